@@ -1,0 +1,1 @@
+"""Honest model comparison and biomarkers from longitudinal brain measures and genotypes."""

@@ -1,0 +1,55 @@
+"""Ragged visits: every scan in one matrix, grouped by subject."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Visits:
+    """Subject i owns rows `offsets[i]:offsets[i + 1]`, in time order, and may own none.
+
+    Attributes
+    ----------
+    values : (scans, features) float64, C order; NaN where missing.
+    months : (scans,) months since the subject's baseline visit; 0 where the data has no times.
+    offsets : (subjects + 1,) int64.
+    """
+
+    values: np.ndarray
+    months: np.ndarray
+    offsets: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    @cached_property
+    def owners(self) -> np.ndarray:
+        """Each scan's subject."""
+        return np.repeat(np.arange(len(self)), self.counts)
+
+    @property
+    def baselines(self) -> np.ndarray:
+        """The row of each first scan, for subjects who have one."""
+        return self.offsets[:-1][self.counts > 0]
+
+    @property
+    def elapsed(self) -> np.ndarray:
+        """Months from the subject's first scan to each scan."""
+        return self.months - self.months[self.offsets[self.owners]]
+
+    def rows_of(self, subjects: np.ndarray) -> np.ndarray:
+        """The rows of these subjects' scans, in the order given."""
+        counts = self.counts[subjects]
+        return np.repeat(self.offsets[subjects] - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
+
+
+def offsets_of(counts: np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(counts)]).astype(np.int64)
