@@ -1,1 +1,50 @@
 """Honest model comparison and biomarkers from longitudinal brain measures and genotypes."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from longmark.commands import demo, enrich, evaluate, extract, fit, inspect, predict
+    from longmark.errors import InputError
+    from longmark.estimators import HMFSSClassifier, LongitudinalEnricher
+    from longmark.readers import read_cohort
+    from longmark.simulation import simulate
+    from longmark.study.saved import load_model
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that `longmark --help` loads no numerical library.
+_HOMES = {
+    **dict.fromkeys(["demo", "enrich", "evaluate", "extract", "fit", "inspect", "predict"], "commands"),
+    **dict.fromkeys(["HMFSSClassifier", "LongitudinalEnricher"], "estimators"),
+    "InputError": "errors",
+    "load_model": "study.saved",
+    "read_cohort": "readers",
+    "simulate": "simulation",
+}
+
+__all__ = [
+    "HMFSSClassifier",
+    "InputError",
+    "LongitudinalEnricher",
+    "demo",
+    "enrich",
+    "evaluate",
+    "extract",
+    "fit",
+    "inspect",
+    "load_model",
+    "predict",
+    "read_cohort",
+    "simulate",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'longmark' has no attribute {name!r}")
+    return getattr(import_module(f"longmark.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,155 @@
+"""Longitudinal enrichment as a scikit-learn transformer."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from longmark.cohort.visits import offsets_of
+from longmark.options.settings import check_settings
+from longmark.solvers.coordinates import coordinates, principal_axes
+from longmark.solvers.enrichment import Enrichment, enrich
+from longmark.solvers.vectors import standardization
+
+Subjects = Sequence[np.ndarray] | np.ndarray
+
+
+class LongitudinalEnricher(TransformerMixin, BaseEstimator):
+    """Turn each subject's scans, however many, into one row: the baseline seen through the follow-ups.
+
+    X is a sequence of `(n_visits, n_features)` arrays, baseline first. The transformer never sees labels, so it cannot
+    tell whether the number of visits reveals them; `longmark.evaluate` and `longmark.enrich` guard against that.
+
+    Parameters
+    ----------
+    n_components : int, default=3
+        Columns of each subject's projection W.
+    p : float in (0, 2], default=0.5
+        Order of the distances. Smaller values give outlying scans less say.
+    output : {"reconstruction", "coordinates"}, default="reconstruction"
+        W W'x, with one column a feature; or W'x, after W is rotated towards the training baselines' principal axes.
+    standardize : bool, default=True
+        Whether to centre and scale the features on the training scans. The output is then in those units.
+    tol : float, default=1e-8
+        A subject is solved once a step lowers the ratio by less than this share.
+    max_iter : int, default=200
+        Most steps for a subject.
+
+    Attributes
+    ----------
+    mean_, scale_ : ndarray of shape (n_features,)
+    axes_ : ndarray of shape (n_components, n_features)
+        Only for `output="coordinates"`.
+    """
+
+    def __init__(
+        self,
+        n_components: int = 3,
+        p: float = 0.5,
+        output: str = "reconstruction",
+        standardize: bool = True,
+        tol: float = 1e-8,
+        max_iter: int = 200,
+    ) -> None:
+        self.n_components = n_components
+        self.p = p
+        self.output = output
+        self.standardize = standardize
+        self.tol = tol
+        self.max_iter = max_iter
+
+    def fit(self, X: Subjects, y: object = None) -> LongitudinalEnricher:
+        """Learn the scale of the features and, for coordinates, the common axes."""
+        self._fit(X)
+        return self
+
+    def transform(self, X: Subjects) -> np.ndarray:
+        """One row a subject, which depends on no other subject in X."""
+        return self._transform(*self._stack_like_training(X))
+
+    def fit_transform(self, X: Subjects, y: object = None) -> np.ndarray:
+        """Fit, and transform the same subjects."""
+        return self._transform(*self._fit(X))
+
+    def projections(self, X: Subjects) -> np.ndarray:
+        """Each subject's W, as (subjects, features, n_components), with zero columns where the rank is lower."""
+        return self._solve(*self._stack_like_training(X), details=True).projections.transpose(0, 2, 1)
+
+    def objectives(self, X: Subjects) -> list[np.ndarray]:
+        """Each subject's ratio at every step; empty where W simply spans all the follow-ups."""
+        solved = self._solve(*self._stack_like_training(X), details=True)
+        return [ratios[:steps] for ratios, steps in zip(solved.ratios, solved.steps, strict=True)]
+
+    def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> np.ndarray:
+        """The input's names for the reconstruction; `coordinate1`, ... otherwise."""
+        check_is_fitted(self)
+        if self.output == "coordinates":
+            return np.array([f"coordinate{k + 1}" for k in range(self.n_components)], dtype=object)
+        unnamed = [f"x{j}" for j in range(self.n_features_in_)]
+        return np.array(getattr(self, "feature_names_in_", unnamed) if input_features is None else input_features, object)
+
+    def _fit(self, X: Subjects) -> tuple[np.ndarray, np.ndarray]:
+        check_settings(self.get_params())
+        scans, offsets, names = _stack(X, None)
+        self.n_features_in_ = scans.shape[1]
+        vars(self).pop("feature_names_in_", None)
+        if names is not None:
+            self.feature_names_in_ = np.array(names, dtype=object)
+        unchanged = np.zeros(scans.shape[1]), np.ones(scans.shape[1])
+        self.mean_, self.scale_ = standardization(scans) if self.standardize else unchanged
+        if self.output == "coordinates":
+            self.axes_ = principal_axes(scans[offsets[:-1]] / self.scale_, self.n_components)
+        return scans, offsets
+
+    def _stack_like_training(self, X: Subjects) -> tuple[np.ndarray, np.ndarray]:
+        check_is_fitted(self)
+        scans, offsets, _ = _stack(X, getattr(self, "feature_names_in_", None))
+        if scans.shape[1] != self.n_features_in_:
+            raise ValueError(f"X has {scans.shape[1]} features, but the enricher was fitted on {self.n_features_in_}.")
+        return scans, offsets
+
+    def _transform(self, scans: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        if self.output == "reconstruction":
+            return self._solve(scans, offsets, details=False).reconstruction
+        solved = self._solve(scans, offsets, details=True)
+        return coordinates(solved.reconstruction, solved.projections, self.axes_)
+
+    def _solve(self, scans: np.ndarray, offsets: np.ndarray, details: bool) -> Enrichment:
+        settings: dict[str, Any] = {name: getattr(self, name) for name in ("n_components", "p", "tol", "max_iter")}
+        solved = enrich(scans, offsets, self.mean_, self.scale_, details=details, **settings)
+        unfinished = np.mean(solved.steps == self.max_iter)
+        if unfinished > 0.1:  # a few subjects always creep along a flat ratio
+            message = f"{unfinished:.0%} of the subjects had not converged after max_iter={self.max_iter} steps."
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+        return solved
+
+
+def _stack(X: Subjects, names: Sequence[str] | None) -> tuple[np.ndarray, np.ndarray, Sequence[str] | None]:
+    """All scans in one matrix, where each subject's begin, and the column names if the subjects are DataFrames."""
+    subjects: list[Any] = list(X)
+    if subjects and hasattr(subjects[0], "columns"):
+        names = list(subjects[0].columns) if names is None else names
+        for position, subject in enumerate(subjects):
+            if not np.array_equal(getattr(subject, "columns", names), names):
+                raise ValueError(f"Subject {position} has other columns, or another order, than the first training one.")
+    shapes = [subject.shape if hasattr(subject, "shape") else np.shape(subject) for subject in subjects]
+    if not shapes:
+        raise ValueError("X holds no subject.")
+    for position, shape in enumerate(shapes):
+        if len(shape) != 2 or 0 in shape or shape[1] != shapes[0][1]:
+            raise ValueError(
+                "X must be a sequence of (n_visits, n_features) arrays, each with at least one visit and the same "
+                f"features; subject {position} has shape {shape}."
+            )
+    scans, offsets = np.concatenate(subjects).astype(np.float64, copy=False), offsets_of(np.array([s[0] for s in shapes]))
+    if not np.isfinite(scans).all():
+        row, feature = np.argwhere(~np.isfinite(scans))[0]
+        subject = np.searchsorted(offsets, row, side="right") - 1
+        raise ValueError(f"Subject {subject} has NaN or infinity in feature {feature}. Impute missing values first.")
+    return scans, offsets, names

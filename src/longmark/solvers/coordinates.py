@@ -1,0 +1,23 @@
+"""Enrichment as r numbers that mean the same for every subject."""
+
+import numpy as np
+
+
+def principal_axes(X: np.ndarray, count: int) -> np.ndarray:
+    """The leading principal axes as rows, each with its largest entry positive; zero rows beyond the rank of X."""
+    centred = X - X.mean(axis=0)
+    wide = len(X) < X.shape[1]
+    variances, vectors = np.linalg.eigh(centred @ centred.T if wide else centred.T @ centred)
+    leading = vectors[:, variances > 1e-12 * variances[-1]][:, ::-1][:, :count].T
+    axes = np.zeros((count, X.shape[1]))
+    for axis, direction in zip(axes, leading @ centred if wide else leading, strict=False):
+        axis[:] = direction / np.linalg.norm(direction) * np.sign(direction[np.abs(direction).argmax()])
+    return axes
+
+
+def coordinates(reconstruction: np.ndarray, projections: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """W'x, after the rotation of each subject's W that brings it nearest to the axes (orthogonal Procrustes)."""
+    without_follow_ups = ~projections.any(axis=(1, 2))
+    projections = np.where(without_follow_ups[:, None, None], axes, projections)
+    left, _, right = np.linalg.svd(projections @ axes.T)
+    return np.einsum("skr,sk->sr", left @ right, np.einsum("skd,sd->sk", projections, reconstruction))

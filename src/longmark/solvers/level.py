@@ -1,0 +1,318 @@
+"""One level of ss-HMFSS: alternate a lasso in the coefficients w with a quadratic programme in the weights a.
+
+    mean(a² ((t - Xw - b)² + smoothing)) + manifold · u'Lu / M² + sparsity · |w|₁,    u = â ∘ (X̂w)
+
+Labels, hard or soft, take k + 1 values, the groups. The affinity of two rows depends on their groups alone, so the
+Laplacian L is never formed: it acts through the sum of u over each group.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from longmark.solvers.compiling import kernel, subroutine
+from longmark.solvers.vectors import add_scaled, dot, writable
+
+NEAR_ENTRY = 0.85  # features this close to entering join the working set early, which saves rebuilding it
+MAX_SWEEPS = 2000
+MAX_DRIFT = 0.3  # an older Hessian still gives descent while no weight has moved by more than this share
+TILE = 1024  # rows at a time, so that the working set stays in cache
+
+
+class Level(NamedTuple):
+    """The solution of one level, over the features and labelled rows that reached it."""
+
+    coef: np.ndarray
+    intercept: float
+    sample_weight: np.ndarray
+    objective: np.ndarray
+
+
+def solve_level(
+    columns: np.ndarray,
+    y: np.ndarray,
+    votes: np.ndarray,
+    k: int,
+    start: np.ndarray,
+    *,
+    sparsity: float,
+    manifold: float,
+    smoothing: float = 1.0,
+    tol: float = 1e-6,
+    max_iter: int = 100,
+    precision: float = 1e-5,
+) -> Level:
+    """Solve one level from the coefficients `start`.
+
+    `columns` is features x rows: the rows of the boolean `y`, then the unlabelled ones. `votes` counts the positives
+    among each unlabelled row's k neighbours. `precision` is that of the lasso steps.
+    """
+    groups = np.concatenate([k * y, votes]).astype(np.int64)
+    labels = np.arange(k + 1) / k
+    affinity = manifold / len(groups) ** 2 * (1 - np.abs(labels[:, None] - labels))
+    degree = affinity @ np.bincount(groups, minlength=k + 1)
+    w, a, objective = start.copy(), np.abs(1 - 2 * labels)[groups], np.empty(max_iter)
+    settings = float(sparsity), float(smoothing), float(tol), float(precision)
+    columns, target = writable(columns), 2.0 * y - 1
+    steps, intercept = _alternate(columns, target, groups, affinity, degree, w, a, objective, *settings)
+    return Level(w, intercept, a[: len(y)], objective[:steps])
+
+
+def solve_lasso(columns: np.ndarray, y: np.ndarray, start: np.ndarray, sparsity: float, precision: float) -> np.ndarray:
+    """The coefficients that minimise mean((t - Xw - b)²) + sparsity · |w|₁: a level's first step, with no manifold."""
+    nobody = np.zeros(0, dtype=np.int64)
+    return solve_level(columns, y, nobody, 1, start, sparsity=sparsity, manifold=0, max_iter=1, precision=precision).coef
+
+
+@kernel
+def _alternate(
+    columns: np.ndarray,
+    target: np.ndarray,
+    groups: np.ndarray,
+    affinity: np.ndarray,
+    degree: np.ndarray,
+    w: np.ndarray,
+    a: np.ndarray,
+    objective: np.ndarray,
+    sparsity: float,
+    smoothing: float,
+    tol: float,
+    precision: float,
+) -> tuple[int, float]:
+    (d, rows), n, last = columns.shape, len(target), len(degree) - 1
+    f, pull, slope, field = np.zeros(rows), np.zeros(rows), np.zeros(d), np.zeros(last + 1)
+    working, member, size, intercept, bound = np.empty(d, np.int64), np.zeros(d), 0, 0.0, sparsity / 2
+    # The unlabelled rows' share of the Hessian and of the group sums holds for as long as the working set does.
+    fixed, sums = np.zeros((size, size)), np.zeros((last + 2, size))
+    hessian, hessian_weights = fixed, np.zeros(n)
+    for j in range(d):
+        if w[j] != 0:
+            add_scaled(f, w[j], columns[j])
+
+    for step in range(len(objective)):
+        solved, drift = False, 0.0
+        for i in range(n):
+            drift = max(drift, abs(a[i] - hessian_weights[i]) / (hessian_weights[i] + 1e-12))
+        for _ in range(MAX_SWEEPS):
+            intercept = _intercept(f, target, a)
+            _field(f, a, groups, affinity, 0, field)
+            for i in range(rows):
+                pull[i] = a[i] * (degree[groups[i]] * a[i] * f[i] - field[groups[i]])
+            for i in range(n):
+                pull[i] -= a[i] * a[i] * (target[i] - f[i] - intercept) / n
+            steepest, active, stale = 0.0, 0, False
+            for j in range(d):
+                slope[j] = dot(columns[j], pull)  # half the gradient
+                if w[j] == 0:
+                    steepest = max(steepest, abs(slope[j]))
+                else:
+                    active += 1
+                stale |= member[j] == 0 and (w[j] != 0 or abs(slope[j]) > bound * (1 + 1e-9))
+            if solved and not stale:
+                break
+
+            crowded = False
+            if stale:
+                # Correlated features all look useful until the best are in, so the set only doubles.
+                cut, size = NEAR_ENTRY * bound, d + 1
+                while size > min(d, 2 * active + 40):
+                    size = 0
+                    for j in range(d):
+                        member[j] = w[j] != 0 or abs(slope[j]) >= cut
+                        working[size] = j
+                        size += int(member[j])
+                    if steepest - cut <= 1e-9 * steepest:
+                        break
+                    crowded |= size > 2 * active + 40
+                    cut += (steepest - cut) / 8
+                fixed, sums = np.zeros((size, size)), np.zeros((last + 2, size))
+                for i in range(n, rows):
+                    pull[i] = a[i] * a[i] * degree[groups[i]]
+                _add_gram(columns, working, pull, n, rows, fixed)
+                for p in range(size):
+                    for i in range(n, rows):
+                        sums[groups[i], p] += a[i] * columns[working[p], i]
+                drift = np.inf
+            if drift > MAX_DRIFT:
+                hessian, drift = _hessian(columns, working, a, target, degree, affinity, fixed, sums), 0.0
+                for i in range(n):
+                    hessian_weights[i] = a[i]
+
+            change, moved = _descend(hessian, working, slope, w, bound, 1e-3 if crowded else precision), 0.0
+            for p in range(size):
+                if change[p] != 0:
+                    add_scaled(f, change[p], columns[working[p]])
+                    moved = max(moved, hessian[p, p] * change[p] ** 2)
+            solved = not crowded and drift * np.sqrt(moved) <= 10 * precision
+            if solved and step > 0 and not stale:
+                intercept = _intercept(f, target, a)
+                break  # a feature that has only now begun to matter is found by the next step
+
+        _field(f, a, groups, affinity, n, field)
+        for group in (0, last):
+            _reweigh(f, intercept, target, groups, group, degree[group], affinity[0, 0], field[group], smoothing, a)
+        _field(f, a, groups, affinity, 0, field)
+        value = 0.0
+        for i in range(rows):
+            value += a[i] * f[i] * (degree[groups[i]] * a[i] * f[i] - field[groups[i]])
+        for i in range(n):
+            value += a[i] * a[i] * ((target[i] - f[i] - intercept) ** 2 + smoothing) / n
+        for j in range(d):
+            value += sparsity * abs(w[j])
+        objective[step] = value
+        if step > 0 and objective[step - 1] - value <= tol * value:
+            return step + 1, intercept
+    return len(objective), intercept
+
+
+@subroutine
+def _intercept(f: np.ndarray, target: np.ndarray, a: np.ndarray) -> float:
+    mass, total = 0.0, 0.0
+    for i in range(len(target)):
+        mass += a[i] * a[i]
+        total += a[i] * a[i] * (target[i] - f[i])
+    return total / mass
+
+
+@subroutine
+def _field(f: np.ndarray, a: np.ndarray, groups: np.ndarray, affinity: np.ndarray, first: int, out: np.ndarray) -> None:
+    """For each group, the affinity-weighted sum of u over the rows from `first` on."""
+    totals = np.zeros(len(out))
+    for i in range(first, len(f)):
+        totals[groups[i]] += a[i] * f[i]
+    for group in range(len(out)):
+        out[group] = dot(affinity[group], totals)
+
+
+@subroutine
+def _hessian(
+    columns: np.ndarray,
+    working: np.ndarray,
+    a: np.ndarray,
+    target: np.ndarray,
+    degree: np.ndarray,
+    affinity: np.ndarray,
+    fixed: np.ndarray,
+    fixed_sums: np.ndarray,
+) -> np.ndarray:
+    """Half the Hessian in the working set's coefficients, with the intercept solved out."""
+    size, n, last = len(fixed), len(target), len(degree) - 1
+    hessian, sums, weights = np.zeros((size, size)), np.zeros((last + 2, size)), np.zeros((4, n))
+    for i in range(n):
+        weights[int(target[i] > 0), i] = a[i]
+        weights[2, i] = a[i] * a[i]
+        weights[3, i] = a[i] * a[i] * (1 / n + degree[last if target[i] > 0 else 0])
+    _add_gram(columns, working, weights[3], 0, n, hessian)
+    mass = dot(weights[0], weights[0]) + dot(weights[1], weights[1])
+    for p in range(size):
+        for weighting, row in enumerate((0, last, last + 1)):
+            sums[row, p] = dot(weights[weighting], columns[working[p]])
+    for group in range(last + 1):
+        add_scaled(sums[group], 1.0, fixed_sums[group])
+    for p in range(size):
+        lower = hessian[p, : p + 1]
+        add_scaled(lower, 1.0, fixed[p, : p + 1])
+        add_scaled(lower, -sums[last + 1, p] / (mass * n), sums[last + 1, : p + 1])
+        for group in range(last + 1):
+            coupling = 0.0
+            for other in range(last + 1):
+                coupling += affinity[group, other] * sums[other, p]
+            add_scaled(lower, -coupling, sums[group, : p + 1])
+    for p in range(size):
+        for q in range(p):
+            hessian[q, p] = hessian[p, q]
+    return hessian
+
+
+@subroutine
+def _add_gram(
+    columns: np.ndarray, working: np.ndarray, weights: np.ndarray, first: int, stop: int, gram: np.ndarray
+) -> None:
+    """Add X' diag(weights) X over rows `first:stop` to the lower triangle, two by four entries at a time."""
+    size = len(gram)
+    scaled, block = np.zeros((2, min(TILE, stop - first))), np.zeros((2, 4))
+    for low in range(first, stop, TILE):
+        high = min(low + TILE, stop)
+        tile = weights[low:high]
+        for p in range(0, size, 2):
+            for row in range(2):
+                x = columns[working[min(p + row, size - 1)], low:high]
+                for i in range(len(x)):
+                    scaled[row, i] = tile[i] * x[i]
+            for q in range(0, p + 2, 4):
+                x0, x1 = columns[working[min(q, size - 1)], low:high], columns[working[min(q + 1, size - 1)], low:high]
+                x2 = columns[working[min(q + 2, size - 1)], low:high]
+                x3 = columns[working[min(q + 3, size - 1)], low:high]
+                s0 = s1 = s2 = s3 = t0 = t1 = t2 = t3 = 0.0
+                for i in range(len(x0)):
+                    s, t = scaled[0, i], scaled[1, i]
+                    s0, s1, s2, s3 = s0 + s * x0[i], s1 + s * x1[i], s2 + s * x2[i], s3 + s * x3[i]
+                    t0, t1, t2, t3 = t0 + t * x0[i], t1 + t * x1[i], t2 + t * x2[i], t3 + t * x3[i]
+                block[0, 0], block[0, 1], block[0, 2], block[0, 3] = s0, s1, s2, s3
+                block[1, 0], block[1, 1], block[1, 2], block[1, 3] = t0, t1, t2, t3
+                for row in range(min(2, size - p)):
+                    for column in range(min(4, size - q)):
+                        gram[p + row, q + column] += block[row, column]
+
+
+@subroutine
+def _descend(
+    hessian: np.ndarray, working: np.ndarray, slope: np.ndarray, w: np.ndarray, bound: float, precision: float
+) -> np.ndarray:
+    """Coordinate descent on the working set. Updates w and returns its change."""
+    size = len(hessian)
+    gradient, inverse, change = np.zeros(size), np.zeros(size), np.zeros(size)
+    for p in range(size):
+        gradient[p] = slope[working[p]]
+        inverse[p] = 1 / hessian[p, p] if hessian[p, p] > 1e-14 else 0.0
+    for _ in range(MAX_SWEEPS):
+        largest = 0.0
+        for p in range(size):
+            old = w[working[p]]
+            free = hessian[p, p] * old - gradient[p]
+            new = (free - min(max(free, -bound), bound)) * inverse[p]
+            if new != old:
+                move = new - old
+                for q in range(size):
+                    gradient[q] += move * hessian[p, q]
+                w[working[p]] = new
+                change[p] += move
+                largest = max(largest, hessian[p, p] * move * move)
+        if largest <= precision * precision:
+            break
+    return change
+
+
+@subroutine
+def _reweigh(
+    f: np.ndarray,
+    intercept: float,
+    target: np.ndarray,
+    groups: np.ndarray,
+    group: int,
+    degree: float,
+    affinity: float,
+    unlabelled_field: float,
+    smoothing: float,
+    a: np.ndarray,
+) -> None:
+    """One class's best weights, which are at least 0 and average 1.
+
+    They are max(0, (level + field * f) / cost): two unknowns, solved again until the set of zero weights settles.
+    """
+    n, level, field, kept_before = len(target), 1.0, 0.0, -1
+    for _ in range(100):
+        members, kept, m0, m1, m2 = 0, 0, 0.0, 0.0, 0.0
+        for i in range(n):
+            if groups[i] == group:
+                members += 1
+                a[i] = 1 / (((target[i] - f[i] - intercept) ** 2 + smoothing) / n + degree * f[i] * f[i])
+                if level + field * f[i] > 0:
+                    kept, m0, m1, m2 = kept + 1, m0 + a[i], m1 + a[i] * f[i], m2 + a[i] * f[i] * f[i]
+        if kept == kept_before:
+            break
+        field = (unlabelled_field + affinity * m1 * members / m0) / (1 - affinity * (m2 - m1 * m1 / m0))
+        level, kept_before = (members - field * m1) / m0, kept
+    for i in range(n):
+        if groups[i] == group:
+            a[i] *= max(0.0, level + field * f[i])

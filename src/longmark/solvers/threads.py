@@ -1,0 +1,65 @@
+"""Threads around the kernels, which release the GIL. numba's own threading layers are unsafe to fork or to share."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import Any, TypeVar
+
+import joblib
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_limit: ContextVar[int | None] = ContextVar("threads", default=None)
+
+
+@cache
+def available_cores() -> int:
+    return int(joblib.cpu_count())
+
+
+@cache
+def _native_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def serial_blas() -> AbstractContextManager[object]:
+    """Keep BLAS to one thread: on small products its threads gain little, and on a busy machine they cost tenfold."""
+    return _native_pools().limit(limits=1, user_api="blas")
+
+
+@contextmanager
+def limited_to(threads: int | None) -> Iterator[None]:
+    """Cap the threads of `spread` within the block, for callers that are parallel themselves."""
+    token = _limit.set(threads)
+    try:
+        yield
+    finally:
+        _limit.reset(token)
+
+
+def spread(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`[function(item) for item in items]` on all cores, the calling thread among them."""
+    threads = min(_limit.get() or available_cores(), len(items))
+    if threads <= 1:
+        return [function(item) for item in items]
+    results: list[Any] = [None] * len(items)
+    queue = enumerate(items)
+
+    def work() -> None:
+        with limited_to(1):
+            for position, item in queue:
+                results[position] = function(item)
+
+    with ThreadPoolExecutor(threads - 1) as pool:
+        others = [pool.submit(work) for _ in range(threads - 1)]
+        try:
+            work()
+        finally:
+            list(queue)  # after an error or Ctrl-C, the other threads find nothing left to do
+        for other in others:
+            other.result()
+    return results
