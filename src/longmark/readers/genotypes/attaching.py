@@ -1,0 +1,132 @@
+"""Matching genotyped samples to a cohort's subjects."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from longmark.cohort import Exclusion, Genotypes
+from longmark.cohort.genotype_table import GenotypeTable
+from longmark.errors import InputError
+from longmark.readers.genotypes.apoe import count_e4
+from longmark.readers.genotypes.merging import merge, name_of
+from longmark.readers.genotypes.storage import Part
+from longmark.readers.genotypes.variants import left_out
+
+# 000_S_1901, or Clinica's sub-ADNI000S1901.
+PTID = re.compile(r"(?:(?:sub-)?adni)?(\d{3})_?s_?(\d{4,5})", re.IGNORECASE)
+
+Keys = Sequence[str | None]
+
+
+@dataclass(frozen=True)
+class Attached:
+    """A cohort's genotypes. `apoe4` is each subject's count of e4 alleles (NaN if unknown), or None without APOE."""
+
+    genotypes: Genotypes
+    apoe4: np.ndarray | None
+    exclusions: tuple[Exclusion, ...]
+    notes: tuple[str, ...]
+    sources: tuple[Path, ...]
+
+
+def attach(genotype_tables: Sequence[GenotypeTable], subject_ids: Iterable[str]) -> Attached:
+    """Give each subject their genotypes. Subjects without any stay; samples without a subject are left out."""
+    subjects = pd.Index(list(subject_ids))
+    table = merge([_of_subjects(table, subjects) for table in genotype_tables])
+    genotypes = Genotypes(table.variants, table.samples.get_indexer(subjects), table.dosages)
+    notes = table.notes
+    if lacking := int((~genotypes.present).sum()):
+        notes += (f"{lacking:,} of {len(subjects):,} subjects have no genotypes. They stay in the study.",)
+    return Attached(genotypes, count_e4(genotypes), table.exclusions, notes, table.sources)
+
+
+def _of_subjects(table: GenotypeTable, subjects: pd.Index) -> GenotypeTable:
+    """The samples that are subjects, under the subjects' ids."""
+    found: dict[int, int] = {}
+    notes = list(table.notes)
+    for spelling, subject_keys, sample_keys in _spellings(subjects.tolist(), table):
+        waiting, unclaimed = _rows_by_key(subject_keys, set(found)), _rows_by_key(sample_keys, set(found.values()))
+        shared = [key for key in waiting if key in unclaimed]
+        for key in shared:
+            if len(waiting[key]) > 1 or len(unclaimed[key]) > 1:
+                raise InputError(
+                    f"{name_of(table)}: cannot tell which of the samples {_examples(table.samples[unclaimed[key]])} "
+                    f"is which of the subjects {_examples(subjects[waiting[key]])}. Give each person their own id."
+                )
+            found[waiting[key][0]] = unclaimed[key][0]
+        if shared and spelling:
+            notes.append(f"{len(shared):,} genotyped samples were matched to subjects {spelling}.")
+        if len(found) == min(len(subjects), len(table.samples)):
+            break
+    if not found:
+        raise InputError(
+            f"{name_of(table)} has no id in common with the subjects: it has {_examples(table.samples)}, "
+            f"and they have {_examples(subjects)}. Spell the ids the same way in both."
+        )
+    rows, columns = np.array(list(found.values())), np.arange(len(table.variants))
+    unmatched = left_out(table.samples.delete(rows), "genotyped, but not in the cohort", name_of(table), "subject")
+    return replace(
+        table,
+        samples=subjects[list(found)],
+        families=None,
+        dosages=Part(table.dosages, rows, columns, np.zeros(len(columns), bool)),
+        exclusions=table.exclusions + unmatched,
+        notes=tuple(notes),
+    )
+
+
+def _spellings(subjects: list[str], table: GenotypeTable) -> Iterator[tuple[str, Keys, Keys]]:
+    """Ways to compare subjects with samples, surest first, and how a note words each."""
+    samples = table.samples.tolist()
+    families = [""] * len(samples) if table.families is None else table.families.tolist()
+    yield "", subjects, samples
+    yield "as FID_IID", subjects, [f"{family}_{sample}" for family, sample in zip(families, samples, strict=True)]
+    yield "regardless of letter case and sub-", list(map(_plain, subjects)), list(map(_plain, samples))
+    # Where a format has no family column, PLINK writes FID_IID.
+    alone = [sample if family else _without_family(sample) for family, sample in zip(families, samples, strict=True)]
+    yield "by the IID in FID_IID", subjects, alone
+    yield "by ADNI's PTID", list(map(_ptid, subjects)), list(map(_ptid, alone))
+    yield "by ADNI's RID", list(map(_number, subjects)), list(map(_rid, alone))
+    yield "by ADNI's RID", list(map(_rid, subjects)), list(map(_number, alone))
+
+
+def _plain(name: str) -> str:
+    return name.casefold().removeprefix("sub-")
+
+
+def _without_family(name: str) -> str:
+    half = name[: len(name) // 2]
+    if name == f"{half}_{half}":
+        return half
+    return name if PTID.fullmatch(name) else name.split("_", 1)[-1]
+
+
+def _ptid(name: str) -> str | None:
+    return f"{match[1]}_S_{int(match[2])}" if (match := PTID.fullmatch(name)) else None
+
+
+def _rid(name: str) -> str | None:
+    return _number(match[2]) if (match := PTID.fullmatch(name)) else None
+
+
+def _number(name: str) -> str | None:
+    return name.lstrip("0") if name.isdecimal() else None
+
+
+def _rows_by_key(keys: Keys, taken: set[int]) -> dict[str, list[int]]:
+    rows = defaultdict(list)
+    for row, key in enumerate(keys):
+        if key and row not in taken:
+            rows[key].append(row)
+    return rows
+
+
+def _examples(ids: pd.Index) -> str:
+    return ", ".join(map(repr, ids[:3].tolist())) + (", ..." if len(ids) > 3 else "")

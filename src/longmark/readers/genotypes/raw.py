@@ -1,0 +1,81 @@
+"""PLINK's .raw export: one line a sample, one column of counts a variant."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from longmark.cohort.genotype_table import GenotypeTable
+from longmark.errors import InputError
+from longmark.readers.genotypes.samples import FAM_COLUMNS
+from longmark.readers.genotypes.selection import Selection
+from longmark.readers.genotypes.storage import MISSING, Collected, HeldDosages, compact
+from longmark.readers.genotypes.text import open_text
+from longmark.readers.genotypes.variants import finished, variant_table
+
+COUNTED = re.compile(r"(.+)_([ACGTN]+|[BDI0-4.*-]|<.+>)(?:\(/(.+)\))?")
+PLACED = re.compile(r"((?:chr)?(?:\d\d?|X|Y|MT?)):(\d{1,18})(?:[:_]([ACGT]+)[:_]([ACGT]+))?", re.IGNORECASE)
+ONE_ALLELE_NOTE = (
+    "The genotype file names only the counted allele of each variant, so a model cannot check another file's strand. "
+    "Export with --recode A include-alt, or give the .bed file."
+)
+
+
+def read_raw(path: Path, selection: Selection) -> GenotypeTable:
+    with open_text(path) as file:
+        lines = ((number, line.strip()) for number, line in enumerate(file, start=1) if not line.isspace())
+        header = next(lines, (0, ""))[1].split()
+        if [name.lstrip("#").upper() for name in header[:6]] != FAM_COLUMNS or len(header) == 6:
+            raise InputError(f"{path} must start with {' '.join(FAM_COLUMNS)} and variants, as --recode A writes it.")
+        names = header[6:]
+        variants = selection(variants_named(names))
+        columns = variants.index.to_numpy()
+        ids, rows = [], Collected(str(path))
+        for number, line in lines:
+            fields = line.split(maxsplit=6)
+            rows.add(_counts(fields[6] if len(fields) > 6 else "", names, columns, f"{path}, line {number}"))
+            ids.append(fields[:2])
+    if not ids:
+        raise InputError(f"{path} has no samples below its header. Export it again.")
+    families, samples = (pd.Index(column) for column in zip(*ids, strict=True))
+    dosages = HeldDosages(np.stack(rows.blocks).T)
+    notes = (ONE_ALLELE_NOTE,) if len(variants) and (variants["other_allele"] == "").all() else ()
+    return GenotypeTable(samples, finished(variants), dosages, families, sources=(path,), notes=notes)
+
+
+def variants_named(names: Iterable[str]) -> pd.DataFrame:
+    """What names such as rs1, rs1_G, rs1_G(/A) and 1:100:A:G_G say, indexed by position, without the _HET columns."""
+    described = {position: _describe(name) for position, name in enumerate(names) if not name.endswith("_HET")}
+    columns = pd.DataFrame(described.values(), index=list(described), columns=range(5))
+    return variant_table(*(columns[number] for number in range(5)))
+
+
+def _describe(name: str) -> tuple[str, str, str, str, int]:
+    variant, allele, other = match.groups("") if (match := COUNTED.fullmatch(name)) else (name, "", "")
+    if not (place := PLACED.fullmatch(variant)):
+        return variant, allele, other, "", 0
+    if not other and allele in place.group(3, 4):
+        other = place[3] if allele == place[4] else place[4]
+    return variant, allele, other, place[1], int(place[2])
+
+
+def _counts(text: str, names: list[str], columns: np.ndarray, place: str) -> np.ndarray:
+    # Hard calls are one character each once NA is, and then need no parsing.
+    characters = np.frombuffer(text.replace("NA", "/").encode(), np.int8)
+    if len(characters) == 2 * len(names) - 1 and "/" not in text:
+        calls, gaps = characters[::2] - ord("0"), characters[1::2]
+        if calls.min() >= MISSING and calls.max() <= 2 and ((gaps == ord(" ")) | (gaps == ord("\t"))).all():
+            return calls[columns]
+    cells = text.split()
+    if len(cells) != len(names):
+        raise InputError(f"{place} has {len(cells):,} genotypes for {len(names):,} variants. Export the file again.")
+    chosen = pd.Series(cells, dtype=object).iloc[columns]
+    counts = pd.to_numeric(chosen, errors="coerce")
+    if (bad := ~counts.between(0, 2) & (chosen != "NA")).any():
+        column = bad.idxmax()
+        raise InputError(f"{place}, column {names[column]}: {cells[column]!r} is not a count from 0 to 2, or NA.")
+    return compact(counts.to_numpy(np.float32))

@@ -1,0 +1,114 @@
+"""From whatever the user gave as genotypes to one GenotypeTable."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from longmark.cohort.genotype_table import GenotypeTable
+from longmark.errors import InputError
+from longmark.files import PathLike
+from longmark.options.reading import ReadOptions
+from longmark.readers.genotypes.apoe import with_apoe
+from longmark.readers.genotypes.bed import read_bed
+from longmark.readers.genotypes.merging import merge
+from longmark.readers.genotypes.pgen import read_pgen
+from longmark.readers.genotypes.raw import read_raw
+from longmark.readers.genotypes.selection import Selection, VariantChoice
+from longmark.readers.genotypes.storage import Part, held_if_small
+from longmark.readers.genotypes.tables import read_table, subject_column
+from longmark.readers.genotypes.text import companion
+from longmark.readers.genotypes.variants import finished
+from longmark.readers.genotypes.vcf import read_vcf
+from longmark.readers.sheets import SheetFormat, from_frame, load_sheet
+
+Source = PathLike | pd.DataFrame | GenotypeTable
+
+READERS = {".bed": read_bed, ".pgen": read_pgen, ".vcf": read_vcf, ".bcf": read_vcf, ".raw": read_raw}
+MAIN_FILES = {".bim": (".bed", ".pgen"), ".fam": (".bed", ".pgen"), ".pvar": (".pgen",), ".psam": (".pgen",)}
+COMPRESSED = (".gz", ".bgz", ".zst", ".bz2")
+UNSUPPORTED = (".ped", ".map", ".tped", ".traw", ".bgen", ".gen")
+
+
+def read_genotypes(
+    sources: Source | Sequence[Source],
+    variants: VariantChoice = None,
+    wanted: pd.DataFrame | None = None,
+    encoding: str | None = None,
+) -> GenotypeTable:
+    """Read genotypes, with their alleles.
+
+    Parameters
+    ----------
+    sources
+        A .bed, .pgen, .raw, VCF or BCF file, a fileset's prefix or folder, a table of allele pairs or counts (a file or
+        a DataFrame) or a GenotypeTable; or a list of these, which are merged.
+    variants
+        Read only these: ids and regions such as 19:44900000-45000000, comma-separated, in a list or in a file.
+    wanted
+        A model's variant table. Only its variants and APOE's are read, and finding none is not an error.
+    encoding
+        Of tables, if not UTF-8.
+    """
+    selection = Selection.of(variants, None if wanted is None else with_apoe(wanted))
+    given = [sources] if isinstance(sources, str | os.PathLike | pd.DataFrame | GenotypeTable) else sources
+    tables: list[GenotypeTable] = []
+    for source in given:
+        if isinstance(source, GenotypeTable):
+            tables.append(_narrowed(source, selection))
+        elif isinstance(source, pd.DataFrame):
+            tables.append(read_table(from_frame(source, "The genotype table", ReadOptions()), selection))
+        else:
+            for path in _main_files(Path(source).expanduser()):
+                # A shell pattern such as study.* names one fileset three times.
+                if not any(path in table.sources for table in tables):
+                    tables.append(_read_file(path, selection, encoding))
+    if not tables:
+        raise InputError("The list of genotype files is empty. Give at least one, or leave --genotypes out.")
+    names = ", ".join(table.sources[0].name for table in tables if table.sources) or "The genotype table"
+    return held_if_small(selection.checked(merge(tables, selection.wanted), names))
+
+
+def _uncompressed(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() in COMPRESSED else path
+
+
+def _format(path: Path) -> str:
+    return _uncompressed(path).suffix.lower()
+
+
+def _main_files(path: Path) -> list[Path]:
+    """The files that hold the genotypes themselves, given any file of a fileset, its prefix or its folder."""
+    if path.is_file():
+        return [companion(_uncompressed(path), *MAIN_FILES[_format(path)]) if _format(path) in MAIN_FILES else path]
+    for suffix in (".bed", ".pgen"):
+        if (prefixed := Path(f"{path}{suffix}")).is_file():
+            return [prefixed]
+    if not path.is_dir():
+        raise InputError(f"{path} does not exist, as a file or as the prefix of PLINK files. Check --genotypes.")
+    found = sorted(file for file in path.iterdir() if _format(file) in READERS and not file.name.startswith("."))
+    if len({_format(file) for file in found}) != 1:
+        raise InputError(f"{path} holds {'several kinds of' if found else 'no'} genotype files. Name the ones to read.")
+    return found
+
+
+def _read_file(path: Path, selection: Selection, encoding: str | None) -> GenotypeTable:
+    if _format(path) in UNSUPPORTED:
+        raise InputError(f"{path}: {_format(path)} files are not read. Convert it with plink2 --make-pgen.")
+    if _format(path) in READERS:
+        return READERS[_format(path)](path, selection)
+    form = SheetFormat(ReadOptions(encoding=encoding), keep_text=lambda name: subject_column([name]) is not None)
+    return read_table(load_sheet(path, form), selection)
+
+
+def _narrowed(table: GenotypeTable, selection: Selection) -> GenotypeTable:
+    variants = selection(table.variants.reset_index(drop=True))
+    if len(variants) == len(table.variants):
+        return table
+    part = Part(table.dosages, np.arange(len(table.samples)), variants.index.to_numpy(), np.zeros(len(variants), bool))
+    return replace(table, variants=finished(variants), dosages=part)

@@ -1,0 +1,126 @@
+"""Which variants to read: the user's list or regions, and a model's variants."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from longmark.cohort.genotype_table import GenotypeTable
+from longmark.errors import InputError
+from longmark.files import PathLike
+from longmark.readers.genotypes.text import open_text
+from longmark.readers.genotypes.variants import chromosome_name, left_out
+
+VariantChoice = PathLike | Iterable[str] | None
+
+NUMBER = r"(\d{1,3}(?:,\d{3})+(?![\w:])|\d+)"
+REGION = re.compile(rf"(?<![^\s,;])(\w+):{NUMBER}\s*[-\u2013]\s*{NUMBER}(?![^\s,;])")
+CHROMOSOME = re.compile(r"(chr)?(\d\d?|x|y|xy|mt?)")
+LIST_SUFFIXES = (".txt", ".csv", ".tsv", ".snplist", ".list", ".in", ".gz")
+HEADERS = {"id", "snp", "snps", "rsid", "variant", "variants", "marker"}
+
+
+class Region(NamedTuple):
+    chromosome: str
+    start: int = 0
+    end: int = 2**62
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The variants in `ids` (lower case) or `regions`, or all if there are neither, that may also be in `wanted`."""
+
+    ids: pd.Index
+    regions: tuple[Region, ...]
+    wanted: pd.DataFrame | None
+
+    @classmethod
+    def of(cls, variants: VariantChoice, wanted: pd.DataFrame | None) -> Selection:
+        if variants is None:
+            return cls(pd.Index([], dtype=str), (), wanted)
+        items = [variants] if isinstance(variants, str | os.PathLike) else variants
+        text = "\n".join(map(_listed, items)).lower().replace('"', " ")
+        regions = [_region(match) for match in REGION.finditer(text)]
+        ids = []
+        for word in dict.fromkeys(re.findall(r"[^\s,;]+", REGION.sub(" ", text))):
+            if CHROMOSOME.fullmatch(word):
+                regions.append(Region(chromosome_name(word)))
+            elif word not in HEADERS:
+                ids.append(word)
+        if not ids and not regions:
+            raise InputError("--variants names no variant. Give ids, regions such as 19:44900000-45000000, or a file.")
+        return cls(pd.Index(ids, dtype=str), tuple(regions), wanted)
+
+    def __call__(self, variants: pd.DataFrame) -> pd.DataFrame:
+        """The rows to read."""
+        if len(self.ids) or self.regions:
+            chosen = np.any([self.ids.get_indexer(names) >= 0 for names in self._names(variants)], axis=0)
+            for chromosome, rows in variants.groupby("chromosome").indices.items():
+                positions = variants["position"].to_numpy()[rows]
+                for region in self.regions:
+                    if region.chromosome == chromosome:
+                        chosen[rows] |= (region.start <= positions) & (positions <= region.end)
+            variants = variants[chosen]
+        if self.wanted is not None:
+            # Alleles are left to `align`, which can then say why a variant is unusable.
+            placed = self.wanted[self.wanted["position"] > 0]
+            in_place = variants["position"].isin(placed["position"]).to_numpy(copy=True)
+            in_place[in_place] = _places(variants[in_place]).isin(_places(placed))
+            variants = variants[variants["id"].isin(self.wanted["id"]) | in_place]
+        return variants
+
+    def checked(self, table: GenotypeTable, source: str) -> GenotypeTable:
+        """Account for the listed ids that were not found. Only a model's variants may all be absent."""
+        if self.wanted is not None:
+            return table
+        if table.variants.empty:
+            reason = "none of --variants is there. Check the ids, and the genome build of regions"
+            raise InputError(f"{source}: {reason if len(self.ids) or self.regions else 'there is no usable variant'}.")
+        if self.ids.empty:
+            return table
+        # A repeated id has gained a suffix by now.
+        found = [*self._names(table.variants), table.variants["id"].str.lower().str.replace(":.*", "", regex=True)]
+        absent = self.ids.difference(pd.concat(found), sort=False)
+        reason = "in --variants but not among the usable genotypes"
+        return replace(table, exclusions=table.exclusions + left_out(absent, reason, source))
+
+    def _names(self, variants: pd.DataFrame) -> list[pd.Series]:
+        """What a list may call each variant: its id and, if the list has colons, its place."""
+        names = [variants["id"].str.lower()]
+        if self._has_places:
+            names += [(places := _places(variants).str.lower()), "chr" + places]
+        return names
+
+    @cached_property
+    def _has_places(self) -> bool:
+        return bool(self.ids.str.contains(":").any())
+
+
+def _listed(item: PathLike) -> str:
+    """The text of a file of variants, or the item itself."""
+    path = Path(str(item))
+    if os.path.isfile(path):  # noqa: PTH113 - a long list of ids is too long a name for pathlib
+        with open_text(path) as file:
+            return "\n".join(line for line in file if not line.startswith("#"))
+    if isinstance(item, os.PathLike) or path.suffix.lower() in LIST_SUFFIXES:
+        raise InputError(f"{item} does not exist. Check the path in --variants.")
+    return str(item)
+
+
+def _region(match: re.Match[str]) -> Region:
+    start, end = (int(number.replace(",", "")) for number in match.group(2, 3))
+    if start > end:
+        raise InputError(f"--variants: the region {match[0]} ends before it starts. Write CHROMOSOME:START-END.")
+    return Region(chromosome_name(match[1]), start, end)
+
+
+def _places(variants: pd.DataFrame) -> pd.Series:
+    return variants["chromosome"].astype(str) + ":" + variants["position"].astype(str)

@@ -1,0 +1,74 @@
+"""PLINK's text files: whitespace-separated, and compressed or not."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+import pandas as pd
+import pyarrow as pa
+
+from longmark.errors import InputError
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
+    try:
+        with io.TextIOWrapper(pa.input_stream(path), encoding="utf-8-sig") as file:
+            yield file
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except (OSError, pd.errors.ParserError) as error:
+        raise InputError(f"{path} cannot be read ({str(error).strip()}). Copy or export it again.") from error
+
+
+def read_columns(path: Path, default_names: list[str], dtypes: dict[str, Any], others: Any = None) -> pd.DataFrame:
+    """A .bim, .fam, .pvar or .psam, indexed by line number.
+
+    A line that starts with one `#` names the columns; without it they are `default_names`. Columns outside `dtypes`
+    are read as type `others`, or not at all.
+    """
+    with open_text(path) as file:
+        header, skipped = "", 0
+        while (line := file.readline()).startswith("#") or line.isspace():
+            header, skipped = line if line.startswith("#") and not line.startswith("##") else header, skipped + 1
+    if not line:
+        raise InputError(f"{path} is empty. Copy or export it again.")
+    if not header and len(line.split()) < len(default_names):
+        raise InputError(
+            f"{path}, line {skipped + 1}: expected {len(default_names)} columns with spaces or tabs between them "
+            f"({' '.join(default_names)}), found {len(line.split())}."
+        )
+    extra_names = [f"column{number + 1}" for number in range(len(default_names), len(line.split()))]
+    names = header[1:].split() or default_names + extra_names
+    if len(set(names)) < len(names):
+        raise InputError(f"{path}: the header names a column twice. Rename one.")
+    types = {name: dtypes.get(name, others) for name in names if name in dtypes or others}
+    with open_text(path) as file:
+        table = pd.read_csv(
+            file,
+            sep=r"\s+",
+            names=names,
+            usecols=None if others else list(types),
+            dtype=types,
+            skiprows=skipped,
+            index_col=False,
+            na_filter=False,
+            quoting=3,
+        )
+    table.index += skipped + 1
+    if table.shape[1] and (short := table.iloc[:, -1] == "").any():
+        raise InputError(f"{path}, line {short.idxmax()}: columns are missing. Copy or export the file again.")
+    return table
+
+
+def companion(path: Path, *suffixes: str) -> Path:
+    """The file of the same fileset that has one of these suffixes."""
+    for suffix in suffixes:
+        for spelling in (suffix, suffix.upper()):
+            if (candidate := path.with_name(path.stem + spelling)).is_file():
+                return candidate
+    raise InputError(f"{path} needs {path.stem}{suffixes[0]} in the same folder. Copy it there.")

@@ -1,0 +1,110 @@
+"""Variant tables in one spelling, whatever file they came from."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from longmark.cohort import Exclusion
+from longmark.errors import InputError
+from longmark.readers.genotypes.text import read_columns
+
+BIM_COLUMNS = ["CHROM", "ID", "CM", "POS", "ALT", "REF"]
+CHROMOSOME_CODES = {"0": "", ".": "", "23": "X", "24": "Y", "25": "XY", "26": "MT", "M": "MT"}
+# Imputation servers use FILTER to mark the variants that were on the array.
+PASSING = {"PASS", ".", "GENOTYPED", "GENOTYPED_ONLY"}
+
+
+def read_sites(path: Path) -> pd.DataFrame:
+    """The lines of a .bim or .pvar, with a VCF's column names."""
+    types = dict.fromkeys(["CHROM", "POS", "ID", "REF", "ALT", "FILTER"], str)
+    sites = read_columns(path, BIM_COLUMNS, types)
+    if absent := [name for name in types if name not in sites and name != "FILTER"]:
+        raise InputError(f"{path} has no {absent[0]} column. Export it again with PLINK.")
+    if (bad := ~sites["POS"].str.fullmatch(r"-?[0-9]{1,18}")).any():
+        line = bad.idxmax()
+        raise InputError(f"{path}, line {line}: the position {sites['POS'][line]!r} is not a whole number. Correct it.")
+    return sites.astype({"POS": "int64[pyarrow]"}).astype({"POS": np.int64}).reset_index(drop=True)
+
+
+def from_sites(sites: pd.DataFrame) -> pd.DataFrame:
+    """One variant for each ALT allele of each site.
+
+    Beside the usual columns, `site` is the row in `sites`, `alt` is 1 for the first ALT, and `failed` follows FILTER.
+    """
+    alts = sites["ALT"].astype("category")
+    alts_of_kind = [text.split(",") for text in alts.cat.categories]
+    sizes = np.array([len(alleles) for alleles in alts_of_kind], dtype=int)
+    per_site = sizes[alts.cat.codes]
+    site = np.repeat(np.arange(len(sites)), per_site)
+    alt = np.arange(len(site)) - (np.cumsum(per_site) - per_site)[site]
+    spelled = np.array([allele for alleles in alts_of_kind for allele in alleles], dtype=object)
+    alleles = spelled[(np.cumsum(sizes) - sizes)[alts.cat.codes][site] + alt]
+
+    rows = sites.iloc[site].reset_index(drop=True)
+    variants = variant_table(rows["ID"], alleles, rows["REF"], rows["CHROM"], rows["POS"])
+    failed = _each(rows["FILTER"], lambda text: not set(text.split(";")) <= PASSING) if "FILTER" in rows else False
+    return variants.assign(site=site, alt=alt + 1, failed=failed).astype({"failed": bool})
+
+
+def variant_table(
+    ids: Any, alleles: Any, other_alleles: Any, chromosomes: Any = "", positions: Any = 0
+) -> pd.DataFrame:
+    """Unknown chromosomes and alleles become empty, unknown positions 0, and unnamed variants get their place as id."""
+    table = pd.DataFrame(
+        {"id": ids, "chromosome": chromosomes, "position": positions, "allele": alleles, "other_allele": other_alleles}
+    )
+    table["id"] = table["id"].astype(str)
+    table["position"] = table["position"].astype(np.int64).clip(lower=0)
+    table["chromosome"] = _each(table["chromosome"], chromosome_name).astype(str)
+    for column in ("allele", "other_allele"):
+        table[column] = _each(table[column], lambda text: "" if text in ("0", ".") else text.upper()).astype(str)
+    # Some programs write a variant that nobody carries by repeating the allele that everybody does.
+    table["allele"] = table["allele"].mask(table["allele"] == table["other_allele"], "")
+    unnamed = table[table["id"] == "."]
+    if len(unnamed):
+        table.loc[unnamed.index, "id"] = _joined(unnamed, "chromosome", "position", "other_allele", "allele")
+    return table
+
+
+@cache
+def chromosome_name(text: str) -> str:
+    name = text.upper().removeprefix("CHR")
+    name = str(int(name)) if name.isdecimal() else name
+    return CHROMOSOME_CODES.get(name, name)
+
+
+def finished(variants: pd.DataFrame) -> pd.DataFrame:
+    """The columns of `Genotypes.variants`. Repeated ids gain their alleles and then, if need be, a number."""
+    variants = variants[["id", "chromosome", "position", "allele", "other_allele"]].reset_index(drop=True)
+    if (repeated := variants["id"].duplicated(keep=False)).any():
+        variants.loc[repeated, "id"] = _joined(variants[repeated], "id", "other_allele", "allele")
+        while (repeated := variants["id"].duplicated()).any():
+            copies = variants[repeated].assign(number=lambda rows: rows.groupby("id").cumcount() + 2)
+            variants.loc[repeated, "id"] = _joined(copies, "id", "number")
+    return variants
+
+
+def left_out(ids: Any, reason: str, source: str, unit: str = "variant") -> tuple[Exclusion, ...]:
+    """An exclusion for these variants, columns or subjects, if there are any."""
+    return (Exclusion(unit, len(ids), reason, source, tuple(map(str, ids))),) if len(ids) else ()
+
+
+def without_failed(variants: pd.DataFrame, source: str) -> tuple[pd.DataFrame, tuple[Exclusion, ...]]:
+    failed = variants["failed"]
+    return variants[~failed], left_out(variants["id"][failed], "failed the file's own FILTER", source)
+
+
+def _each(cells: pd.Series, convert: Callable[[str], object]) -> pd.Series:
+    """Convert each distinct value once."""
+    codes, values = pd.factorize(cells)
+    return pd.Series(pd.Index([convert(value) for value in values]).take(codes), cells.index)
+
+
+def _joined(table: pd.DataFrame, first: str, *others: str) -> pd.Series:
+    return table[first].str.cat(table[list(others)].astype(str), sep=":")
