@@ -27,6 +27,16 @@ class Exclusion:
 
 
 @dataclass(frozen=True)
+class TableSummary:
+    """How one table was understood. `name` is the `source` of its exclusions; `roles` maps a role to its columns."""
+
+    name: str
+    layout: str
+    rows: int
+    roles: dict[str, tuple[str, ...]]
+
+
+@dataclass(frozen=True)
 class Cohort:
     """Subjects, their scans, their diagnoses over time and their genotypes.
 
@@ -45,6 +55,7 @@ class Cohort:
     layouts : the name of each layout that was recognised.
     sources : every file that was read.
     notes : what users should know about how the data was understood. They name no subject.
+    tables : each table that was read, for `longmark inspect`.
     """
 
     subjects: pd.DataFrame
@@ -58,6 +69,7 @@ class Cohort:
     layouts: tuple[str, ...] = ()
     sources: tuple[Path, ...] = ()
     notes: tuple[str, ...] = ()
+    tables: tuple[TableSummary, ...] = ()
 
     def __len__(self) -> int:
         return len(self.subjects)

@@ -1,6 +1,20 @@
 """Options that say how to read a cohort."""
 
+import csv
+import io
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
+
+from longmark.errors import InputError
+
+MONTHS_PER_UNIT = {"days": 12 / 365.25, "weeks": 7 * 12 / 365.25, "months": 1.0, "years": 12.0}
+CHOICES = {
+    "time_unit": tuple(MONTHS_PER_UNIT),
+    "date_order": ("dmy", "mdy"),
+    "decimal": (".", ","),
+    "cdr_half": ("MCI", "AD"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,7 +30,7 @@ class ReadOptions:
     label
         Column of diagnoses or classes.
     features
-        Feature columns, as comma-separated names or patterns such as 'lh_*'.
+        Feature columns, as comma-separated names or patterns such as 'lh_*'. '!name' leaves a column out.
     covariates
         Columns to regress out of the features, comma-separated.
     site
@@ -25,6 +39,24 @@ class ReadOptions:
         Column of families, whose members always share a fold.
     variants
         Variants to read: a file of ids, comma-separated ids, or regions such as 19:44900000-45000000.
+    window
+        Months within which rows of different tables are one visit. Default: 6, or 12 for OASIS-3.
+    time_unit
+        Unit of numeric times: days, weeks, months or years. Default: what the column's name says, else months.
+    date_order
+        How to read dates such as 03/04/2019 where the column does not show it: dmy or mdy.
+    decimal
+        The decimal mark, '.' or ',', where the file does not show it.
+    missing
+        More codes that mean a missing value, comma-separated, such as '999,-9'.
+    encoding
+        Encoding of text files that are not UTF-8, such as cp1252 or utf-16.
+    sheet
+        Worksheet to read from Excel files. Default: the first with a column of subject ids.
+    cdr_half
+        The diagnosis for CDR 0.5 in OASIS: MCI or AD. Default: AD in OASIS-1 and OASIS-2, MCI in OASIS-3.
+    long_stream
+        Prefer FreeSurfer's longitudinal runs, whose values depend on later scans, to its cross-sectional runs.
     """
 
     subject: str | None = None
@@ -35,3 +67,36 @@ class ReadOptions:
     site: str | None = None
     group: str | None = None
     variants: str | None = None
+    window: float | None = None
+    time_unit: str | None = None
+    date_order: str | None = None
+    decimal: str | None = None
+    missing: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    cdr_half: str | None = None
+    long_stream: bool = False
+
+    def __post_init__(self) -> None:
+        for name in ("features", "covariates", "variants", "missing"):
+            value = getattr(self, name)
+            if value is not None and not isinstance(value, str):
+                object.__setattr__(self, name, join_names(value) if isinstance(value, Iterable) else str(value))
+        for name, allowed in CHOICES.items():
+            if (value := getattr(self, name)) is not None and value not in allowed:
+                choices = " or ".join(map(repr, allowed))
+                raise InputError(f"--{name.replace('_', '-')} must be {choices}, not {value!r}.")
+        if self.window is not None and not (isinstance(self.window, int | float) and 0 <= self.window < math.inf):
+            raise InputError(f"--window must be a number of months, 0 or more, not {self.window!r}.")
+
+
+def join_names(names: Iterable[object]) -> str:
+    """Comma-separated text, with quotes around a name that holds a comma."""
+    text = io.StringIO()
+    csv.writer(text).writerow(names)
+    return text.getvalue().removesuffix("\r\n")
+
+
+def split_names(text: str | None) -> list[str]:
+    rows = csv.reader(io.StringIO(text or "", newline=""), skipinitialspace=True)
+    return [name.strip() for row in rows for name in row if name.strip()]

@@ -1,0 +1,142 @@
+"""Ids that name a scan as well as its subject, and the spellings of one subject in different tables."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from longmark.errors import InputError
+from longmark.readers.coding import visit_key
+from longmark.readers.names import key, listed
+from longmark.readers.table import Table
+
+STANDARD_SCAN_IDS = (
+    re.compile(r"(?P<subject>OAS1_\d{4})_MR\d.*"),
+    re.compile(r"(?P<subject>OAS2_\d{4})_(?P<session>MR\d+).*"),
+    re.compile(r"(?:sub-)?(?P<subject>OAS3\d{4})_[A-Za-z]\w*?_(?P<session>d\d+).*"),
+    re.compile(r"[a-z0-9]{0,5}?(?P<subject>sub-[A-Za-z0-9]+)_(?P<session>ses-[A-Za-z0-9]+)([_.].*)?"),
+    re.compile(r"[a-z0-9]{0,5}?(?P<subject>sub-[A-Za-z0-9]+)(_[a-z]+-[A-Za-z0-9]+)*_T1w([_.].*)?"),
+)
+# Image tools name scans, so in their tables a visit at the end of an id is no part of the subject.
+VISIT_SUFFIX = re.compile(r"(?P<subject>.+?)[_.-](?P<session>(tp|ses|visit|v|m|mr|wave)[_-]?\d{1,3}|bl|baseline)", re.I)
+ADNI_SPELLING = re.compile(r"(?:\d{3}_S_|sub-ADNI\d{3}S|sub-AIBL)?0*(\d+)", re.I)
+
+
+class ScanId(NamedTuple):
+    subject: str
+    session: str | None
+
+
+def split_scan_id(text: str, patterns: Sequence[re.Pattern[str]] = STANDARD_SCAN_IDS) -> ScanId | None:
+    name = re.split(r"[/\\]", text)[-1]
+    for pattern in patterns:
+        if match := pattern.fullmatch(name):
+            session = match.groupdict().get("session")
+            return ScanId(match["subject"], session and visit_key(session))
+    return None
+
+
+def split_scan_ids(table: Table, patterns: Sequence[re.Pattern[str]] = STANDARD_SCAN_IDS) -> None:
+    """Where the subject column names scans, find their subjects, and their visits unless the table has those."""
+    rows = table.rows
+    found = {text: scan for text in rows["subject"].unique() if (scan := split_scan_id(text, patterns))}
+    if not found:
+        return
+    typed = rows["subject"].where(rows["subject"].isin(found))
+    rows["scan"] = rows["scan"].where(rows["scan"].notna(), typed)
+    rows["session"] = rows["session"].where(
+        rows["session"].notna(), _mapped(typed, {text: scan.session for text, scan in found.items()})
+    )
+    rows["subject"] = _mapped(rows["subject"], {text: scan.subject for text, scan in found.items()}, keep=True)
+    drop_rescans(table, typed.notna())
+
+
+def drop_rescans(table: Table, among: pd.Series) -> None:
+    rows = table.rows[among].sort_values("scan", kind="stable")
+    visit = ["subject", "session", "date", "month"]
+    repeats = rows.duplicated(visit) & ~rows.duplicated([*visit, "scan"])
+    table.drop(
+        repeats.reindex(table.rows.index, fill_value=False), "a second scan at one visit (the first by name is kept)"
+    )
+
+
+def unify_subjects(tables: Sequence[Table]) -> None:
+    """Give each subject one id in all tables."""
+    for table in tables:
+        split_scan_ids(table)
+    _follow_scan_ids(tables)
+    studies = {table.layout.study for table in tables} - {None}
+    for table in tables if studies else ():
+        prefix = "AIBL" if studies == {"ADNI", "AIBL"} else ""
+
+        def rid(text: str, aibl: bool = table.layout.study == "AIBL", prefix: str = prefix) -> str:
+            match = ADNI_SPELLING.fullmatch(text)
+            return text if match is None else (prefix if aibl or "AIBL" in text else "") + match[1]
+
+        _respell(table, rid)
+    if len(studies) > 1:
+        tables[0].notes.append("ADNI and AIBL use the same RIDs for different people, so AIBL's ids start with AIBL.")
+    if len(tables) > 1:
+        everyone = set().union(*(table.rows["subject"] for table in tables))
+        for table in tables:
+            if not any(text.startswith("sub-") for text in table.rows["subject"]):
+                _respell(table, lambda text: f"sub-{text}" if f"sub-{text}" in everyone else text)
+
+
+def _follow_scan_ids(tables: Sequence[Table]) -> None:
+    """A table that lists scans with their subjects, as a qdec table does, speaks for those that only name the scans."""
+    owners: dict[str, str] = {}
+    for table in sorted(tables, key=lambda table: table.roles.get("scan", "") not in ("", table.roles.get("subject"))):
+        named = table.rows.dropna(subset="scan")
+        owners.update(zip(named["scan"], named["subject"], strict=True))
+    for table in tables:
+        rows = table.rows
+        if not owners or table.roles.get("scan", "") not in ("", table.roles.get("subject")):
+            continue
+        # Numbers can be subjects in one table and scans in another.
+        typed = rows["subject"].where(
+            rows["subject"].isin(owners.keys() - set(owners.values())) & ~rows["subject"].str.isdigit()
+        )
+        rows["scan"] = rows["scan"].where(rows["scan"].notna(), typed)
+        rows["subject"] = _mapped(rows["scan"], owners).where(rows["scan"].isin(owners), rows["subject"])
+
+
+def require_shared_subjects(tables: Sequence[Table]) -> None:
+    """Refuse a table that neither shares a subject with another nor continues one with more subjects."""
+    ids = [set(table.rows["subject"]) for table in tables]
+    shapes = [{key(name) for name in table.features or table.sheet.columns} for table in tables]
+    for index, table in enumerate(tables):
+        others = [other for other in range(len(tables)) if other != index]
+        if not others or not ids[index] or any(ids[index] & ids[other] for other in others):
+            continue
+        if any(2 * len(shapes[index] & shapes[other]) > len(shapes[index] | shapes[other]) for other in others):
+            continue
+        other = max(others, key=lambda other: len(ids[other]))
+        raise InputError(
+            f"{table.sheet.name} and {tables[other].sheet.name} have no subject ids in common: one has"
+            f" {listed(sorted(ids[index]), 3)}, the other {listed(sorted(ids[other]), 3)}."
+            " Spell the ids alike, or name their column with --subject."
+        )
+
+
+def lookalike_note(ids: pd.Index) -> list[str]:
+    loose = pd.Series([re.sub(r"(?<!\d)0+(?=\d)", "", text.casefold()) for text in ids], dtype=object)
+    count = int(loose.duplicated(keep=False).sum())
+    note = f"{count:,} ids differ from another only in letter case or leading zeros. They are different subjects."
+    return [note] if count else []
+
+
+def _respell(table: Table, spell: Callable[[str], str]) -> None:
+    table.rowless = set(map(spell, table.rowless))
+    table.rows["subject"] = _mapped(
+        table.rows["subject"], {text: spell(text) for text in table.rows["subject"].unique()}
+    )
+
+
+def _mapped(texts: pd.Series, mapping: dict, keep: bool = False) -> pd.Series:
+    values = np.array([mapping.get(text, text if keep else None) for text in texts], dtype=object)
+    return pd.Series(values, index=texts.index, dtype=object)

@@ -1,0 +1,28 @@
+"""The layouts that are recognised. A new one is a `Layout` in a module here, and an entry in `LAYOUTS`."""
+
+from longmark.readers.layouts import adni, aibl, bids, cat12, freesurfer, oasis, tidy, ucsf
+from longmark.readers.sheets import Sheet
+from longmark.readers.table import Layout
+
+# The first that matches applies.
+LAYOUTS = (
+    tidy.EXPORTED,
+    *aibl.LAYOUTS,
+    adni.TADPOLE,
+    adni.ADNIMERGE,
+    ucsf.UCSF,
+    adni.DXSUM,
+    adni.OLD_DXSUM,
+    adni.APOERES,
+    adni.OTHER,
+    *oasis.LAYOUTS,
+    *freesurfer.LAYOUTS,
+    *bids.LAYOUTS,
+    cat12.CAT12,
+    tidy.FAM,
+    tidy.TIDY,
+)
+
+
+def recognise(sheet: Sheet) -> Layout:
+    return next(layout for layout in LAYOUTS if layout.matches(sheet))

@@ -1,0 +1,38 @@
+"""What all of ADNI's tables share: their keys, visit codes and codes for missing values."""
+
+from __future__ import annotations
+
+import re
+
+from longmark.readers.coding import visit_key
+from longmark.readers.names import key
+from longmark.readers.sheets import Sheet
+from longmark.readers.table import Table
+
+ADNI_ROLES = {
+    "subject": ("rid", "ptid"),
+    "scan": (),
+    "session": ("viscode2", "viscode"),
+    "time": ("examdate", "visdate"),
+    "label": (),
+    "site": ("site",),
+}
+MISSING_CODES = ("-4", "-1")
+FIRST_VISIT = ("bl", "sc", "scmri", "f", "v01", "v02", "v03", "4sc", "4bl")
+
+
+def is_adni(sheet: Sheet, dated: bool = True) -> bool:
+    has_visits = any(map(sheet.has, ("VISCODE", "VISCODE2", "EXAMDATE")))
+    return (sheet.has("RID") or sheet.has("PTID")) and (has_visits or not dated)
+
+
+def read_visits(table: Table) -> None:
+    """Screening and baseline are one visit. Codes other than `m06` and its kin do not say when a visit was."""
+    translated, raw = (table.text(name, _visit) for name in ("VISCODE2", "VISCODE"))
+    table.rows["session"] = translated.where(translated.notna(), raw)
+    if "site" not in table.roles and not table.options.site:
+        table.rows["site"] = table.text("PTID", lambda ptid: ptid.partition("_")[0])
+
+
+def _visit(code: str) -> str | None:
+    return "m0" if key(code) in FIRST_VISIT else visit_key(code) if re.fullmatch(r"m\d+", key(code)) else None

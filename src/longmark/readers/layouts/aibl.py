@@ -1,0 +1,48 @@
+"""AIBL, whose tables copy ADNI's column names for other people."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from longmark.readers.layouts import adni
+from longmark.readers.layouts.adni_visits import ADNI_ROLES, MISSING_CODES, read_visits
+from longmark.readers.sheets import Sheet
+from longmark.readers.table import Layout, Table
+
+
+def _is_aibl(sheet: Sheet) -> bool:
+    """AIBL's files start with its name. Renamed, they still lack the phase and record number that ADNI's have."""
+    like_adni = any(map(sheet.has, ("PHASE", "COLPROT", "PTID", "ID", "VISCODE2")))
+    return sheet.has("RID", "VISCODE") and (
+        sheet.name.lower().startswith("aibl") or (sheet.has("SITEID") and not like_adni)
+    )
+
+
+def _refine(table: Table) -> None:
+    read_visits(table)
+    if table.reads_own_label("DXCURREN"):
+        adni.set_states(table, table.text("DXCURREN"), table.text("DXCURREN", adni.state))
+    if column := table.sheet.find("PTDOB"):
+        table.roles["born"] = column
+        table.rows["born"] = table.text(column, lambda text: (year := re.search(r"\d{4}", text)) and year[0]).astype(
+            float
+        )
+
+
+LAYOUTS = (
+    replace(
+        adni.APOERES, name="AIBL", matches=lambda sheet: _is_aibl(sheet) and adni.is_apoe_table(sheet), study="AIBL"
+    ),
+    Layout(
+        name="AIBL",
+        matches=_is_aibl,
+        roles={**ADNI_ROLES, "label": ("dxcurren",), "site": ("siteid",)},
+        is_feature=adni.OTHER.is_feature,
+        refine=_refine,
+        study="AIBL",
+        own_baseline=True,
+        date_order="mdy",
+        missing=MISSING_CODES,
+    ),
+)

@@ -1,0 +1,185 @@
+"""FreeSurfer: the tables of asegstats2table and aparcstats2table, .stats files, and qdec tables."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from longmark.errors import InputError
+from longmark.options.reading import ReadOptions
+from longmark.readers.ids import STANDARD_SCAN_IDS, VISIT_SUFFIX, split_scan_id
+from longmark.readers.layouts.ucsf import LATER_SCANS
+from longmark.readers.names import COGNITIVE, ROLES, is_volume, key
+from longmark.readers.sheets import Sheet, from_frame
+from longmark.readers.table import Fault, Layout, Table
+
+CORNER = re.compile(
+    r"measure[:. ](?P<statistic>\w+)|(?P<side>[lr]h)\.(?P<atlas>.+)\.(?P<measure>volume|area|thickness\w*|\w+curv|\w+ind)",
+    re.I,
+)
+STATS_FILES = ("aseg.stats", "lh.aparc.stats", "rh.aparc.stats")
+CORTICAL_MEASURES = {"ThickAvg": "thickness", "GrayVol": "volume", "SurfArea": "area"}
+RENAMES = {
+    "-Thalamus-Proper": "-Thalamus",
+    ".Thalamus.Proper": ".Thalamus",
+    "CorticalWhiteMatterVol": "CerebralWhiteMatterVol",
+}
+OFTEN_ZERO = re.compile(r"5thventricle|hypointensities|vessel|opticchiasm|holes")
+NOT_ANATOMY = re.compile(r"holes|maskvol|numvert|^stiv$")
+
+
+def is_measure(column: str) -> bool:
+    """Whether a column's name is that of a brain measure, in a table that also has others."""
+    cortical = re.fullmatch(r"[lr]h.+(thickness|area)", key(column))
+    return bool(cortical or is_volume(column)) and not NOT_ANATOMY.search(key(column))
+
+
+def mark_absent_regions(table: Table) -> None:
+    def absent(column: str, values: np.ndarray) -> np.ndarray | bool:
+        name = table.names.get(column, column)
+        return is_measure(name) and not OFTEN_ZERO.search(key(name)) and values == 0
+
+    table.faults.append(Fault("0, which FreeSurfer writes for an absent region", absent))
+
+
+def _corner(sheet: Sheet) -> str | None:
+    return next(filter(CORNER.fullmatch, sheet.columns), None)
+
+
+def _untranspose(sheet: Sheet) -> None:
+    corner = str(_corner(sheet))
+    regions = sheet.text(corner)
+    if sheet.share(corner, is_measure) < 0.5 and sheet.share(corner, re.compile("bankssts|entorhinal").fullmatch) == 0:
+        return
+    scans = [column for column in sheet.columns if column != corner]
+    frame = pd.DataFrame([sheet.numbers(scan) for scan in scans], columns=regions.fillna("").tolist())
+    frame.insert(0, corner, scans)
+    sheet.columns = from_frame(frame, sheet.name, ReadOptions()).columns
+    sheet.places, sheet.place_word = np.arange(len(scans)) + 2, "column"
+
+
+def _refine(table: Table) -> None:
+    corner = str(_corner(table.sheet))
+    _name_measures(table, corner)
+    mark_absent_regions(table)
+    if table.roles["subject"] == corner:
+        _read_runs(table, corner)
+
+
+def _name_measures(table: Table, corner: str) -> None:
+    parts = CORNER.fullmatch(corner)
+    assert parts
+    for column in table.sheet.columns.keys() - table.roles.values():
+        name = column
+        for old, new in RENAMES.items():
+            name = name.replace(old, new)
+        if COGNITIVE.match(key(column)) or NOT_ANATOMY.search(key(column)):
+            table.passed_over[column] = "not a measure of the brain"
+        elif parts["side"] and key(column) == "brainsegvolnotvent":
+            table.passed_over[column] = "repeated in every aparc table"
+        elif parts["side"]:
+            side, atlas, measure = parts["side"].lower(), parts["atlas"], parts["measure"].lower()
+            region = re.sub(rf"^{side}[\W_]|[\W_]{measure}$", "", name, flags=re.I)
+            # Other atlases reuse the region names.
+            name = "_".join(filter(None, (side, re.sub(r"^aparc\.?", "", atlas, flags=re.I), region, measure)))
+        elif parts["statistic"].lower() != "volume" and not re.search("vol", key(name)):
+            name = f"{name}_{parts['statistic']}_intensity"
+        table.names[column] = name
+
+
+def _read_runs(table: Table, corner: str) -> None:
+    """One folder holds cross-sectional runs `TP`, templates `BASE` and longitudinal runs `TP.long.BASE`."""
+    rows = table.rows
+    if list(rows["subject"]) == [str(number) for number in range(len(rows))]:
+        raise InputError(
+            f"{table.sheet.name}: column {corner!r} holds row numbers, as --inputs writes them, and no subject ids."
+            " Make the table again with --subjects, or put the ids in that column."
+        )
+    runs = [
+        re.split(r"[/\\]", re.sub(r"([/\\]stats[/\\].*|[/\\])$", "", run))[-1].partition(".long.")
+        for run in rows["subject"]
+    ]
+    bases = {scan: base for scan, long, base in runs if long}
+    scans = [scan for scan, _, _ in runs]
+    standard = [split_scan_id(scan) for scan in scans]
+    guessed = [split_scan_id(scan, (*STANDARD_SCAN_IDS, VISIT_SUFFIX)) for scan in scans]
+    rows["scan"] = pd.Series(scans, rows.index, object)
+    subjects = [
+        known.subject if known else bases.get(scan) or (guess.subject if guess else scan)
+        for scan, known, guess in zip(scans, standard, guessed, strict=True)
+    ]
+    rows["subject"] = pd.Series(subjects, rows.index, object)
+    rows["session"] = rows["session"].where(
+        rows["session"].notna(), pd.Series([guess and guess.session for guess in guessed], rows.index, object)
+    )
+    table.drop(rows["scan"].isin(set(bases.values()) - bases.keys()), "a longitudinal template, which is no visit")
+    is_long = pd.Series([bool(long) for _, long, _ in runs], rows.index)
+    preferred = is_long == table.options.long_stream
+    table.drop(
+        ~preferred & rows["scan"].isin(rows["scan"][preferred]), "FreeSurfer's other stream (--long-stream chooses)"
+    )
+    if is_long[table.rows.index].any():
+        table.notes.append(LATER_SCANS)
+
+
+def read_stats(paths: Sequence[Path], options: ReadOptions) -> Sheet:
+    """One row for each run, which is named after its folder: the header's subject name can be any word."""
+    runs: dict[Path, dict[str, str]] = {}
+    for path in paths:
+        folder = path.absolute().parent
+        folder = folder.parent if folder.name == "stats" else folder
+        runs.setdefault(folder, {"Measure:volume": folder.name}).update(_read_stats_file(path))
+    sheet = from_frame(pd.DataFrame(list(runs.values())), "FreeSurfer .stats files", options)
+    sheet.places, sheet.paths = np.array([str(folder) for folder in runs], dtype=object), tuple(paths)
+    return sheet
+
+
+def _read_stats_file(path: Path) -> dict[str, str]:
+    values, header, side = {}, [], path.name[:2] if path.name[:3] in ("lh.", "rh.") else None
+    atlas = re.sub(r"^[lr]h\.(aparc\.?)?|\.?stats$", "", path.name)
+    prefix = "_".join(filter(None, (side, atlas)))
+    lines = path.read_text(encoding="utf-8", errors="replace").splitlines()
+    for number, line in enumerate(lines, 1):
+        words = line.split()
+        if words[:2] == ["#", "ColHeaders"]:
+            header = words[2:]
+        elif words[:2] == ["#", "Measure"] and len(parts := [part.strip() for part in line.split(",")]) >= 4:
+            # Version 6.0 omits a comma, but the value is always second from last.
+            if side is None:
+                values[parts[1]] = parts[-2]
+            elif parts[1] in ("eTIV", "MeanThickness"):
+                values["eTIV" if parts[1] == "eTIV" else f"{prefix}_MeanThickness_thickness"] = parts[-2]
+        elif words and not line.startswith("#"):
+            if len(words) != len(header) or "StructName" not in header:
+                raise InputError(f"{path}, line {number}: the row does not fit '# ColHeaders'. Make the file again.")
+            row = dict(zip(header, words, strict=True))
+            region = row["StructName"].replace("-Thalamus-Proper", "-Thalamus")
+            if "Volume_mm3" in row:
+                values[region] = row["Volume_mm3"]
+            values.update(
+                {
+                    f"{prefix}_{region}_{name}": row[column]
+                    for column, name in CORTICAL_MEASURES.items()
+                    if column in row
+                }
+            )
+    if not header or lines[-1].startswith("#"):
+        raise InputError(f"{path} has no table of regions. Make the file again.")
+    return values
+
+
+LAYOUTS = (
+    Layout(
+        name="FreeSurfer",
+        matches=lambda sheet: _corner(sheet) is not None,
+        prepare=_untranspose,
+        roles={"subject": (*ROLES["subject"], "measure(volume|mean|std|max|snr|nvoxels)", "[lr]h(aparc|ba).*")},
+        is_feature=lambda column: True,
+        refine=_refine,
+    ),
+    Layout(name="FreeSurfer qdec", matches=lambda sheet: sheet.has("fsid", "fsid-base")),
+)

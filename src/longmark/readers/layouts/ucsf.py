@@ -1,0 +1,164 @@
+"""ADNI's FreeSurfer tables from UCSF, and their columns within TADPOLE."""
+
+from __future__ import annotations
+
+import csv
+import re
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+import pandas as pd
+
+from longmark.readers.layouts.adni_visits import ADNI_ROLES, is_adni, read_visits
+from longmark.readers.names import key
+from longmark.readers.sheets import Sheet
+from longmark.readers.table import Fault, Layout, Table
+
+ST_COLUMN = re.compile(r"ST(?P<number>\d+)(?P<measure>SV|CV|SA|TA|TS|HS)(?P<suffix>$|[\W_].*)", re.I)
+HEAD_SIZE, HIPPOCAMPI = 10, (29, 88)
+# The ST numbers that each regional flag rates.
+REGIONAL_FLAGS = {
+    "TEMPQC": (26, 32, 40, 58, 60, 85, 91, 99, 117, 119),
+    "FRONTQC": (15, 25, 39, 51, 55, 56, 74, 84, 98, 110, 114, 115),
+    "PARQC": (31, 43, 49, 57, 59, 90, 102, 108, 116, 118),
+    "INSULAQC": (129, 130),
+    "OCCQC": (23, 35, 38, 48, 82, 94, 97, 107),
+    "BGQC": (16, 42, 53, 75, 101, 112),
+    "CWMQC": (20, 28, 79, 87, 150, 151, 152),
+    "VENTQC": (8, 9, 21, 30, 37, 80, 89, 96, 127),
+    "HIPPOQC": (12, 24, 26, 44, 71, 83, 85, 103, *HIPPOCAMPI),
+    "LHIPQC": tuple(range(131, 139)),
+    "RHIPQC": tuple(range(139, 147)),
+}
+QUALITY = {"pass": 3, "partial": 2, "hippocampusonly": 0}
+UNCHECKED = 1
+VERSION = "FSVERSION"
+LATER_SCANS = "FreeSurfer's longitudinal runs are used. Their values at each visit depend on the subject's later scans."
+
+
+@cache
+def region_names() -> dict[str, str]:
+    """FreeSurfer's own name for each ST code, from ADNI's data dictionary."""
+    lines = files(__package__).joinpath("st_codes.csv").read_text(encoding="utf-8").splitlines()
+    return {row["code"]: row["name"] for row in csv.DictReader(lines)}
+
+
+def name_regions(table: Table) -> None:
+    """Name the ST columns. Where a code comes in both streams, as in TADPOLE, one stream is the default."""
+    found = [match for column in table.sheet.columns if (match := ST_COLUMN.match(column))]
+    streams = {_is_long(match.string) for match in found}
+    default = table.options.long_stream if len(streams) > 1 else True in streams
+    taken = set()
+    for match in found:
+        column, code = match.string, f"ST{match['number']}{match['measure']}".upper()
+        name = region_names().get(code, code)
+        if _is_long(column) != default:
+            table.passed_over[column] = "FreeSurfer's other stream (--long-stream chooses)"
+            name += "_long" if _is_long(column) else "_cross"
+        elif code == "ST10CV":
+            table.passed_over[column] = "head size"
+        table.names[column] = name + match["suffix"] if name in taken else name
+        taken.add(name)
+    if default:
+        table.notes.append(LATER_SCANS)
+
+
+def _is_long(name: str) -> bool:
+    return "ucsffsl" in key(name)
+
+
+def apply_quality_flags(table: Table) -> None:
+    """Blank the regions that failed their check. In TADPOLE, each flag has the suffix of the columns that it rates."""
+
+    @cache
+    def flagged(flag: str, suffix: str, verdict: str) -> np.ndarray:
+        return table.text(flag + suffix, key).eq(verdict).to_numpy()
+
+    def failed(column: str, values: np.ndarray) -> np.ndarray | bool:
+        if (match := ST_COLUMN.match(column)) is None:
+            return False
+        number, suffix = int(match["number"]), match["suffix"]
+        marks = [flagged(flag, suffix, "fail") for flag, rated in REGIONAL_FLAGS.items() if number in rated]
+        if number not in (HEAD_SIZE, *HIPPOCAMPI):
+            marks.append(flagged("OVERALLQC", suffix, "hippocampusonly"))
+        return np.any([flagged("OVERALLQC", suffix, "fail"), *marks], axis=0)
+
+    table.faults.append(Fault("a region that failed quality control", failed))
+
+
+def label_version(sheet: Sheet) -> None:
+    """Add the column FSVERSION, which tells the rows of different UCSF tables apart once they are stacked."""
+    marks = {"7": "FSVER", "6.0": "HIPPOQC", "5.1": "LHIPQC"}
+    version = next((version for version, column in marks.items() if sheet.has(column)), None)
+    version = version or ("5.1" if "51_" in sheet.name or sheet.has("ST131HS") else "4")
+    if not sheet.has(VERSION):
+        sheet.add_text(VERSION, version + (" longitudinal" if sheet.has("BASETP1") or _is_long(sheet.name) else ""))
+
+
+def _refine(table: Table) -> None:
+    read_visits(table)
+    name_regions(table)
+    quality, version = table.text("OVERALLQC", key), table.text(VERSION).fillna("")
+    table.rowless = set(table.rows["subject"])
+    table.drop(quality.eq("fail"), "a scan that failed quality control")
+    is_long = version.map(lambda text: "longitudinal" in text.casefold())
+
+    # ADNI1's series are at 1.5 T, and all later ones at 3 T.
+    tesla = table.text("FIELD_STRENGTH", _tesla).astype(float).fillna(table.text("FLDSTRENG", _tesla).astype(float))
+    in_adni1 = table.text("RID", lambda rid: rid.isdecimal() and len(rid) < 9 and int(rid) < 2000).eq(True)
+    merits = [
+        is_long == table.options.long_stream,
+        (tesla.fillna(3) < 2) == in_adni1,
+        quality.map(QUALITY).fillna(UNCHECKED),
+        version,
+        table.text("IMAGETYPE", key).ne("acceleratedt1"),
+        pd.to_datetime(table.text("RUNDATE"), errors="coerce", format="ISO8601"),
+        pd.to_numeric(table.text("IMAGEUID"), errors="coerce"),
+    ]
+    for same in ("session", "date"):
+        table.keep_best(["subject", same], merits, "a second scan or run at one visit (the best is kept)")
+
+    table.faults.append(
+        Fault(
+            "ADNI's code for a missing value (-1 or -4)",
+            lambda column, values: bool(ST_COLUMN.match(column)) and values < 0,
+        )
+    )
+    apply_quality_flags(table)
+    kept = table.rows.index
+    if unchecked := int(quality[kept].isna().sum()):
+        table.notes.append(f"{unchecked:,} UCSF scans have no quality rating yet. They are kept.")
+    if is_long[kept].any():
+        table.notes.append(LATER_SCANS)
+    if version[kept].nunique() > 1:
+        _pool_versions(table, version[kept])
+
+
+def _pool_versions(table: Table, version: pd.Series) -> None:
+    table.notes.append(
+        f"The scans come from FreeSurfer versions {', '.join(sorted(version.unique()))}, whose values differ and which"
+        f" go with ADNI's phases. --site {VERSION} harmonises them."
+    )
+    for column in table.names:
+        # Missing for a whole version, a column would tell the phase, and with it the diagnosis.
+        measured = table.sheet.text(column)[version.index].notna().groupby(version).any()
+        if key(column) == "st153sv" or measured.any() != measured.all():
+            table.passed_over[column] = "not the same measure in every FreeSurfer version"
+
+
+def _tesla(text: str) -> float | None:
+    return 1.5 if text.startswith("1") else 3.0 if text.startswith(("3", "2")) else None
+
+
+UCSF = Layout(
+    name="ADNI UCSF FreeSurfer",
+    matches=lambda sheet: is_adni(sheet) and any(map(ST_COLUMN.match, sheet.columns)),
+    roles={**ADNI_ROLES, "head_size": ("st10cv",)},
+    prepare=label_version,
+    is_feature=ST_COLUMN.match,
+    refine=_refine,
+    study="ADNI",
+    own_baseline=True,
+    stacks=True,
+)

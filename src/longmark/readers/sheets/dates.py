@@ -1,0 +1,51 @@
+"""Dates as people and spreadsheets write them."""
+
+from __future__ import annotations
+
+import re
+from datetime import date, timedelta
+
+from dateutil import parser
+
+SERIAL_ORIGIN = date(1899, 12, 30)
+CLOCK = r"(?:[T ,]+\d\d?:\d\d.*)?"
+YEAR_FIRST = re.compile(rf"(\d{{4}})[-/.](\d\d?)[-/.](\d\d?){CLOCK}")
+COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)")
+YEAR_LAST = re.compile(rf"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{{4}}|\d\d){CLOCK}")
+SERIAL = re.compile(r"[1-6]\d{4}([.,]\d+)?")
+
+# A date's day number if the day comes first, and if the month does. Either is None where it cannot be read so.
+Readings = tuple[int | None, int | None]
+
+
+def date_readings(text: str) -> Readings:
+    if match := YEAR_LAST.fullmatch(text):
+        first, second, year = int(match[1]), int(match[3]), parser.parserinfo().convertyear(int(match[4]))
+        day_first, month_first = _day_number(year, second, first), _day_number(year, first, second)
+        # Where dates are written with dots, the day comes first.
+        return day_first, day_first if match[2] == "." and day_first else month_first
+    if match := YEAR_FIRST.fullmatch(text) or COMPACT.fullmatch(text):
+        day = _day_number(*map(int, match.groups()))
+    elif SERIAL.fullmatch(text):
+        day = (SERIAL_ORIGIN + timedelta(int(text[:5]))).toordinal()
+    else:
+        day = _with_month_name(text)
+    return day, day
+
+
+def _day_number(year: int, month: int, day: int) -> int | None:
+    try:
+        return date(year, month, day).toordinal() if 1800 < year < 2300 else None
+    except ValueError:
+        return None
+
+
+def _with_month_name(text: str) -> int | None:
+    if len(text) > 40 or not re.search("jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", text, re.I):
+        return None
+    try:
+        # A date that takes its year from the default has none of its own, and is refused.
+        found = parser.parse(text, default=parser.parse("1600-01-01"), dayfirst=True, ignoretz=True)
+    except (ValueError, OverflowError):
+        return None
+    return _day_number(found.year, found.month, found.day)

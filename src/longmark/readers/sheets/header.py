@@ -1,0 +1,41 @@
+"""Finding a table's header below titles and notes, and naming its columns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from longmark.errors import InputError
+from longmark.readers.names import ROLES, best_match, key
+from longmark.readers.sheets import cells
+
+HEADER_DEPTH = 40
+MAX_COLUMNS = 50_000
+
+
+def find_header(rows: Sequence[Sequence[str]], subject: str | None) -> int:
+    """The header is the first full row, unless a row of words just below it names the subject column."""
+    top = [[cell for cell in row if cell.strip()] for row in rows[:HEADER_DEPTH]]
+    counts = [0 if row and row[0].startswith("# ") else len(row) for row in top]
+    most = max(counts)
+    wide = [index for index, count in enumerate(counts) if count > most / 2]
+    if not wide:
+        return 0
+    for index in wide:
+        is_words = not any(map(cells.looks_numeric, top[index]))
+        # "patient" is also a class, so it does not mark a row as the header.
+        names = [cell for cell in top[index] if index == wide[0] or key(cell) not in ("patient", "proband")]
+        if (is_words or index == wide[0]) and names_subject(names, subject):
+            return index
+    return next(index for index in wide if counts[index] >= most - 1)
+
+
+def names_subject(names: Sequence[str], subject: str | None) -> bool:
+    return best_match(names, (*ROLES["subject"], *([key(subject)] if subject else []))) is not None
+
+
+def column_names(header: Sequence[str], source: str) -> list[str]:
+    if len(header) > MAX_COLUMNS:
+        raise InputError(
+            f"{source} has {len(header):,} columns, and the limit is {MAX_COLUMNS:,}. Give genotypes with --genotypes."
+        )
+    return [cells.cleaned(name) or name.strip() or f"unnamed {index + 1}" for index, name in enumerate(header)]

@@ -1,0 +1,203 @@
+"""Loading a sheet from delimited text, Excel, Parquet or a DataFrame."""
+
+from __future__ import annotations
+
+import csv
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from longmark.errors import InputError
+from longmark.options.reading import ReadOptions, split_names
+from longmark.readers.names import key, listed
+from longmark.readers.sheets.delimited import read_delimited
+from longmark.readers.sheets.header import HEADER_DEPTH, column_names, find_header, names_subject
+from longmark.readers.sheets.sheet import Sheet
+
+EXCEL = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+MAX_BYTES = 8e9
+
+
+@dataclass(frozen=True)
+class SheetFormat:
+    """The user's options, and which columns must stay as typed because `007` is not `7` in them."""
+
+    options: ReadOptions
+    keep_text: Callable[[str], bool]
+
+
+def load_sheet(path: Path, form: SheetFormat) -> Sheet:
+    options = form.options
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path} is over the limit of {MAX_BYTES / 1e9:.0f} GB. Export fewer columns.")
+        if path.suffix.lower() in EXCEL:
+            sheet = _from_workbook(path, options)
+        elif path.suffix.lower() in (".parquet", ".pq"):
+            from pyarrow.parquet import ParquetFile
+
+            table = ParquetFile(path).read()
+            names = column_names(table.column_names, str(path))
+            sheet = _sheet(path.name, names, table.columns, np.arange(len(table)) + 1, options)
+        else:
+            parsed = read_delimited(path, options.encoding or "utf-8", options.decimal, options.subject, form.keep_text)
+            sheet = _sheet(path.name, parsed.names, parsed.columns, parsed.lines, options)
+            sheet.marks, sheet.place_word = parsed.marks, "line"
+    except UnicodeError:
+        raise InputError(
+            f"{path} is not {options.encoding or 'UTF-8'} text. Save it as 'CSV UTF-8', or give --encoding"
+            " (cp1252 for Excel's plain CSV in Western Europe and the Americas, utf-16 for its Unicode text)."
+        ) from None
+    except (OSError, LookupError, csv.Error, pa.ArrowException) as error:
+        raise InputError(f"{path} cannot be read as a table: {str(error)[:200]}") from error
+    sheet.paths = (path,)
+    return sheet
+
+
+def from_frame(frame: pd.DataFrame, name: str, options: ReadOptions) -> Sheet:
+    """An index that has a name or holds text becomes a column."""
+    unnamed_text = frame.index.nlevels == 1 and not pd.api.types.is_numeric_dtype(frame.index)
+    levels = [
+        (level or "", frame.index.get_level_values(position).to_series())
+        for position, level in enumerate(frame.index.names)
+        if (level is not None or unnamed_text) and level not in frame.columns
+    ]
+    pairs = [*levels, *frame.items()]
+    names = column_names([str(label) for label, _ in pairs], name)
+    return _sheet(name, names, [_from_series(series) for _, series in pairs], np.arange(len(frame)) + 1, options)
+
+
+def stacked(sheets: Sequence[Sheet], name: str | None = None) -> Sheet:
+    """The rows of several sheets, one below another. Each row still knows its file and line."""
+    if len(sheets) == 1:
+        return sheets[0]
+    spellings: dict[str, str] = {}
+    parts = [
+        {spellings.setdefault(key(column), column): data for column, data in sheet.columns.items()} for sheet in sheets
+    ]
+    columns = {}
+    for column in spellings.values():
+        kinds = {part[column].type for part in parts if column in part}
+        kind = kinds.pop() if len(kinds) == 1 else pa.string()
+        pieces = [
+            part[column].cast(kind).combine_chunks() if column in part else pa.nulls(len(sheet), kind)
+            for part, sheet in zip(parts, sheets, strict=True)
+        ]
+        columns[column] = pa.chunked_array([pa.concat_arrays(pieces)])
+    return Sheet(
+        name=name or listed((sheet.name for sheet in sheets), 3),
+        columns=columns,
+        places=np.array([sheet.place(row) for sheet in sheets for row in range(len(sheet))], dtype=object),
+        paths=tuple(path for sheet in sheets for path in sheet.paths),
+        marks=frozenset().union(*(sheet.marks for sheet in sheets)),
+        missing=sheets[0].missing,
+        notes=[note for sheet in sheets for note in sheet.notes],
+    )
+
+
+def _from_workbook(path: Path, options: ReadOptions) -> Sheet:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            titles = book.sheet_names
+            wanted = [title for title in titles if options.sheet is None or key(title) == key(options.sheet)]
+            if not wanted:
+                raise InputError(f"--sheet: {path} has no worksheet {options.sheet!r}, only {listed(titles, 12)}.")
+            grids = {title: book.get_sheet_by_name(title).to_python(skip_empty_area=False) for title in wanted}
+    except CalamineError as error:
+        raise InputError(f"{path} cannot be read as a workbook ({error}). Save it again as .xlsx or CSV.") from error
+    tops = {title: [list(map(_cell_text, row)) for row in grid[:HEADER_DEPTH]] for title, grid in grids.items() if grid}
+    if not tops:
+        raise InputError(f"{path} is empty. Export the table again.")
+    starts = {title: find_header(top, options.subject) for title, top in tops.items()}
+    title = max(tops, key=lambda title: names_subject(tops[title][starts[title]], options.subject))
+    start, body = starts[title], grids[title][starts[title] + 1 :]
+    names = column_names(tops[title][start], str(path))
+    columns = [_from_cells([row[index] for row in body]) for index in range(len(names))]
+    sheet = _sheet(path.name, names, columns, np.arange(len(body)) + start + 2, options)
+    if len(tops) > 1:
+        sheet.notes.append(f"Worksheet {title!r} of {len(tops)} was read. --sheet chooses another.")
+    return sheet
+
+
+def _from_series(series: pd.Series) -> pa.Array:
+    try:
+        return pa.array(series, from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError):
+        return _from_cells(series.astype(object).where(series.notna(), "").tolist())
+
+
+def _from_cells(values: list[object]) -> pa.Array:
+    if all(type(value) is float or value == "" for value in values if isinstance(value, str | float)) and all(
+        isinstance(value, str | float) for value in values
+    ):
+        return pa.array([None if value == "" else value for value in values], pa.float64())
+    return pa.array(list(map(_cell_text, values)), pa.string())
+
+
+def _cell_text(value: object) -> str:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        return str(value)
+    text = str(value).removesuffix(".0")
+    # A true number among text must not look like thousands, as 1.234 would.
+    return text + "0" if text[-4:-3] == "." and text[-3:].isdigit() else text
+
+
+def _sheet(
+    name: str, names: list[str], arrays: Sequence[pa.Array | pa.ChunkedArray], places: np.ndarray, options: ReadOptions
+) -> Sheet:
+    """A sheet of floats and text, without empty rows, nameless empty columns or repeated columns."""
+    columns: dict[str, pa.ChunkedArray] = {}
+    for column, array in zip(names, arrays, strict=True):
+        data = _floats_or_text(array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array]))
+        if column in columns and not columns[column].equals(data):
+            raise InputError(f"{name} has two different columns named {column!r}. Rename or delete one.")
+        if not column.startswith("unnamed ") or _filled(data).any():
+            columns[column] = data
+    filled = np.zeros(len(places), dtype=bool)
+    for data in columns.values():
+        filled |= _filled(data)
+        if filled.all():
+            break
+    if not filled.any():
+        raise InputError(f"{name} has no rows below its header. Export the table again.")
+    if not filled.all():
+        # Slices share memory with the whole, which a filter would copy.
+        edges = np.flatnonzero(np.diff(filled, prepend=False, append=False)).reshape(-1, 2)
+        for column, data in columns.items():
+            columns[column] = data[edges[0, 0] : edges[0, 1]] if len(edges) == 1 else data.filter(filled)
+    marks = frozenset(options.decimal or "")
+    return Sheet(name, columns, places[filled], marks=marks, missing=tuple(split_names(options.missing)))
+
+
+def _floats_or_text(data: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_dictionary(data.type):
+        data = data.cast(data.type.value_type)
+    kind = data.type
+    if pa.types.is_binary(kind):
+        try:
+            return data.cast(pa.string())
+        except pa.ArrowInvalid as error:
+            raise UnicodeError from error
+    if pa.types.is_duration(kind):
+        raise InputError("A column holds durations. Convert it to numbers, with a name such as 'days' or 'months'.")
+    is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+    # Integers too long for a float are ids.
+    too_long = pa.types.is_integer(kind) and (pc.max(data).as_py() or 0) > 2**53
+    try:
+        return data.cast(pa.float64() if (is_number and not too_long) or kind == pa.null() else pa.string(), safe=False)
+    except pa.ArrowNotImplementedError:
+        return pa.chunked_array([pa.array(list(map(str, data.to_pylist())), pa.string())])
+
+
+def _filled(data: pa.ChunkedArray) -> np.ndarray:
+    if pa.types.is_floating(data.type):
+        return ~np.isnan(data.to_numpy())
+    return pc.match_substring_regex(data, r"[^\s\x00\x{a0}]").fill_null(False).to_numpy()

@@ -1,0 +1,169 @@
+"""A table's columns as they were saved, and their values as text, numbers or dates."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from longmark.errors import InputError
+from longmark.readers.names import key, listed
+from longmark.readers.sheets import cells
+from longmark.readers.sheets.dates import date_readings
+
+
+@dataclass
+class Sheet:
+    """Named columns, each float64 or text.
+
+    Attributes
+    ----------
+    places : where users find each row: its line or row number, or text where the rows come from several files.
+    marks : the decimal marks that the file's numbers prove, or that the user gave.
+    missing : the user's own codes for a missing value.
+    bounded : the columns in which a censored value was read as its bound.
+    """
+
+    name: str
+    columns: dict[str, pa.ChunkedArray]
+    places: np.ndarray
+    paths: tuple[Path, ...] = ()
+    place_word: str = "row"
+    marks: frozenset[str] = frozenset()
+    missing: tuple[str, ...] = ()
+    notes: list[str] = field(default_factory=list)
+    bounded: set[str] = field(default_factory=set)
+    _parsed: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def find(self, name: str) -> str | None:
+        """The column with this name, or else with this name in another case or punctuation."""
+        if name in self.columns:
+            return name
+        wanted = key(name)
+        return next((column for column in self.columns if wanted and key(column) == wanted), None)
+
+    def has(self, *names: str) -> bool:
+        return all(self.find(name) for name in names)
+
+    def spot(self, row: int) -> str:
+        place = self.places[row]
+        return place if isinstance(place, str) else f"{self.place_word} {place}"
+
+    def place(self, row: int) -> str:
+        return self.spot(row) if isinstance(self.places[row], str) else f"{self.name}, {self.spot(row)}"
+
+    def error(self, row: int, column: str, problem: str) -> InputError:
+        return InputError(f"{self.place(row)}, column {column!r}: {problem}")
+
+    def holds_floats(self, column: str) -> bool:
+        return pa.types.is_floating(self.columns[column].type)
+
+    def may_hold_words(self, column: str) -> bool:
+        """Whether a column is text or wholly empty."""
+        data = self.columns[column]
+        return not self.holds_floats(column) or data.null_count == len(data)
+
+    def text(self, column: str, convert: Callable[[str], Any] | None = None) -> pd.Series:
+        """Each cell as clean text, or what `convert` makes of that; None where missing."""
+        codes, texts = self._distinct(column)
+        values = [convert(text) if convert and text is not None else text for text in texts]
+        return pd.Series(np.fromiter(values, object, len(values))[codes], dtype=object)
+
+    def is_numeric(self, column: str) -> bool:
+        """Whether at least half of the filled cells are meant as numbers."""
+        if self.holds_floats(column) or column in self._parsed:
+            return True
+        return self.share(column, cells.looks_numeric) >= 0.5
+
+    def share(self, column: str, test: Callable[[str], object]) -> float:
+        """The share of filled cells that pass a test; 1 if none is filled."""
+        passed = self.text(column, lambda text: bool(test(text))).dropna()
+        return float(passed.astype(bool).mean()) if len(passed) else 1.0
+
+    def numbers(self, column: str) -> np.ndarray:
+        """A column as finite numbers or NaN. The result may be shared, so do not write to it."""
+        if not self.holds_floats(column) and column not in self._parsed:
+            self._parsed[column] = self._parse_numbers(column)
+        values = self._parsed[column] if column in self._parsed else self.columns[column].to_numpy()
+        if (infinite := np.isinf(values)).any():
+            raise self.error(int(infinite.argmax()), column, "the value is infinite. Correct it or leave it empty.")
+        codes = [code for code in (cells.readings(text)[0] for text in self.missing) if code is not None]
+        return np.where(np.isin(values, codes), np.nan, values) if codes else values
+
+    def replace(self, column: str, values: np.ndarray) -> None:
+        self.columns[column] = pa.chunked_array([pa.array(values, pa.float64())])
+        self._parsed.pop(column, None)
+
+    def add_text(self, column: str, text: str) -> None:
+        self.columns[column] = pa.chunked_array([pa.repeat(text, len(self))])
+
+    def dates(self, column: str, order: str | None) -> np.ndarray:
+        """A column as day numbers. `order` settles dates such as 03/04/2019 if no other date in the column does."""
+        codes, texts = self._distinct(column)
+        found = [(np.nan, np.nan) if text is None else date_readings(text) for text in texts]
+
+        def refuse(index: int, problem: str) -> InputError:
+            return self.error(int((codes == index).argmax()), column, f"{texts[index]!r} {problem}")
+
+        if (None, None) in found:
+            raise refuse(found.index((None, None)), "is not a date. Write it as 2019-04-23, or leave it empty.")
+        day_first, month_first = np.array(found, dtype=float).reshape(-1, 2).T
+        only_day_first, only_month_first = (
+            np.isnan(month_first) > np.isnan(day_first),
+            np.isnan(day_first) > np.isnan(month_first),
+        )
+        if only_day_first.any() and only_month_first.any():
+            other = texts[only_day_first.argmax()]
+            raise refuse(only_month_first.argmax(), f"has the month first, but {other!r} the day. Use one order.")
+        order = "dmy" if only_day_first.any() else "mdy" if only_month_first.any() else order
+        if order is None and (unclear := np.abs(day_first - month_first) > 0).any():
+            raise refuse(unclear.argmax(), "could have the day or the month first. Give --date-order dmy or mdy.")
+        return (month_first if order == "mdy" else day_first)[codes]
+
+    def _distinct(self, column: str) -> tuple[np.ndarray, list[str | None]]:
+        """Cells repeat, so each distinct one is read once: their clean texts, and each row's index among them."""
+        encoded = self.columns[column].combine_chunks().dictionary_encode(null_encoding="encode")
+        texts = [None if cell is None else cells.cleaned(_as_text(cell)) for cell in encoded.dictionary.to_pylist()]
+        return encoded.indices.to_numpy(), [None if text in self.missing else text for text in texts]
+
+    def _parse_numbers(self, column: str) -> np.ndarray:
+        codes, texts = self._distinct(column)
+        found = [(np.nan, np.nan) if text is None else cells.readings(text) for text in texts]
+        marks = {mark for mark in map(cells.proven_mark, found) if mark} or self.marks
+        values = np.empty(len(texts))
+        for index, (text, (point, comma)) in enumerate(zip(texts, found, strict=True)):
+            problem = None
+            if point is None and comma is None:
+                problem = "is not a number. Correct or empty it, or leave the column out with --features '!NAME'."
+            elif point is None or comma is None:
+                values[index] = comma if point is None else point
+            elif abs(point - comma) > 0 and len(marks) != 1 and (marks or "," in str(text)):
+                problem = f"could be {point:g} or {comma:g}. Use one decimal mark, and give it with --decimal."
+            else:
+                values[index] = comma if marks == {","} else point
+            if problem:
+                raise self.error(int((codes == index).argmax()), column, f"{str(text)[:40]!r} {problem}")
+            if text and cells.is_bound(text):
+                self.bounded.add(column)
+        return values[codes]
+
+
+def _as_text(cell: str | float) -> str:
+    return cell if isinstance(cell, str) else re.sub(r"\.0$", "", repr(cell))
+
+
+def no_such_column(option: str, name: str, sheets: Sequence[Sheet]) -> InputError:
+    columns = list(dict.fromkeys(column for sheet in sheets for column in sheet.columns))
+    close = difflib.get_close_matches(name, columns, n=3)
+    hint = f"Did you mean {' or '.join(map(repr, close))}?" if close else f"The columns are {listed(columns, 12)}."
+    return InputError(f"--{option}: there is no column {name!r} in {listed(sheet.name for sheet in sheets)}. {hint}")

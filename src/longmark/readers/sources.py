@@ -1,0 +1,142 @@
+"""From the user's paths, folders and DataFrames to understood tables."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from longmark.errors import InputError
+from longmark.files import PathLike
+from longmark.options.reading import ReadOptions
+from longmark.readers.genotypes import read_fam_table
+from longmark.readers.layouts import bids, cat12, freesurfer, recognise
+from longmark.readers.names import listed
+from longmark.readers.roles import NoSubjectColumn, keeps_text, understand
+from longmark.readers.sheets import Sheet, SheetFormat, from_frame, load_sheet, stacked
+from longmark.readers.table import Layout, Table
+
+Source = PathLike | pd.DataFrame
+Data = Source | Sequence[Source]
+
+SAMPLE_FILES = {".bed": ".fam", ".bim": ".fam", ".pgen": ".psam", ".pvar": ".psam"}
+TABLE_FILE = re.compile(r".*\.((csv|tsv)(\.gz)?|xls[xm]?|ods|parquet|table(\.dat)?)", re.I)
+IMAGE_OR_CALLS = re.compile(r".*\.(nii|mgz|mgh|vcf|bcf|raw|ped|bgen)(\.b?gz)?", re.I)
+SKIPPED_FOLDERS = re.compile(r"\..*|fsaverage\w*|sourcedata|mri|surf|label|scripts|touch|tmp|trash|anat|func|dwi")
+
+
+@dataclass
+class Inputs:
+    """The tables, and the PLINK filesets that were given in the place of a table."""
+
+    tables: list[Table] = field(default_factory=list)
+    filesets: list[Path] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def read_inputs(data: Data, options: ReadOptions) -> Inputs:
+    inputs = Inputs()
+    frames, files = _gather(data)
+    sheets = [
+        from_frame(frame, "the table" if len(frames) == 1 else f"table {number}", options)
+        for number, frame in enumerate(frames, 1)
+    ]
+    if stats := [path for path in files if path.suffix == ".stats"]:
+        sheets.append(freesurfer.read_stats(stats, options))
+    form = SheetFormat(options, keeps_text(options))
+    sharing_name = Counter(path.name for path in files)
+    for path in (path for path in files if path.suffix != ".stats"):
+        sheets.append(_read_plink(path, options, inputs) if _is_plink(path) else load_sheet(path, form))
+        if sharing_name[path.name] > 1:
+            sheets[-1].name = str(path)
+
+    found_in_folder = {path for path, named in files.items() if not named}
+    recognised = _stack(sheets)
+    for sheet, layout in recognised:
+        try:
+            inputs.tables.append(understand(sheet, layout, options, alone=len(recognised) == 1))
+        except NoSubjectColumn:
+            if len(recognised) == 1 or not found_in_folder.intersection(sheet.paths):
+                raise
+            inputs.notes.append(f"{sheet.name} has no column of subject ids, and was not used.")
+    if not inputs.tables:
+        raise InputError(f"None of {listed(sheet.name for sheet in sheets)} has subject ids. Name them with --subject.")
+    return inputs
+
+
+def _gather(data: Data) -> tuple[list[pd.DataFrame], dict[Path, bool]]:
+    """The DataFrames, and each file once, with whether the user named it or only its folder."""
+    sources = list(data) if isinstance(data, list | tuple) else [data]
+    if not sources or not all(isinstance(source, str | os.PathLike | pd.DataFrame) for source in sources):
+        raise InputError("The data must be a path, a folder or a DataFrame, or a list of them.")
+    files: dict[Path, tuple[Path, bool]] = {}
+    for path in (Path(source).expanduser() for source in sources if isinstance(source, str | os.PathLike)):
+        if not os.path.exists(path):  # noqa: PTH110 - pathlib raises on a name that is too long
+            raise InputError(f"{path} does not exist. Check the path.")
+        if IMAGE_OR_CALLS.fullmatch(path.name):
+            raise InputError(f"{path} is not a table. Give genotypes with --genotypes, and images to longmark extract.")
+        found = list(_in_folder(path)) if path.is_dir() else [path]
+        if not found:
+            raise InputError(f"{path} holds no tables, .stats files or BIDS files. Name the files to read.")
+        # A pattern such as study.* names one PLINK fileset three times.
+        for file in sorted(found, key=lambda file: _is_plink(file)):
+            same = _sample_file(file).resolve()
+            if same not in files or file.suffix in (".bed", ".pgen"):
+                files[same] = (file, not path.is_dir())
+    return [source for source in sources if isinstance(source, pd.DataFrame)], dict(files.values())
+
+
+def _in_folder(root: Path) -> Iterator[Path]:
+    """Any table directly in a folder; deeper down, only the files that BIDS, Clinica, CAT12 and FreeSurfer name."""
+    visited = set()
+    for folder, subfolders, names in os.walk(root, followlinks=True):
+        here = Path(folder)
+        repeated = here.resolve() in visited
+        visited.add(here.resolve())
+        subfolders[:] = [] if repeated else sorted(name for name in subfolders if not SKIPPED_FOLDERS.fullmatch(name))
+        for name in [] if repeated else sorted(name for name in names if not name.startswith((".", "~$"))):
+            known = (
+                any(pattern.search(name) for pattern in (bids.SESSIONS_FILE, bids.STATISTICS_FILE))
+                or name in freesurfer.STATS_FILES
+            )
+            is_table = TABLE_FILE.fullmatch(name)
+            if (
+                known
+                or (is_table and cat12.FILE_NAME.search(name))
+                or (here == root and (is_table or name.endswith((".bed", ".pgen"))))
+            ):
+                yield here / name
+
+
+def _is_plink(path: Path) -> bool:
+    return path.suffix in (*SAMPLE_FILES, *SAMPLE_FILES.values())
+
+
+def _sample_file(path: Path) -> Path:
+    return path.with_suffix(SAMPLE_FILES[path.suffix]) if path.suffix in SAMPLE_FILES else path
+
+
+def _read_plink(path: Path, options: ReadOptions, inputs: Inputs) -> Sheet:
+    samples = _sample_file(path)
+    if not samples.is_file():
+        raise InputError(f"{path} has no {samples.name} beside it. Keep a fileset's files together.")
+    if path != samples:
+        inputs.filesets.append(path)
+    sheet = from_frame(read_fam_table(samples), samples.name, options)
+    sheet.paths = (samples,)
+    return sheet
+
+
+def _stack(sheets: Sequence[Sheet]) -> list[tuple[Sheet, Layout]]:
+    """Each sheet with its layout; the sheets of a layout that stacks become one."""
+    groups: dict[object, tuple[list[Sheet], Layout]] = {}
+    for sheet in sheets:
+        layout = recognise(sheet)
+        layout.prepare(sheet)
+        groups.setdefault(layout.name if layout.stacks else id(sheet), ([], layout))[0].append(sheet)
+    return [(stacked(group, f"{len(group):,} {layout.name} files"), layout) for group, layout in groups.values()]
