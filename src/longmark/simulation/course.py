@@ -20,7 +20,7 @@ E2_FREQUENCY = 0.05
 
 # As in ADNI1, only people with MCI are scanned at month 18, and patients with AD stop at month 24.
 PLANNED_MONTHS = np.array([0, 6, 12, 18, 24, 36])
-SCHEDULES = {"CN": (0, 6, 12, 24, 36), "sMCI": PLANNED_MONTHS, "pMCI": PLANNED_MONTHS, "AD": (0, 6, 12, 24)}
+SCHEDULES = {"CN": (0, 6, 12, 24, 36), "sMCI": (*PLANNED_MONTHS,), "pMCI": (*PLANNED_MONTHS,), "AD": (0, 6, 12, 24)}
 HORIZON = 24
 MISSED_VISITS = 0.07
 DROPOUT_PER_VISIT = 0.05

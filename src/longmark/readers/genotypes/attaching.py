@@ -16,7 +16,7 @@ from longmark.cohort.genotype_table import GenotypeTable
 from longmark.errors import InputError
 from longmark.readers.genotypes.apoe import count_e4
 from longmark.readers.genotypes.merging import merge, name_of
-from longmark.readers.genotypes.storage import Part
+from longmark.readers.genotypes.storage import Part, held_if_small
 from longmark.readers.genotypes.variants import left_out
 
 # 000_S_1901, or Clinica's sub-ADNI000S1901.
@@ -72,7 +72,7 @@ def _of_subjects(table: GenotypeTable, subjects: pd.Index) -> GenotypeTable:
         )
     rows, columns = np.array(list(found.values())), np.arange(len(table.variants))
     unmatched = left_out(table.samples.delete(rows), "genotyped, but not in the cohort", name_of(table), "subject")
-    return replace(
+    matched = replace(
         table,
         samples=subjects[list(found)],
         families=None,
@@ -80,6 +80,7 @@ def _of_subjects(table: GenotypeTable, subjects: pd.Index) -> GenotypeTable:
         exclusions=table.exclusions + unmatched,
         notes=tuple(notes),
     )
+    return held_if_small(matched)
 
 
 def _spellings(subjects: list[str], table: GenotypeTable) -> Iterator[tuple[str, Keys, Keys]]:

@@ -15,9 +15,10 @@ from longmark.readers.genotypes.samples import FAM_COLUMNS
 from longmark.readers.genotypes.selection import Selection
 from longmark.readers.genotypes.storage import MISSING, Collected, HeldDosages, compact
 from longmark.readers.genotypes.text import open_text
-from longmark.readers.genotypes.variants import finished, variant_table
+from longmark.readers.genotypes.variants import finished, left_out, variant_table
 
-COUNTED = re.compile(r"(.+)_([ACGTN]+|[BDI0-4.*-]|<.+>)(?:\(/(.+)\))?")
+# An id, the counted allele and, after include-alt, the other one.
+COUNTED = re.compile(r"(.+)_([A-Za-z]+|[0-4.*-]|<.+>)(?:\(/(.+)\))?")
 PLACED = re.compile(r"((?:chr)?(?:\d\d?|X|Y|MT?)):(\d{1,18})(?:[:_]([ACGT]+)[:_]([ACGT]+))?", re.IGNORECASE)
 ONE_ALLELE_NOTE = (
     "The genotype file names only the counted allele of each variant, so a model cannot check another file's strand. "
@@ -32,7 +33,10 @@ def read_raw(path: Path, selection: Selection) -> GenotypeTable:
         if [name.lstrip("#").upper() for name in header[:6]] != FAM_COLUMNS or len(header) == 6:
             raise InputError(f"{path} must start with {' '.join(FAM_COLUMNS)} and variants, as --recode A writes it.")
         names = header[6:]
-        variants = selection(variants_named(names))
+        # PLINK writes "._A" for a variant without an id, which no other file could be matched with.
+        variants = selection(variants_named(names, COUNTED))
+        unnamed = [column for column in variants.index if names[column].startswith("._")]
+        variants = variants.drop(unnamed)
         columns = variants.index.to_numpy()
         ids, rows = [], Collected(str(path))
         for number, line in lines:
@@ -44,18 +48,20 @@ def read_raw(path: Path, selection: Selection) -> GenotypeTable:
     families, samples = (pd.Index(column) for column in zip(*ids, strict=True))
     dosages = HeldDosages(np.stack(rows.blocks).T)
     notes = (ONE_ALLELE_NOTE,) if len(variants) and (variants["other_allele"] == "").all() else ()
-    return GenotypeTable(samples, finished(variants), dosages, families, sources=(path,), notes=notes)
+    exclusions = left_out([names[column] for column in unnamed], "no id", path.name)
+    return GenotypeTable(samples, finished(variants), dosages, families, exclusions, (path,), notes)
 
 
-def variants_named(names: Iterable[str]) -> pd.DataFrame:
+def variants_named(names: Iterable[str], counted: re.Pattern[str] | None) -> pd.DataFrame:
     """What names such as rs1, rs1_G, rs1_G(/A) and 1:100:A:G_G say, indexed by position, without the _HET columns."""
-    described = {position: _describe(name) for position, name in enumerate(names) if not name.endswith("_HET")}
+    described = {position: _describe(name, counted) for position, name in enumerate(names) if not name.endswith("_HET")}
     columns = pd.DataFrame(described.values(), index=list(described), columns=range(5))
     return variant_table(*(columns[number] for number in range(5)))
 
 
-def _describe(name: str) -> tuple[str, str, str, str, int]:
-    variant, allele, other = match.groups("") if (match := COUNTED.fullmatch(name)) else (name, "", "")
+def _describe(name: str, counted: re.Pattern[str] | None) -> tuple[str, str, str, str, int]:
+    match = counted.fullmatch(name) if counted else None
+    variant, allele, other = match.groups("") if match else (name, "", "")
     if not (place := PLACED.fullmatch(variant)):
         return variant, allele, other, "", 0
     if not other and allele in place.group(3, 4):

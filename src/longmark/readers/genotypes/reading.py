@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,6 @@ from longmark.cohort.genotype_table import GenotypeTable
 from longmark.errors import InputError
 from longmark.files import PathLike
 from longmark.options.reading import ReadOptions
-from longmark.readers.genotypes.apoe import with_apoe
 from longmark.readers.genotypes.bed import read_bed
 from longmark.readers.genotypes.merging import merge
 from longmark.readers.genotypes.pgen import read_pgen
@@ -27,7 +27,7 @@ from longmark.readers.genotypes.variants import finished
 from longmark.readers.genotypes.vcf import read_vcf
 from longmark.readers.sheets import SheetFormat, from_frame, load_sheet
 
-Source = PathLike | pd.DataFrame | GenotypeTable
+Source: TypeAlias = PathLike | pd.DataFrame | GenotypeTable
 
 READERS = {".bed": read_bed, ".pgen": read_pgen, ".vcf": read_vcf, ".bcf": read_vcf, ".raw": read_raw}
 MAIN_FILES = {".bim": (".bed", ".pgen"), ".fam": (".bed", ".pgen"), ".pvar": (".pgen",), ".psam": (".pgen",)}
@@ -55,7 +55,7 @@ def read_genotypes(
     encoding
         Of tables, if not UTF-8.
     """
-    selection = Selection.of(variants, None if wanted is None else with_apoe(wanted))
+    selection = Selection.of(variants, wanted)
     given = [sources] if isinstance(sources, str | os.PathLike | pd.DataFrame | GenotypeTable) else sources
     tables: list[GenotypeTable] = []
     for source in given:

@@ -17,7 +17,7 @@ MISSING_PHENOTYPES = ("-9", "-9.0", "na", "nan", "none", ".")
 
 def read_samples(path: Path) -> pd.DataFrame:
     """Every column as text, with `IID`, and with `FID` where the file has it."""
-    samples = read_columns(path, FAM_COLUMNS, {}, others=str)
+    samples = read_columns(path, FAM_COLUMNS)
     if "IID" not in samples:
         raise InputError(f"{path} has no IID column. Its header must start with #FID or #IID.")
     if samples["IID"].iloc[0] == "IID":

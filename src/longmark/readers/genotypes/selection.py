@@ -16,6 +16,7 @@ import pandas as pd
 from longmark.cohort.genotype_table import GenotypeTable
 from longmark.errors import InputError
 from longmark.files import PathLike
+from longmark.readers.genotypes.apoe import with_apoe
 from longmark.readers.genotypes.text import open_text
 from longmark.readers.genotypes.variants import chromosome_name, left_out
 
@@ -24,14 +25,38 @@ VariantChoice = PathLike | Iterable[str] | None
 NUMBER = r"(\d{1,3}(?:,\d{3})+(?![\w:])|\d+)"
 REGION = re.compile(rf"(?<![^\s,;])(\w+):{NUMBER}\s*[-\u2013]\s*{NUMBER}(?![^\s,;])")
 CHROMOSOME = re.compile(r"(chr)?(\d\d?|x|y|xy|mt?)")
+RANGE_LINE = re.compile(r"\s*(\w+)[\s,;]+(\d+)[\s,;]+(\d+)([\s,;].*)?", re.DOTALL)
+# What tables of variants hold beside their ids: chromosomes, numbers and alleles.
+DETAIL = re.compile(rf"{CHROMOSOME.pattern}|[\d.e+-]+|[acgt]+")
+WORD = re.compile(r"[^\s,;]+")
 LIST_SUFFIXES = (".txt", ".csv", ".tsv", ".snplist", ".list", ".in", ".gz")
-HEADERS = {"id", "snp", "snps", "rsid", "variant", "variants", "marker"}
+CHROMOSOME_END = 2**31 - 1
+HEADERS = {
+    "chr",
+    "chrom",
+    "chromosome",
+    "bp",
+    "pos",
+    "position",
+    "start",
+    "end",
+    "id",
+    "snp",
+    "snps",
+    "rsid",
+    "variant",
+    "variants",
+    "marker",
+}
 
 
 class Region(NamedTuple):
     chromosome: str
     start: int = 0
-    end: int = 2**62
+    end: int = CHROMOSOME_END
+
+    def __str__(self) -> str:
+        return f"chr{self.chromosome}" + (f":{self.start}-{self.end}" if self.end < CHROMOSOME_END else "")
 
 
 @dataclass(frozen=True)
@@ -44,13 +69,14 @@ class Selection:
 
     @classmethod
     def of(cls, variants: VariantChoice, wanted: pd.DataFrame | None) -> Selection:
+        wanted = None if wanted is None else with_apoe(wanted)
         if variants is None:
             return cls(pd.Index([], dtype=str), (), wanted)
         items = [variants] if isinstance(variants, str | os.PathLike) else variants
         text = "\n".join(map(_listed, items)).lower().replace('"', " ")
         regions = [_region(match) for match in REGION.finditer(text)]
         ids = []
-        for word in dict.fromkeys(re.findall(r"[^\s,;]+", REGION.sub(" ", text))):
+        for word in dict.fromkeys(WORD.findall(REGION.sub(" ", text))):
             if CHROMOSOME.fullmatch(word):
                 regions.append(Region(chromosome_name(word)))
             elif word not in HEADERS:
@@ -63,11 +89,8 @@ class Selection:
         """The rows to read."""
         if len(self.ids) or self.regions:
             chosen = np.any([self.ids.get_indexer(names) >= 0 for names in self._names(variants)], axis=0)
-            for chromosome, rows in variants.groupby("chromosome").indices.items():
-                positions = variants["position"].to_numpy()[rows]
-                for region in self.regions:
-                    if region.chromosome == chromosome:
-                        chosen[rows] |= (region.start <= positions) & (positions <= region.end)
+            for rows in self._rows_by_region(variants).values():
+                chosen[rows] = True
             variants = variants[chosen]
         if self.wanted is not None:
             # Alleles are left to `align`, which can then say why a variant is unusable.
@@ -84,13 +107,23 @@ class Selection:
         if table.variants.empty:
             reason = "none of --variants is there. Check the ids, and the genome build of regions"
             raise InputError(f"{source}: {reason if len(self.ids) or self.regions else 'there is no usable variant'}.")
-        if self.ids.empty:
-            return table
-        # A repeated id has gained a suffix by now.
-        found = [*self._names(table.variants), table.variants["id"].str.lower().str.replace(":.*", "", regex=True)]
-        absent = self.ids.difference(pd.concat(found), sort=False)
+        absent = [str(region) for region, rows in self._rows_by_region(table.variants).items() if not len(rows)]
+        if len(self.ids):
+            # A repeated id has gained a suffix by now.
+            stems = table.variants["id"].str.lower().str.replace(":.*", "", regex=True)
+            absent += self.ids.difference(pd.concat([*self._names(table.variants), stems]), sort=False).tolist()
         reason = "in --variants but not among the usable genotypes"
         return replace(table, exclusions=table.exclusions + left_out(absent, reason, source))
+
+    def _rows_by_region(self, variants: pd.DataFrame) -> dict[Region, np.ndarray]:
+        if not self.regions:
+            return {}
+        chromosomes, positions = variants.groupby("chromosome").indices, variants["position"].to_numpy()
+        found = {}
+        for region in self.regions:
+            rows = chromosomes.get(region.chromosome, np.arange(0))
+            found[region] = rows[(region.start <= positions[rows]) & (positions[rows] <= region.end)]
+        return found
 
     def _names(self, variants: pd.DataFrame) -> list[pd.Series]:
         """What a list may call each variant: its id and, if the list has colons, its place."""
@@ -109,17 +142,27 @@ def _listed(item: PathLike) -> str:
     path = Path(str(item))
     if os.path.isfile(path):  # noqa: PTH113 - a long list of ids is too long a name for pathlib
         with open_text(path) as file:
-            return "\n".join(line for line in file if not line.startswith("#"))
+            return "\n".join(_of_line(line.replace('"', "")) for line in file if not line.startswith("#"))
     if isinstance(item, os.PathLike) or path.suffix.lower() in LIST_SUFFIXES:
         raise InputError(f"{item} does not exist. Check the path in --variants.")
     return str(item)
+
+
+def _of_line(line: str) -> str:
+    """A line is a region as chromosome, start and end; or words, among which a chromosome is only a column."""
+    if (match := RANGE_LINE.fullmatch(line)) and CHROMOSOME.fullmatch(match[1].lower()):
+        return f"{match[1]}:{match[2]}-{match[3]}"
+    words = WORD.findall(line)
+    if len(words) == 1 or REGION.search(line):
+        return line
+    return " ".join(word for word in words if not DETAIL.fullmatch(word.lower()))
 
 
 def _region(match: re.Match[str]) -> Region:
     start, end = (int(number.replace(",", "")) for number in match.group(2, 3))
     if start > end:
         raise InputError(f"--variants: the region {match[0]} ends before it starts. Write CHROMOSOME:START-END.")
-    return Region(chromosome_name(match[1]), start, end)
+    return Region(chromosome_name(match[1]), min(start, CHROMOSOME_END), min(end, CHROMOSOME_END))
 
 
 def _places(variants: pd.DataFrame) -> pd.Series:

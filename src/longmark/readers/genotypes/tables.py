@@ -20,22 +20,25 @@ from longmark.readers.genotypes.variants import finished, left_out
 from longmark.readers.names import ROLES, best_match
 from longmark.readers.sheets import Sheet
 
-VARIANT_NAME = re.compile(r"(rs|kgp|exm|snp)[_.-]?\d+.*|(chr)?(\d\d?|x|y|mt?):\d+.*", re.IGNORECASE)
+VARIANT_NAME = re.compile(r"(.*[\W_])?(rs|kgp|exm|snp)[_.-]?\d+.*|(chr)?(\d\d?|x|y|mt?):\d+.*", re.IGNORECASE)
+# Narrower than in a .raw, where every name has an allele: SNP_1 is a whole id.
+COUNTED = re.compile(r"(.+)_([ACGT]+)(?:\(/(.+)\))?")
 PAIR = re.compile(r"([A-Z0.?-])([A-Z0.?-])|([A-Z]+|[0.?-])\s*[/|:_ ]\s*([A-Z]+|[0.?-])")
 ALPHABETS = (re.compile("[ACGT]*"), re.compile("[DI]*"), re.compile("[AB]*"))
 UNCALLED_ALLELES = set("0.?-N")
 UNCALLED = {"", "NA", "NAN", "NC", "NOCALL", "NO CALL", "UNDETERMINED", "-9", "0.0", *UNCALLED_ALLELES}
 NOT_VARIANTS = re.compile(r"\D*|(pheno|apoe|pc\d|unnamed).*", re.IGNORECASE)
-ROWS_SNIFFED = 200
+MAX_SPELLINGS = 50
 
 
-def allele_pair_columns(table: pd.DataFrame) -> list[str]:
-    """The columns that hold calls such as AG, A/G or `A G`."""
-    return [
-        name
-        for (name, dtype) in table.dtypes.items()
-        if (dtype.kind == "O" or VARIANT_NAME.fullmatch(str(name))) and _holds_pairs(table[name])
-    ]
+def allele_pair_columns(table: pd.DataFrame, wanted: pd.DataFrame | None = None) -> list[str]:
+    """The columns that hold calls such as AG, A/G or `A G`. A model's variants are known by name, however odd."""
+    known = set() if wanted is None else set(wanted["id"])
+    named = {name for name in table if name in known or VARIANT_NAME.fullmatch(str(name))}
+    texts = [name for name, dtype in table.dtypes.items() if dtype.kind == "O"]
+    pairs = {name for name in texts if _holds_pairs(table[name], name in named)}
+    # Beside other calls, a variant's column without any is one too.
+    return [name for name in table if name in pairs or (pairs and name in named and _is_uncalled(table[name]))]
 
 
 def from_allele_pairs(
@@ -49,10 +52,8 @@ def from_allele_pairs(
 def read_table(sheet: Sheet, selection: Selection) -> GenotypeTable:
     """Read a table of genotypes whose columns have yet to be told apart."""
     table, source = _by_subject(sheet), sheet.name
-    pairs = allele_pair_columns(table)
-    if any(table[name].notna().any() for name in pairs):
-        names, read = pairs, _read_pairs
-    else:
+    names, read = allele_pair_columns(table, selection.wanted), _read_pairs
+    if not names:
         names, read = [name for name in table if _holds_counts(table[name])], _read_counts
     if not names:
         raise InputError(
@@ -83,25 +84,30 @@ def _by_subject(sheet: Sheet) -> pd.DataFrame:
     return table.set_axis(pd.Index(ids))
 
 
-def _holds_pairs(cells: pd.Series) -> bool:
-    """A variant's name earns the benefit of the doubt, so that a mistyped call is reported rather than skipped."""
-    named = VARIANT_NAME.fullmatch(str(cells.name))
-    if cells.dtype.kind != "O":
-        return bool(cells.isna().all())
-    calls = [_call(str(cell)) for cell in cells.dropna().iloc[:ROWS_SNIFFED].unique()]
+def _holds_pairs(cells: pd.Series, named: bool) -> bool:
+    calls = _distinct_calls(cells)
     alleles = {allele for call in calls if call for allele in call}
     if named:
-        return bool(alleles) or (None not in calls and not cells.isin(["0", "0.0"]).any())
-    # Sites, states and groups have names such as CA and AA too, but no digit in their column's name.
-    has_both = any(call and call[0] != call[1] for call in calls) and any(call and call[0] == call[1] for call in calls)
-    return None not in calls and 0 < len(alleles) <= 2 and (has_both or not NOT_VARIANTS.fullmatch(str(cells.name)))
+        # One call is enough, so that a mistyped one is reported rather than its column skipped.
+        return bool(alleles)
+    # Sites, states and groups are called CA and AA too, but have no digit in their column's name.
+    varied = {call[0] == call[1] for call in calls if call} == {True, False}
+    return None not in calls and 0 < len(alleles) <= 2 and (varied or not NOT_VARIANTS.fullmatch(str(cells.name)))
+
+
+def _is_uncalled(cells: pd.Series) -> bool:
+    return bool(cells.isna().all()) or (cells.dtype.kind == "O" and set(_distinct_calls(cells)) == {()})
+
+
+def _distinct_calls(cells: pd.Series) -> list[tuple[str, ...] | None]:
+    return [_call(str(cell)) for cell in cells.unique()[:MAX_SPELLINGS].tolist() if not pd.isna(cell)]
 
 
 def _holds_counts(cells: pd.Series) -> bool:
     """A label or sex coded 0 and 1 must not pass for a variant, so the name has to hold a digit."""
     if VARIANT_NAME.fullmatch(str(cells.name)):
         return True
-    return not NOT_VARIANTS.fullmatch(str(cells.name)) and _as_counts(cells)[1].all()
+    return not NOT_VARIANTS.fullmatch(str(cells.name)) and bool(_as_counts(cells)[1].all())
 
 
 @lru_cache(maxsize=4096)
@@ -120,21 +126,20 @@ def _call(text: str) -> tuple[str, ...] | None:
 
 
 def _read_pairs(table: pd.DataFrame, selection: Selection, source: str) -> GenotypeTable:
-    variants = selection(variants_named(map(str, table.columns)))
-    trained: dict[int, Alleles] = {}
-    if selection.wanted is not None:
-        rows = pd.Index(selection.wanted["id"]).get_indexer(variants["id"])
-        trained = dict(zip(variants.index[rows >= 0], alleles_of(selection.wanted.iloc[rows[rows >= 0]]), strict=True))
+    variants = selection(variants_named(map(str, table.columns), None))
+    wanted = selection.wanted
+    listed = [] if wanted is None else zip(wanted["id"], alleles_of(wanted), strict=True)
+    trained = {name: alleles for name, alleles in listed if any(alleles)}
 
     counts = np.empty((len(variants), len(table)), dtype=np.float32)
     pairs, crowded, foreign = [], [], []
     for row, (column, name) in enumerate(variants["id"].items()):
         codes, calls = _calls(table.iloc[:, column], source)
-        seen = sorted({allele for call in calls for allele in call})
+        first, second, third, *_ = *sorted({allele for call in calls for allele in call}), "", "", ""
         # Against a model, each call is read on its own: which alleles show up depends on who else is in the table.
-        alleles = trained.get(column) or (*seen, "", "")[:2]
+        alleles = trained.get(name, (first, second))
         values = [_count(call, alleles) for call in calls]
-        if column not in trained and len(seen) > 2:
+        if third and name not in trained:
             crowded.append(name)
         elif any(call and np.isnan(value) for call, value in zip(calls, values, strict=True)):
             foreign.append(name)
@@ -174,7 +179,7 @@ def _count(call: tuple[str, ...], alleles: Alleles) -> float:
 
 
 def _read_counts(table: pd.DataFrame, selection: Selection, source: str) -> GenotypeTable:
-    variants = selection(variants_named(table.columns))
+    variants = selection(variants_named(table.columns, COUNTED))
     counts = np.empty((len(variants), len(table)), dtype=np.float32)
     for row, column in enumerate(variants.index):
         cells = table.iloc[:, column]

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 import pandas as pd
 import pyarrow as pa
@@ -25,11 +26,10 @@ def open_text(path: Path) -> Iterator[TextIO]:
         raise InputError(f"{path} cannot be read ({str(error).strip()}). Copy or export it again.") from error
 
 
-def read_columns(path: Path, default_names: list[str], dtypes: dict[str, Any], others: Any = None) -> pd.DataFrame:
-    """A .bim, .fam, .pvar or .psam, indexed by line number.
+def read_columns(path: Path, default_names: list[str], only: Collection[str] | None = None) -> pd.DataFrame:
+    """A .bim, .fam, .pvar or .psam as text, indexed by line number.
 
-    A line that starts with one `#` names the columns; without it they are `default_names`. Columns outside `dtypes`
-    are read as type `others`, or not at all.
+    A line that starts with one `#` names the columns, of which `only` are read; without it they are `default_names`.
     """
     with open_text(path) as file:
         header, skipped = "", 0
@@ -46,21 +46,22 @@ def read_columns(path: Path, default_names: list[str], dtypes: dict[str, Any], o
     names = header[1:].split() or default_names + extra_names
     if len(set(names)) < len(names):
         raise InputError(f"{path}: the header names a column twice. Rename one.")
-    types = {name: dtypes.get(name, others) for name in names if name in dtypes or others}
     with open_text(path) as file:
         table = pd.read_csv(
             file,
             sep=r"\s+",
             names=names,
-            usecols=None if others else list(types),
-            dtype=types,
+            usecols=[names[0], *(name for name in names[1:] if name in only)] if header and only else None,
+            dtype=str,
             skiprows=skipped,
             index_col=False,
             na_filter=False,
-            quoting=3,
+            skip_blank_lines=False,
+            quoting=csv.QUOTE_NONE,
         )
     table.index += skipped + 1
-    if table.shape[1] and (short := table.iloc[:, -1] == "").any():
+    table = table[table.iloc[:, 0] != ""]
+    if (short := table.iloc[:, -1] == "").any():
         raise InputError(f"{path}, line {short.idxmax()}: columns are missing. Copy or export the file again.")
     return table
 

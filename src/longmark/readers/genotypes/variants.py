@@ -14,6 +14,7 @@ from longmark.cohort import Exclusion
 from longmark.errors import InputError
 from longmark.readers.genotypes.text import read_columns
 
+SITE_COLUMNS = ["CHROM", "POS", "ID", "REF", "ALT"]
 BIM_COLUMNS = ["CHROM", "ID", "CM", "POS", "ALT", "REF"]
 CHROMOSOME_CODES = {"0": "", ".": "", "23": "X", "24": "Y", "25": "XY", "26": "MT", "M": "MT"}
 # Imputation servers use FILTER to mark the variants that were on the array.
@@ -22,9 +23,8 @@ PASSING = {"PASS", ".", "GENOTYPED", "GENOTYPED_ONLY"}
 
 def read_sites(path: Path) -> pd.DataFrame:
     """The lines of a .bim or .pvar, with a VCF's column names."""
-    types = dict.fromkeys(["CHROM", "POS", "ID", "REF", "ALT", "FILTER"], str)
-    sites = read_columns(path, BIM_COLUMNS, types)
-    if absent := [name for name in types if name not in sites and name != "FILTER"]:
+    sites = read_columns(path, BIM_COLUMNS, only=(*SITE_COLUMNS, "FILTER"))
+    if absent := [name for name in SITE_COLUMNS if name not in sites]:
         raise InputError(f"{path} has no {absent[0]} column. Export it again with PLINK.")
     if (bad := ~sites["POS"].str.fullmatch(r"-?[0-9]{1,18}")).any():
         line = bad.idxmax()

@@ -15,7 +15,7 @@ from longmark.cohort.genotype_table import GenotypeTable
 from longmark.errors import InputError, require_extra
 from longmark.readers.genotypes.selection import Selection
 from longmark.readers.genotypes.storage import MISSING, Collected, HeldDosages, compact
-from longmark.readers.genotypes.variants import chromosome_name, finished, from_sites, without_failed
+from longmark.readers.genotypes.variants import SITE_COLUMNS, chromosome_name, finished, from_sites, without_failed
 
 CALLS_PER_BATCH = 10_000_000
 MAX_BATCH = 20_000
@@ -77,7 +77,7 @@ def _checked(records: Iterator[Any], path: Path) -> Iterator[Any]:
 
 def _sites(records: list[Any]) -> pd.DataFrame:
     rows = [(r.CHROM, r.POS, r.ID or ".", r.REF, ",".join(r.ALT) or ".", r.FILTER or ".") for r in records]
-    return pd.DataFrame(rows, columns=["CHROM", "POS", "ID", "REF", "ALT", "FILTER"])
+    return pd.DataFrame(rows, columns=[*SITE_COLUMNS, "FILTER"])
 
 
 def _counts(record: Any, alt: int, samples: int, path: Path) -> np.ndarray:

@@ -1,0 +1,97 @@
+from itertools import permutations, product
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+from longmark.cohort import ArrayDosages, Genotypes
+from longmark.cohort.alleles import align, orient
+
+COLUMNS = ["id", "chromosome", "position", "allele", "other_allele"]
+MIRROR = dict(zip("ACGT", "TGCA", strict=True))
+COUNTS = np.array([0, 1, 2, np.nan])
+
+
+def aligned(trained, new, **options):
+    counts = np.tile(COUNTS[:, None], len(new))
+    genotypes = Genotypes(pd.DataFrame(new, columns=COLUMNS), np.arange(4), ArrayDosages(counts))
+    return align(pd.DataFrame(trained, columns=COLUMNS), genotypes, **options)
+
+
+@pytest.mark.parametrize(
+    ("trained", "new", "same_strand", "status", "expected"),
+    [
+        ("A/G", "A/G", False, "same", COUNTS),
+        ("A/G", "G/A", False, "swapped", 2 - COUNTS),
+        ("A/G", "T/C", False, "flipped", COUNTS),
+        ("A/G", "C/T", False, "flipped", 2 - COUNTS),
+        ("A/G", "A/C", False, "mismatched", np.nan),
+        ("A/T", "A/T", False, "ambiguous", np.nan),
+        ("C/G", "G/C", False, "ambiguous", np.nan),
+        ("A/T", "A/T", True, "same", COUNTS),
+        ("C/G", "G/C", True, "swapped", 2 - COUNTS),
+        ("A/T", "C/G", True, "mismatched", np.nan),
+        ("AT/A", "A/AT", False, "swapped", 2 - COUNTS),
+        ("A/G", "C/", False, "flipped", 2 - COUNTS),
+        ("A/G", "/G", False, "same", COUNTS),
+        ("A/", "G/A", False, "swapped", 2 - COUNTS),
+        ("A/", "G/", False, "swapped", 2 - COUNTS),
+        ("A/", "A/", False, "ambiguous", np.nan),
+        ("A/", "A/", True, "same", COUNTS),
+        ("/", "/", False, "same", COUNTS),
+        ("A/G", "/", True, "mismatched", np.nan),
+    ],
+)
+def test_counts_follow_the_trained_allele(trained, new, same_strand, status, expected):
+    result = aligned([("v", "1", 5, *trained.split("/"))], [("v", "1", 5, *new.split("/"))], same_strand=same_strand)
+    assert list(result.status) == [status]
+    assert result.counts.dtype == np.float32
+    assert_array_equal(result.counts[:, 0], expected)
+
+
+def test_no_way_of_writing_a_snp_is_misread():
+    """Every SNP, on either strand, counted either way, with either allele unnamed on either side."""
+    hidings = [(True, True), (True, False), (False, True)]
+    for pair, flip, swap, seen, seen_later in product(permutations("ACGT", 2), (0, 1), (0, 1), hidings, hidings):
+        later = [MIRROR[allele] if flip else allele for allele in (pair[::-1] if swap else pair)]
+        reference = tuple(allele * shown for allele, shown in zip(pair, seen, strict=True))
+        written = tuple(allele * shown for allele, shown in zip(later, seen_later, strict=True))
+        status, reverse = orient(reference, written, False)
+        assert status == "ambiguous" or (status != "mismatched" and reverse == swap)
+        if MIRROR[pair[0]] == pair[1]:
+            assert status == "ambiguous"
+        elif all(seen) or all(seen_later):
+            assert status != "ambiguous"
+        if not flip:
+            assert orient(reference, written, True) == ("swapped" if swap else "same", swap)
+
+
+def test_variants_are_found_by_id_and_then_by_place():
+    trained = [
+        ("moved", "1", 10, "A", "G"),
+        ("renamed", "1", 20, "A", "G"),
+        ("split", "1", 30, "A", "G"),
+        ("elsewhere", "1", 40, "A", "G"),
+        ("unplaced", "", 0, "A", "G"),
+        ("other", "1", 50, "A", "G"),
+    ]
+    new = [
+        ("1:20", "1", 20, "G", "A"),
+        ("moved", "1", 99, "A", "G"),
+        ("split", "1", 30, "C", "G"),
+        ("1:30", "1", 30, "A", "G"),
+        ("2:40", "2", 40, "A", "G"),
+        ("unrelated", "", 0, "A", "G"),
+        ("1:50", "1", 50, "A", "C"),
+    ]
+    assert list(aligned(trained, new).status) == ["same", "swapped", "same", "absent", "absent", "absent"]
+
+
+def test_subjects_without_genotypes_and_files_without_variants_give_missing_counts():
+    trained = pd.DataFrame([("v", "1", 5, "A", "G")], columns=COLUMNS, index=[7])
+    genotypes = Genotypes(trained, np.array([-1, 0]), ArrayDosages(np.array([[2.0]])))
+    assert_array_equal(align(trained, genotypes).counts, [[np.nan], [2]])
+    empty = aligned(trained, [])
+    assert list(empty.status) == ["absent"]
+    assert np.isnan(empty.counts).all()
