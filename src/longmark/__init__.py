@@ -4,7 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from longmark.commands import demo, enrich, evaluate, extract, fit, inspect, predict
+    from longmark.commands.evaluating import demo, evaluate
+    from longmark.commands.extracting import extract
+    from longmark.commands.inspecting import inspect
+    from longmark.commands.modelling import enrich, fit, predict
     from longmark.errors import InputError
     from longmark.estimators import HMFSSClassifier, LongitudinalEnricher
     from longmark.readers import read_cohort
@@ -15,9 +18,12 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that `longmark --help` loads no numerical library.
 _HOMES = {
-    **dict.fromkeys(["demo", "enrich", "evaluate", "extract", "fit", "inspect", "predict"], "commands"),
+    **dict.fromkeys(["demo", "evaluate"], "commands.evaluating"),
+    **dict.fromkeys(["enrich", "fit", "predict"], "commands.modelling"),
     **dict.fromkeys(["HMFSSClassifier", "LongitudinalEnricher"], "estimators"),
     "InputError": "errors",
+    "extract": "commands.extracting",
+    "inspect": "commands.inspecting",
     "load_model": "study.saved",
     "read_cohort": "readers",
     "simulate": "simulation",

@@ -45,10 +45,23 @@ class Visits:
         """Months from the subject's first scan to each scan."""
         return self.months - self.months[self.offsets[self.owners]]
 
-    def rows_of(self, subjects: np.ndarray) -> np.ndarray:
-        """The rows of these subjects' scans, in the order given."""
+    def take(self, subjects: np.ndarray) -> Visits:
+        """These subjects, in the order given."""
         counts = self.counts[subjects]
-        return np.repeat(self.offsets[subjects] - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
+        offsets = offsets_of(counts)
+        rows = np.repeat(self.offsets[subjects] - offsets[:-1], counts) + np.arange(offsets[-1])
+        return Visits(self.values[rows], self.months[rows], offsets)
+
+    def where(self, kept: np.ndarray) -> Visits:
+        """Every subject, with only the scans that the mask keeps."""
+        return Visits(self.values[kept], self.months[kept], offsets_of(kept)[self.offsets])
+
+    def sums(self, values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        """Each subject's total of an array that has one row a scan."""
+        from scipy.sparse import csr_array
+
+        weights = np.ones(len(values)) if weights is None else weights
+        return csr_array((weights, np.arange(len(values)), self.offsets), shape=(len(self), len(values))) @ values
 
 
 def offsets_of(counts: np.ndarray) -> np.ndarray:

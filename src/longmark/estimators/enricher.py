@@ -92,7 +92,9 @@ class LongitudinalEnricher(TransformerMixin, BaseEstimator):
         if self.output == "coordinates":
             return np.array([f"coordinate{k + 1}" for k in range(self.n_components)], dtype=object)
         unnamed = [f"x{j}" for j in range(self.n_features_in_)]
-        return np.array(getattr(self, "feature_names_in_", unnamed) if input_features is None else input_features, object)
+        return np.array(
+            getattr(self, "feature_names_in_", unnamed) if input_features is None else input_features, object
+        )
 
     def _fit(self, X: Subjects) -> tuple[np.ndarray, np.ndarray]:
         check_settings(self.get_params())
@@ -117,8 +119,7 @@ class LongitudinalEnricher(TransformerMixin, BaseEstimator):
     def _transform(self, scans: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         if self.output == "reconstruction":
             return self._solve(scans, offsets, details=False).reconstruction
-        solved = self._solve(scans, offsets, details=True)
-        return coordinates(solved.reconstruction, solved.projections, self.axes_)
+        return coordinates(self._solve(scans, offsets, details=True), self.axes_)
 
     def _solve(self, scans: np.ndarray, offsets: np.ndarray, details: bool) -> Enrichment:
         settings: dict[str, Any] = {name: getattr(self, name) for name in ("n_components", "p", "tol", "max_iter")}
@@ -137,7 +138,9 @@ def _stack(X: Subjects, names: Sequence[str] | None) -> tuple[np.ndarray, np.nda
         names = list(subjects[0].columns) if names is None else names
         for position, subject in enumerate(subjects):
             if not np.array_equal(getattr(subject, "columns", names), names):
-                raise ValueError(f"Subject {position} has other columns, or another order, than the first training one.")
+                raise ValueError(
+                    f"Subject {position} has other columns, or another order, than the first training one."
+                )
     shapes = [subject.shape if hasattr(subject, "shape") else np.shape(subject) for subject in subjects]
     if not shapes:
         raise ValueError("X holds no subject.")
@@ -147,7 +150,10 @@ def _stack(X: Subjects, names: Sequence[str] | None) -> tuple[np.ndarray, np.nda
                 "X must be a sequence of (n_visits, n_features) arrays, each with at least one visit and the same "
                 f"features; subject {position} has shape {shape}."
             )
-    scans, offsets = np.concatenate(subjects).astype(np.float64, copy=False), offsets_of(np.array([s[0] for s in shapes]))
+    scans, offsets = (
+        np.concatenate(subjects).astype(np.float64, copy=False),
+        offsets_of(np.array([s[0] for s in shapes])),
+    )
     if not np.isfinite(scans).all():
         row, feature = np.argwhere(~np.isfinite(scans))[0]
         subject = np.searchsorted(offsets, row, side="right") - 1

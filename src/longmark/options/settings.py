@@ -27,6 +27,9 @@ def one_of(*choices: object) -> Rule:
 
 POSITIVE = _number("a number above 0", lambda value: value > 0)
 NOT_NEGATIVE = _number("a number of at least 0", lambda value: value >= 0)
+SHARE = _number("a number from 0 to 1", lambda value: 0 <= value <= 1)
+BOOLEAN = one_of(True, False)
+TEXT: Rule = "text", lambda value: isinstance(value, str)
 
 RULES: dict[str, Rule] = {
     "C": POSITIVE,
@@ -44,7 +47,7 @@ RULES: dict[str, Rule] = {
     "p": _number("a number above 0 and at most 2", lambda value: 0 < value <= 2),
     "smoothing": POSITIVE,
     "sparsity": NOT_NEGATIVE,
-    "standardize": one_of(True, False),
+    "standardize": BOOLEAN,
     "threshold": POSITIVE,
     "tol": NOT_NEGATIVE,
     "var_smoothing": POSITIVE,

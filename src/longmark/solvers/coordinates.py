@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from longmark.solvers.enrichment import Enrichment
+
 
 def principal_axes(X: np.ndarray, count: int) -> np.ndarray:
     """The leading principal axes as rows, each with its largest entry positive; zero rows beyond the rank of X."""
@@ -15,9 +17,13 @@ def principal_axes(X: np.ndarray, count: int) -> np.ndarray:
     return axes
 
 
-def coordinates(reconstruction: np.ndarray, projections: np.ndarray, axes: np.ndarray) -> np.ndarray:
-    """W'x, after the rotation of each subject's W that brings it nearest to the axes (orthogonal Procrustes)."""
+def rotated(projections: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """Each subject's W, turned to lie nearest the axes (orthogonal Procrustes); the axes themselves if W is empty."""
     without_follow_ups = ~projections.any(axis=(1, 2))
     projections = np.where(without_follow_ups[:, None, None], axes, projections)
-    left, _, right = np.linalg.svd(projections @ axes.T)
-    return np.einsum("skr,sk->sr", left @ right, np.einsum("skd,sd->sk", projections, reconstruction))
+    left, _, right = np.linalg.svd(axes @ projections.transpose(0, 2, 1))
+    return left @ right @ projections
+
+
+def coordinates(solved: Enrichment, axes: np.ndarray) -> np.ndarray:
+    return np.einsum("skd,sd->sk", rotated(solved.projections, axes), solved.reconstruction)

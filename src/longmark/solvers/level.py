@@ -61,7 +61,9 @@ def solve_level(
 def solve_lasso(columns: np.ndarray, y: np.ndarray, start: np.ndarray, sparsity: float, precision: float) -> np.ndarray:
     """The coefficients that minimise mean((t - Xw - b)²) + sparsity · |w|₁: a level's first step, with no manifold."""
     nobody = np.zeros(0, dtype=np.int64)
-    return solve_level(columns, y, nobody, 1, start, sparsity=sparsity, manifold=0, max_iter=1, precision=precision).coef
+    return solve_level(
+        columns, y, nobody, 1, start, sparsity=sparsity, manifold=0, max_iter=1, precision=precision
+    ).coef
 
 
 @kernel

@@ -60,6 +60,28 @@ def tree_scores(nodes: Nodes, X: np.ndarray, contributions: np.ndarray | None = 
     return scores
 
 
+def join_trees(forests: list[Nodes], weights: list[float]) -> Nodes:
+    """One forest whose score is the weighted sum of these."""
+    starts = np.cumsum([0, *(len(nodes.value) for nodes in forests[:-1])], dtype=np.int32)
+    moved = [
+        nodes._replace(roots=nodes.roots + start, child=nodes.child + start, value=nodes.value * np.float32(weight))
+        for nodes, start, weight in zip(forests, starts, weights, strict=True)
+    ]
+    return Nodes(*map(np.concatenate, zip(*moved, strict=True)))
+
+
+def is_walkable(nodes: Nodes, columns: int) -> bool:
+    """Whether every path ends in a leaf and reads only these columns. The kernel itself checks no index."""
+    size, kinds = len(nodes.value), (np.int32, np.int32, np.float32, np.int32, np.float32)
+    if [(array.dtype, array.ndim) for array in nodes] != [(kind, 1) for kind in kinds]:
+        return False
+    if any(len(array) != size for array in nodes[1:]):
+        return False
+    forward = (nodes.child > np.arange(size)) & (nodes.child < size - 1)
+    sound = (nodes.feature == LEAF) | (forward & (nodes.feature >= 0) & (nodes.feature < columns))
+    return bool(sound.all() and ((nodes.roots >= 0) & (nodes.roots < size)).all())
+
+
 @subroutine
 def _uniform(state: np.ndarray) -> float:
     state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)

@@ -1,0 +1,5 @@
+"""`python -m longmark`."""
+
+from longmark.cli import main
+
+main()

@@ -1,0 +1,33 @@
+"""The command line: arguments, progress bars and messages."""
+
+import logging
+import sys
+from concurrent.futures import BrokenExecutor
+
+from longmark.cli.app import app
+from longmark.cli.screen import MessageHandler, tell
+from longmark.errors import InputError
+
+
+def main(arguments: list[str] | None = None) -> None:
+    log, handler = logging.getLogger("longmark"), MessageHandler()
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    try:
+        app(arguments)
+    except InputError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    except (MemoryError, BrokenExecutor):
+        _fail("Out of memory, or a worker was killed. Use fewer --jobs, features or variants; finished folds are kept.")
+    except KeyboardInterrupt:
+        tell("Stopped. Finished work is kept: run the same command to resume.")
+        sys.exit(130)
+    finally:
+        log.removeHandler(handler)
+
+
+def _fail(message: str) -> None:
+    tell(f"Error: {message}", style="red")
+    sys.exit(1)

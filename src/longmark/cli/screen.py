@@ -1,0 +1,70 @@
+"""Messages, progress bars and tables. Users' text is never read as markup."""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_output = Console(markup=False, highlight=False, emoji=False)
+_messages = Console(stderr=True, markup=False, highlight=False, emoji=False)
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def say(text: str) -> None:
+    _output.print(_printable(text), soft_wrap=True)
+
+
+def tell(text: str, style: str | None = None) -> None:
+    _messages.print(_printable(text), style=style, soft_wrap=True)
+
+
+class MessageHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(record.getMessage())
+
+
+@contextmanager
+def progress_bar(unit: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar from the first report on. In a log file, where nothing can be redrawn, a line every tenth."""
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeRemainingColumn
+
+    columns = SpinnerColumn(), BarColumn(), MofNCompleteColumn(), unit, TimeRemainingColumn(elapsed_when_finished=True)
+    with Progress(*columns, console=_messages, transient=True, disable=not _messages.is_terminal) as bar:
+        task = bar.add_task(unit, total=None)
+
+        def update(done: int, total: int) -> None:
+            bar.update(task, completed=done, total=total)
+            if not _messages.is_terminal and done and 10 * done // total > 10 * (done - 1) // total:
+                tell(f"{done}/{total} {unit}")
+
+        yield update
+
+
+def show_summary(summary: pd.DataFrame) -> None:
+    for task, rows in summary.groupby("task", sort=False):
+        width = rows["method"].str.len().max() + 2
+        say(f"\n{task}\n{'method':{width}}  AUC (95% interval)   accuracy  balanced  sensitivity  specificity")
+        for row in rows.itertuples():
+            say(
+                f"{row.method:{width}}  {row.auc:.3f} ({row.low:.3f}-{row.high:.3f})  {row.accuracy:8.3f}  "
+                f"{row.balanced_accuracy:8.3f}  {row.sensitivity:11.3f}  {row.specificity:11.3f}"
+            )
+
+
+def show_validation(validation: dict[str, dict[str, float]]) -> None:
+    say(f"\nExternal validation on {validation['auc']['subjects']:,} subjects (95% interval)")
+    for metric, row in validation.items():
+        interval = f" ({row['low']:.3f}-{row['high']:.3f})" if row["low"] <= row["high"] else ""
+        say(f"{metric:18} {row['value']:.3f}{interval}")
+
+
+def _printable(text: str) -> str:
+    return _CONTROL_CHARACTERS.sub("?", text)

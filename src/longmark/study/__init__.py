@@ -1,0 +1,1 @@
+"""Tasks, splits, the method table, nested runs, metrics, comparisons and saved models."""

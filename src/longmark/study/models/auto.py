@@ -1,0 +1,1 @@
+from longmark.study.models.linear import LOGISTIC as AUTO

@@ -1,0 +1,53 @@
+"""ss-HMFSS over a grid. Candidates share their soft labels and starting points, and every depth comes with the deepest."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import groupby
+
+import numpy as np
+
+from longmark.solvers.hierarchy import descend_levels, final_svm
+from longmark.solvers.neighbors import positive_votes
+from longmark.study.models.problem import Model, Problem, Settings, combinations, linear_predictors
+from longmark.study.models.selectors import sparsities
+from longmark.study.predictors import Additive
+
+SETTINGS = ("sparsity", "manifold", "n_neighbors", "n_levels", "C", "discard", "smoothing", "threshold")
+
+
+def _grid(problem: Problem, *, semi_supervised: bool) -> list[Settings]:
+    neighbors = (5, 15) if semi_supervised and len(problem.unlabelled) else (5,)
+    return combinations(
+        sparsity=sparsities(problem), manifold=(0.1, 1.0), n_neighbors=neighbors, n_levels=(1, 2, 3), C=(0.03, 1.0)
+    )
+
+
+def _fit(problem: Problem, candidates: Sequence[Settings], *, semi_supervised: bool) -> list[Additive]:
+    n = len(problem.y)
+    columns = np.hstack([problem.columns, problem.unlabelled.T]) if semi_supervised else problem.columns
+    columns = np.ascontiguousarray(columns)
+
+    def path(y: np.ndarray) -> list[np.ndarray]:
+        neighbors = {candidate["n_neighbors"] for candidate in candidates}
+        votes = {k: positive_votes(columns[:, :n], y, columns[:, n:], min(k, n)) for k in neighbors}
+        start, svms = None, []
+        for shared, group in groupby(candidates, _without_depth_and_svm):
+            members = list(group)
+            deepest = max(member["n_levels"] for member in members)
+            first_votes = votes[shared["n_neighbors"]]
+            levels = list(descend_levels(columns, y, n_levels=deepest, first_votes=first_votes, start=start, **shared))
+            start = levels[0][0].coef
+            svms += [final_svm(columns, y, levels[: member["n_levels"]][-1][1], member["C"]) for member in members]
+        return svms
+
+    return linear_predictors([path(y) for y in problem.targets])
+
+
+def _without_depth_and_svm(candidate: Settings) -> Settings:
+    return {name: value for name, value in candidate.items() if name not in ("n_levels", "C")}
+
+
+SS_HMFSS, HMFSS = (
+    Model(partial(_grid, semi_supervised=semi), partial(_fit, semi_supervised=semi), SETTINGS, selects=True)
+    for semi in (True, False)
+)

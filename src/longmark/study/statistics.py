@@ -1,0 +1,25 @@
+"""Intervals and tests for scores from overlapping folds."""
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+LEVEL = 0.95
+
+
+def corrected_mean(scores: np.ndarray, folds: int) -> tuple[float, float, float, float]:
+    """The mean of per-fold scores, its interval, and the two-sided p-value of its being 0.
+
+    Folds share training subjects, so the variance is that of Nadeau and Bengio (2003).
+    """
+    mean, degrees = float(np.mean(scores)), len(scores) - 1
+    error = float(np.sqrt(np.var(scores, ddof=1) * (1 / len(scores) + 1 / (folds - 1))))
+    half_width = float(stdtrit(degrees, (1 + LEVEL) / 2)) * error
+    p = float(2 * stdtr(degrees, -abs(mean) / max(error, 1e-12)))
+    return mean, mean - half_width, mean + half_width, p
+
+
+def holm(p: np.ndarray) -> np.ndarray:
+    """P-values adjusted so that the chance of any false finding among them stays below the level."""
+    order, adjusted = np.argsort(p), np.empty(len(p))
+    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)).clip(max=1)
+    return adjusted
