@@ -28,7 +28,8 @@ NILEARN = """
 import sys
 import pandas as pd
 from nilearn.maskers import NiftiLabelsMasker
-pd.DataFrame(NiftiLabelsMasker(sys.argv[1]).fit_transform(sys.argv[3:]).reshape(len(sys.argv[3:]), -1)).to_csv(sys.argv[2])
+means = NiftiLabelsMasker(sys.argv[1]).fit_transform(sys.argv[3:])
+pd.DataFrame(means.reshape(len(sys.argv[3:]), -1)).to_csv(sys.argv[2])
 """
 
 

@@ -5,7 +5,10 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -25,6 +28,7 @@ from longmark.imaging.scans import (
     ids_from_names,
     name_subjects,
 )
+from longmark.imaging.t1.runs import Runs
 
 ID_COLUMNS = ("subject", "session", "month")
 WHOLE = 0.99  # the coverage from which a region counts as complete
@@ -64,6 +68,7 @@ def extract(
         "mean" for mean modulated grey matter, or "volume" for its volume in mm³.
     t1
         The images are raw T1 scans, to be segmented and registered to MNI space first. Needs the t1 extra.
+        Scans that fail are left out with a warning. Pictures and finished work are kept only if `out` is given.
     jobs
         Scans to work on at once. The default is one a core.
     progress
@@ -85,16 +90,69 @@ def extract(
         T1_NAMES if t1 else GREY_MATTER_NAMES,
         ignored=[regions.sources[0], *filter(None, [qc_folder])],
     )
-    if clashes := set(scans.columns[1:]).union(["icv"] if t1 else []).intersection(regions.names):
+    if t1 and "icv" in scans.columns.str.lower():
+        raise InputError("The manifest has a column icv, which --t1 also writes. Rename or remove it.")
+    if clashes := set(scans.columns).intersection(regions.names):
         raise InputError(f"{examples(sorted(clashes))} names both a region and another column. Rename the column.")
     if out is not None and qc_folder is not None:
         protect_inputs([out, qc_folder / "checks.csv"], [*scans["image"], *regions.sources, *filter(None, [source])])
-    measurements = run_batch(meter, scans["image"].tolist(), jobs, progress)
-    table = _table(scans, measurements, regions)
-    if out is not None and qc_folder is not None:
+    with TemporaryDirectory() as scratch:
+        work = (
+            partial(_from_t1, meter=meter, runs=Runs(qc_folder or Path(scratch)))
+            if t1
+            else partial(_from_map, meter=meter)
+        )
+        outcomes = run_batch(work, scans["image"].tolist(), jobs, progress)
+    checks = scans.filter(ID_COLUMNS).assign(image=scans["image"].map(str))
+    checks = checks.join(pd.DataFrame([each.checks for each in outcomes]))
+    if qc_folder:
+        write_table(checks, qc_folder / "checks.csv")
+    if t1:
+        scans = _without_failures(scans.assign(icv=[each.head_size for each in outcomes]), checks, qc_folder)
+    table = _table(scans, [each.measurement for each in outcomes if each.measurement], regions)
+    if out is not None:
         write_table(table, out)
-        write_table(_checks(scans, measurements), qc_folder / "checks.csv")
     return table
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    measurement: Measurement | None
+    checks: dict[str, object]
+    head_size: float | None = None
+
+
+def _from_map(image: Path, meter: RegionMeter) -> _Outcome:
+    found = meter(image)
+    checks: dict[str, object] = {
+        "grey_matter_ml": round(found.grey_matter / 1000, 1),
+        "share_outside_atlas": round(found.stray, 3),
+        "regions_incomplete": np.count_nonzero(found.coverage < WHOLE),
+        "regions_missing": np.count_nonzero(np.isnan(found.values)),
+    }
+    return _Outcome(found, checks)
+
+
+def _from_t1(image: Path, meter: RegionMeter, runs: Runs) -> _Outcome:
+    run = runs.process(image)
+    checks = {"problem": run.problem, "picture": run.picture, **run.figures}
+    if run.problem:
+        return _Outcome(None, checks)
+    return _Outcome(meter(runs.folder / run.grey_matter), checks, round(run.figures["icv_ml"] * 1000))
+
+
+def _without_failures(scans: pd.DataFrame, checks: pd.DataFrame, qc_folder: Path | None) -> pd.DataFrame:
+    failed = checks["problem"] != ""
+    reports = (checks["image"] + " is left out. " + checks["problem"])[failed]
+    for report in reports:
+        logger.warning(report)
+    if failed.all():
+        raise InputError(f"No scan could be measured. {reports.iloc[0]}")
+    if qc_folder:
+        logger.info(
+            f"{(~failed).sum()} of {len(scans)} scans passed their checks. Look at the pictures in {qc_folder}."
+        )
+    return scans[~failed]
 
 
 def _list_scans(
@@ -118,11 +176,11 @@ def _list_scans(
 
 def _table(scans: pd.DataFrame, measurements: list[Measurement], atlas: Atlas) -> pd.DataFrame:
     values = pd.DataFrame([each.values for each in measurements], index=scans.index, columns=list(atlas.names))
-    partial = np.array([each.coverage < WHOLE for each in measurements])
+    incomplete = np.array([each.coverage < WHOLE for each in measurements])
     for cells, problem in (
         (values.isna(), "are outside the field of view or have no data, and are left empty"),
         (
-            values.notna() & partial,
+            values.notna() & incomplete,
             "are partly outside the field of view or NaN, and are measured where they have data",
         ),
         (values == 0, "hold no grey matter at all; check that the scan covered them"),
@@ -131,16 +189,3 @@ def _table(scans: pd.DataFrame, measurements: list[Measurement], atlas: Atlas) -
             affected = examples(values.columns[cells.any()])
             logger.warning(f"In {cells.any(axis=1).sum()} of {len(scans)} scans, regions {problem}: {affected}.")
     return scans.drop(columns="image").join(values).reset_index(drop=True)
-
-
-def _checks(scans: pd.DataFrame, measurements: list[Measurement]) -> pd.DataFrame:
-    checks = pd.DataFrame(
-        {
-            "grey_matter_ml": [round(each.grey_matter / 1000, 1) for each in measurements],
-            "share_outside_atlas": [round(each.stray, 3) for each in measurements],
-            "regions_incomplete": [np.count_nonzero(each.coverage < WHOLE) for each in measurements],
-            "regions_missing": [np.count_nonzero(np.isnan(each.values)) for each in measurements],
-        },
-        index=scans.index,
-    )
-    return scans.filter(ID_COLUMNS).assign(image=scans["image"].map(str)).join(checks)
