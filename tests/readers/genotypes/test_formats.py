@@ -247,3 +247,8 @@ def test_fam_as_a_table(tmp_path):
 def test_importing_is_light():
     code = "import sys, longmark.readers.genotypes; print({'scipy', 'sklearn', 'numba', 'cyvcf2'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_blank_last_line_does_not_crash_cyvcf2(files):
+    (files / "blank.vcf").write_text((files / "train.vcf").read_text() + "\n")
+    assert read_genotypes(files / "blank.vcf").to_frame().equals(read_genotypes(files / "train.vcf").to_frame())

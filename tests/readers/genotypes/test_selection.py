@@ -8,7 +8,7 @@ def numbers(table):
     return [int(name[-1]) for name in table.variants["id"]]
 
 
-@pytest.mark.parametrize("name", ["train.bed", "train.vcf", "train_p2.pgen"])
+@pytest.mark.parametrize("name", ["train.bed", "train.vcf", "indexed.vcf.gz", "train_p2.pgen"])
 @pytest.mark.parametrize(
     ("variants", "chosen"),
     [

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from longmark.cohort.genotype_table import GenotypeTable
 from longmark.errors import InputError
@@ -20,6 +22,7 @@ from longmark.readers.genotypes.variants import finished, left_out, variant_tabl
 # An id, the counted allele and, after include-alt, the other one.
 COUNTED = re.compile(r"(.+)_([A-Za-z]+|[0-4.*-]|<.+>)(?:\(/(.+)\))?")
 PLACED = re.compile(r"((?:chr)?(?:\d\d?|X|Y|MT?)):(\d{1,18})(?:[:_]([ACGT]+)[:_]([ACGT]+))?", re.IGNORECASE)
+COUNT = r"^(NA|[01](\.\d*)?|2(\.0*)?|\d(\.\d*)?[eE]-0*[1-9]\d?)$"
 ONE_ALLELE_NOTE = (
     "The genotype file names only the counted allele of each variant, so a model cannot check another file's strand. "
     "Export with --recode A include-alt, or give the .bed file."
@@ -62,6 +65,7 @@ def variants_named(names: Iterable[str], counted: re.Pattern[str] | None) -> pd.
 def _describe(name: str, counted: re.Pattern[str] | None) -> tuple[str, str, str, str, int]:
     match = counted.fullmatch(name) if counted else None
     variant, allele, other = match.groups("") if match else (name, "", "")
+    variant = re.sub(r"^(?i:rs)(?=\d+$)", "rs", variant)
     if not (place := PLACED.fullmatch(variant)):
         return variant, allele, other, "", 0
     if not other and allele in place.group(3, 4):
@@ -76,12 +80,13 @@ def _counts(text: str, names: list[str], columns: np.ndarray, place: str) -> np.
         calls, gaps = characters[::2] - ord("0"), characters[1::2]
         if calls.min() >= MISSING and calls.max() <= 2 and ((gaps == ord(" ")) | (gaps == ord("\t"))).all():
             return calls[columns]
-    cells = text.split()
+    cells = pc.ascii_split_whitespace(pa.array([text])).values
     if len(cells) != len(names):
         raise InputError(f"{place} has {len(cells):,} genotypes for {len(names):,} variants. Export the file again.")
-    chosen = pd.Series(cells, dtype=object).iloc[columns]
-    counts = pd.to_numeric(chosen, errors="coerce")
-    if (bad := ~counts.between(0, 2) & (chosen != "NA")).any():
-        column = bad.idxmax()
-        raise InputError(f"{place}, column {names[column]}: {cells[column]!r} is not a count from 0 to 2, or NA.")
-    return compact(counts.to_numpy(np.float32))
+    chosen = cells.take(columns)
+    valid = pc.match_substring_regex(chosen, COUNT)
+    if (bad := pc.index(valid, False).as_py()) >= 0:
+        raise InputError(
+            f"{place}, column {names[columns[bad]]}: {chosen[bad].as_py()!r} is not a count from 0 to 2, or NA."
+        )
+    return compact(pc.if_else(pc.equal(chosen, "NA"), "nan", chosen).cast(pa.float32()).to_numpy())

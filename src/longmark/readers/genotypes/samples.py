@@ -44,7 +44,7 @@ def read_fam_table(path: PathLike) -> pd.DataFrame:
     table = pd.DataFrame({"subject": subjects, "family": families.where(families != "0", subjects)})
     table["sex"] = samples["SEX"].str.upper().map(SEXES) if "SEX" in samples else None
     for number, name in enumerate(samples.columns.difference([*FAM_COLUMNS[:5], "SID"], sort=False), start=1):
-        unnamed = name in ("PHENOTYPE", f"column{number + 5}")
+        unnamed = name in ("PHENOTYPE", f"PHENO{number}", f"column{number + 5}")
         table[f"phenotype{number if number > 1 else ''}" if unnamed else name] = _phenotype(samples[name])
     return table.reset_index(drop=True)
 

@@ -31,23 +31,7 @@ DETAIL = re.compile(rf"{CHROMOSOME.pattern}|[\d.e+-]+|[acgt]+")
 WORD = re.compile(r"[^\s,;]+")
 LIST_SUFFIXES = (".txt", ".csv", ".tsv", ".snplist", ".list", ".in", ".gz")
 CHROMOSOME_END = 2**31 - 1
-HEADERS = {
-    "chr",
-    "chrom",
-    "chromosome",
-    "bp",
-    "pos",
-    "position",
-    "start",
-    "end",
-    "id",
-    "snp",
-    "snps",
-    "rsid",
-    "variant",
-    "variants",
-    "marker",
-}
+HEADER = re.compile(r"(rs|snp|variant|marker)_?(s|id)?|id|chr(om(osome)?)?|bp|pos(ition)?|start|end")
 
 
 class Region(NamedTuple):
@@ -79,7 +63,7 @@ class Selection:
         for word in dict.fromkeys(WORD.findall(REGION.sub(" ", text))):
             if CHROMOSOME.fullmatch(word):
                 regions.append(Region(chromosome_name(word)))
-            elif word not in HEADERS:
+            elif not HEADER.fullmatch(word):
                 ids.append(word)
         if not ids and not regions:
             raise InputError("--variants names no variant. Give ids, regions such as 19:44900000-45000000, or a file.")

@@ -22,7 +22,7 @@ from longmark.readers.sheets import Sheet
 
 VARIANT_NAME = re.compile(r"(.*[\W_])?(rs|kgp|exm|snp)[_.-]?\d+.*|(chr)?(\d\d?|x|y|mt?):\d+.*", re.IGNORECASE)
 # Narrower than in a .raw, where every name has an allele: SNP_1 is a whole id.
-COUNTED = re.compile(r"(.+)_([ACGT]+)(?:\(/(.+)\))?")
+COUNTED = re.compile(r"(.+)[_ ]([ACGT]+)(?:\(/(.+)\))?")
 PAIR = re.compile(r"([A-Z0.?-])([A-Z0.?-])|([A-Z]+|[0.?-])\s*[/|:_ ]\s*([A-Z]+|[0.?-])")
 ALPHABETS = (re.compile("[ACGT]*"), re.compile("[DI]*"), re.compile("[AB]*"))
 UNCALLED_ALLELES = set("0.?-N")

@@ -37,13 +37,14 @@ def read_columns(path: Path, default_names: list[str], only: Collection[str] | N
             header, skipped = line if line.startswith("#") and not line.startswith("##") else header, skipped + 1
     if not line:
         raise InputError(f"{path} is empty. Copy or export it again.")
-    if not header and len(line.split()) < len(default_names):
+    found = len(line.split())
+    names = header[1:].split() or default_names + [f"column{number + 1}" for number in range(len(default_names), found)]
+    # A .pvar's INFO may hold spaces, which is harmless where it is not read.
+    if found < len(names) or (found > len(names) and not only):
         raise InputError(
-            f"{path}, line {skipped + 1}: expected {len(default_names)} columns with spaces or tabs between them "
-            f"({' '.join(default_names)}), found {len(line.split())}."
+            f"{path}, line {skipped + 1}: expected {len(names)} columns with spaces or tabs between them "
+            f"({' '.join(names[:6])}), found {found}."
         )
-    extra_names = [f"column{number + 1}" for number in range(len(default_names), len(line.split()))]
-    names = header[1:].split() or default_names + extra_names
     if len(set(names)) < len(names):
         raise InputError(f"{path}: the header names a column twice. Rename one.")
     with open_text(path) as file:

@@ -30,10 +30,10 @@ def read_vcf(path: Path, selection: Selection) -> GenotypeTable:
     try:
         # An absolute path, because htslib would fetch a name that looks like a URL.
         vcf = cyvcf2.VCF(str(path.absolute()))
-    except Exception as error:  # cyvcf2 raises nothing narrower.
-        raise InputError(f"{path} is not a VCF, or its header is damaged. Export it again.") from error
-    with closing(vcf):
         samples = pd.Index(vcf.samples)
+    except Exception as error:  # cyvcf2 raises nothing narrower.
+        raise InputError(f"{path} is not a VCF, or its header is damaged or not UTF-8. Export it again.") from error
+    with closing(vcf):
         if samples.empty:
             raise InputError(f"{path} lists sites but no samples. Give a VCF with genotype columns.")
         records = _checked(_records(vcf, path, selection), path)
@@ -66,13 +66,19 @@ def _records(vcf: Any, path: Path, selection: Selection) -> Iterator[Any]:
 
 
 def _checked(records: Iterator[Any], path: Path) -> Iterator[Any]:
-    record = None
+    """Whole records only. cyvcf2 crashes when asked for the alleles of a blank line or of one that stops early."""
+    place = "the first record"
     try:
         for record in records:
-            yield record
+            if record.FORMAT:
+                place = f"the record after {record.CHROM}:{record.POS}"
+                yield record
+            elif record.CHROM:
+                raise EOFError
     except Exception as error:
-        place = f"the record after {record.CHROM}:{record.POS}" if record else "the first record"
-        raise InputError(f"{path}: {place} is damaged or cut short. Copy or export the file again.") from error
+        raise InputError(
+            f"{path}: {place} is damaged, blank or cut short. Remove blank lines, or export the file again."
+        ) from error
 
 
 def _sites(records: list[Any]) -> pd.DataFrame:
@@ -100,7 +106,10 @@ def _counts(record: Any, alt: int, samples: int, path: Path) -> np.ndarray:
     if "DS" not in fields or not record.ALT:
         return calls
 
-    values = record.format("DS")
+    try:
+        values = record.format("DS")
+    except Exception:  # The header gives DS no type that cyvcf2 knows.
+        values = None
     if values is None or values.dtype.kind not in "fi":
         raise InputError(f"{place}: the header lacks the ##FORMAT line that says DS is a Float. Add it.")
     if values.shape[1] != len(record.ALT):
