@@ -252,3 +252,10 @@ def test_importing_is_light():
 def test_a_blank_last_line_does_not_crash_cyvcf2(files):
     (files / "blank.vcf").write_text((files / "train.vcf").read_text() + "\n")
     assert read_genotypes(files / "blank.vcf").to_frame().equals(read_genotypes(files / "train.vcf").to_frame())
+
+
+def test_a_cut_record_on_an_undeclared_contig_does_not_crash_cyvcf2(files):
+    edit(files / "train.vcf", "##contig=<ID=19>\n", "")
+    edit(files / "train.vcf", "0/0\t./.\t0/0\n", "0|")
+    with pytest.raises(InputError, match="after 3:3000200"):
+        read_genotypes(files / "train.vcf")

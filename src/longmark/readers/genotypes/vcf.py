@@ -21,6 +21,7 @@ CALLS_PER_BATCH = 10_000_000
 MAX_BATCH = 20_000
 # What cyvcf2 puts in place of an allele that is not called, and of a haploid call's second allele.
 UNCALLED, NO_ALLELE = -1, -2
+HUMAN_CONTIGS = [f"{prefix}{name}" for prefix in ("", "chr") for name in (*range(1, 27), "X", "Y", "M", "MT")]
 DOSAGE_ROUNDING = 0.01
 
 
@@ -41,11 +42,13 @@ def read_vcf(path: Path, selection: Selection) -> GenotypeTable:
         chosen, counts, has_dosages = [], Collected(str(path)), False
         while True:
             batch = list(islice(records, size))
-            chosen.append(selection(from_sites(_sites(batch))))
+            sites = pd.DataFrame([site for site, _ in batch], columns=[*SITE_COLUMNS, "FILTER"])
+            chosen.append(selection(from_sites(sites)))
             passed = chosen[-1][~chosen[-1]["failed"]]
             for site, alt in zip(passed["site"].tolist(), passed["alt"].tolist(), strict=True):
-                counts.add(_counts(batch[site], alt, len(samples), path))
-                has_dosages = has_dosages or "DS" in batch[site].FORMAT
+                _, record = batch[site]
+                counts.add(_counts(record, alt, len(samples), path))
+                has_dosages = has_dosages or "DS" in record.FORMAT
             if len(batch) < size:
                 break
     variants, exclusions = without_failed(pd.concat(chosen, ignore_index=True), path.name)
@@ -58,6 +61,9 @@ def _records(vcf: Any, path: Path, selection: Selection) -> Iterator[Any]:
     """Every record or, if only regions are chosen and the file has an index, those around them."""
     indexed = any(path.with_name(path.name + suffix).is_file() for suffix in (".tbi", ".csi"))
     if not (indexed and selection.regions and selection.ids.empty):
+        # cyvcf2 crashes on a damaged record that is also the first on a contig that the header lacks.
+        for contig in HUMAN_CONTIGS:
+            vcf.add_to_header(f"##contig=<ID={contig}>")
         yield from vcf
         return
     for contig in vcf.seqnames:
@@ -65,14 +71,14 @@ def _records(vcf: Any, path: Path, selection: Selection) -> Iterator[Any]:
             yield from vcf(f"{contig}:{max(1, min(r.start for r in regions))}-{max(r.end for r in regions)}")
 
 
-def _checked(records: Iterator[Any], path: Path) -> Iterator[Any]:
-    """Whole records only. cyvcf2 crashes when asked for the alleles of a blank line or of one that stops early."""
+def _checked(records: Iterator[Any], path: Path) -> Iterator[tuple[Any, Any]]:
+    """Each whole record, after its site. cyvcf2 crashes when asked for the alleles of a blank or short line."""
     place = "the first record"
     try:
         for record in records:
             if record.FORMAT:
+                yield _site(record), record
                 place = f"the record after {record.CHROM}:{record.POS}"
-                yield record
             elif record.CHROM:
                 raise EOFError
     except Exception as error:
@@ -81,9 +87,8 @@ def _checked(records: Iterator[Any], path: Path) -> Iterator[Any]:
         ) from error
 
 
-def _sites(records: list[Any]) -> pd.DataFrame:
-    rows = [(r.CHROM, r.POS, r.ID or ".", r.REF, ",".join(r.ALT) or ".", r.FILTER or ".") for r in records]
-    return pd.DataFrame(rows, columns=[*SITE_COLUMNS, "FILTER"])
+def _site(record: Any) -> tuple[Any, ...]:
+    return record.CHROM, record.POS, record.ID or ".", record.REF, ",".join(record.ALT) or ".", record.FILTER or "."
 
 
 def _counts(record: Any, alt: int, samples: int, path: Path) -> np.ndarray:
