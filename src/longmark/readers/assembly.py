@@ -15,7 +15,7 @@ from longmark.options.reading import ReadOptions
 from longmark.readers.coding import one_spelling, plain
 from longmark.readers.diagnoses import diagnosis_rows
 from longmark.readers.ids import lookalike_note
-from longmark.readers.names import is_volume
+from longmark.readers.names import ROLES, fits, is_volume
 from longmark.readers.pool import Pool
 from longmark.readers.scans import Scans, at_scans, feature_matrix, is_demographic, join_scans
 from longmark.readers.table import DEMOGRAPHICS, NO_CLASS, Table
@@ -64,7 +64,7 @@ def assemble(
 
 
 def _kind(tables: Sequence[Table], feature: str) -> str:
-    if any(is_demographic(table, feature) for table in tables):
+    if fits(feature, (*ROLES["age"], *ROLES["head_size"])) or any(is_demographic(table, feature) for table in tables):
         return "demographic"
     return "volume" if is_volume(feature) else "other"
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from longmark.errors import InputError
 from longmark.readers.coding import one_spelling
-from longmark.readers.names import ROLES, best_match, listed
+from longmark.readers.names import ROLES, fits, listed
 from longmark.readers.pool import Pool
 from longmark.readers.table import Table
 
@@ -20,7 +20,7 @@ def choose_label_columns(tables: Sequence[Table]) -> None:
     def authority(table: Table) -> int:
         if table.options.label and table.sheet.has(table.options.label):
             return 3
-        is_clear = best_match([table.roles["label"]], ROLES["label"]) is not None
+        is_clear = fits(table.roles["label"], ROLES["label"])
         return 2 * is_clear if table.is_tidy else 0 if table.layout.trust < 0 else 1
 
     labelled = {table: authority(table) for table in tables if "label" in table.roles}

@@ -24,7 +24,7 @@ def tidy_table(cohort: Cohort) -> pd.DataFrame:
     sources = nearest(scans[scans["label"].notna()], history)["row"]
     scans[LABEL_MONTH] = pd.Series(history["month"].to_numpy()[sources], sources.index)
     shown = history.index.isin(sources) | (history["month"].isna() & history["owner"].isin(scans["owner"]))
-    unscanned = history[~shown].assign(**{LABEL_MONTH: history["month"]})
+    unscanned = history.assign(**{LABEL_MONTH: history["month"]})[~shown]
     rowless = pd.DataFrame(
         {"owner": np.setdiff1d(np.arange(len(cohort)), np.union1d(scans["owner"], history["owner"]))}
     )

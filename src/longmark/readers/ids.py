@@ -22,7 +22,9 @@ STANDARD_SCAN_IDS = (
     re.compile(r"[a-z0-9]{0,5}?(?P<subject>sub-[A-Za-z0-9]+)(_[a-z]+-[A-Za-z0-9]+)*_T1w([_.].*)?"),
 )
 # Image tools name scans, so in their tables a visit at the end of an id is no part of the subject.
-VISIT_SUFFIX = re.compile(r"(?P<subject>.+?)[_.-](?P<session>(tp|ses|visit|v|m|mr|wave)[_-]?\d{1,3}|bl|baseline)", re.I)
+VISIT_SUFFIX = re.compile(
+    r"(?P<subject>\D*\d.*?)[_.-](?P<session>(tp|ses|visit|v|m|mr|wave)[_-]?\d{1,3}|bl|baseline)", re.I
+)
 ADNI_SPELLING = re.compile(r"(?:\d{3}_S_|sub-ADNI\d{3}S|sub-AIBL)?0*(\d+)", re.I)
 
 
@@ -32,6 +34,8 @@ class ScanId(NamedTuple):
 
 
 def split_scan_id(text: str, patterns: Sequence[re.Pattern[str]] = STANDARD_SCAN_IDS) -> ScanId | None:
+    if "_" not in text and patterns is STANDARD_SCAN_IDS:
+        return None
     name = re.split(r"[/\\]", text)[-1]
     for pattern in patterns:
         if match := pattern.fullmatch(name):
@@ -89,19 +93,16 @@ def unify_subjects(tables: Sequence[Table]) -> None:
 
 def _follow_scan_ids(tables: Sequence[Table]) -> None:
     """A table that lists scans with their subjects, as a qdec table does, speaks for those that only name the scans."""
+    lists = [table for table in tables if table.roles.get("scan") not in (None, table.roles.get("subject"))]
+    others = [table for table in tables if table not in lists]
+    listed_subjects = set().union(*(table.rows["subject"] for table in lists))
     owners: dict[str, str] = {}
-    for table in sorted(tables, key=lambda table: table.roles.get("scan", "") not in ("", table.roles.get("subject"))):
-        named = table.rows.dropna(subset="scan")
-        owners.update(zip(named["scan"], named["subject"], strict=True))
-    for table in tables:
-        rows = table.rows
-        if not owners or table.roles.get("scan", "") not in ("", table.roles.get("subject")):
-            continue
-        # Numbers can be subjects in one table and scans in another.
-        typed = rows["subject"].where(
-            rows["subject"].isin(owners.keys() - set(owners.values())) & ~rows["subject"].str.isdigit()
-        )
-        rows["scan"] = rows["scan"].where(rows["scan"].notna(), typed)
+    for table in (*others, *lists):
+        pairs = table.rows[["scan", "subject"]].dropna().drop_duplicates().drop_duplicates("scan", keep=False)
+        # One number can be a subject in one table and someone else's scan in another.
+        owners |= {scan: subject for scan, subject in pairs.to_numpy() if scan not in listed_subjects}
+    for rows in (table.rows for table in others if owners):
+        rows["scan"] = rows["scan"].where(rows["scan"].notna(), rows["subject"].where(rows["subject"].isin(owners)))
         rows["subject"] = _mapped(rows["scan"], owners).where(rows["scan"].isin(owners), rows["subject"])
 
 
@@ -110,7 +111,8 @@ def require_shared_subjects(tables: Sequence[Table]) -> None:
     ids = [set(table.rows["subject"]) for table in tables]
     shapes = [{key(name) for name in table.features or table.sheet.columns} for table in tables]
     for index, table in enumerate(tables):
-        others = [other for other in range(len(tables)) if other != index]
+        rival = {"ADNI": "AIBL", "AIBL": "ADNI"}.get(table.layout.study or "", "")
+        others = [other for other in range(len(tables)) if other != index and tables[other].layout.study != rival]
         if not others or not ids[index] or any(ids[index] & ids[other] for other in others):
             continue
         if any(2 * len(shapes[index] & shapes[other]) > len(shapes[index] | shapes[other]) for other in others):

@@ -43,16 +43,16 @@ ROLES: dict[str, tuple[str, ...]] = {
     "group": (),
 }
 # These name the label only where no table has a better name for it.
-VAGUE_LABELS = ("group", "status|outcome|target|condition|disease|y", "phenotype")
+VAGUE_LABELS = ("group", "status|outcome|target|condition|disease", "phenotype")
 IDENTIFIER = re.compile(r"(^|[\W_])(?i:u?id)$|[a-z]I[Dd]$|^(?i:[fi]id|rid|imageuid)$")
 ROW_NUMBERS = re.compile(r"unnamed\d*|index|indexlevel0|rownames|row|x|1|")
 COGNITIVE = re.compile(r"cdr|mmse|moca|adas|faq|ravlt|ecog|mpacc|ldeltotal|digitscor|trabscor|sumbox|dx|diagnosis")
 
 NOT_VOLUME = re.compile(
-    r"thick|(?<!accumbens.)(?<!accumbens)area|intensity$|ratio|to.?etiv|norm|percent|pct|frac|suvr", re.I
+    r"thick|(?<!accumbens.)(?<!accumbens)area|intensity$|ratio|to.?e.?tiv|norm|percent|pct|frac|suvr", re.I
 )
 SAYS_VOLUME = re.compile(
-    r"(?i:volume)|Vol(?![a-z])|(?i:(^|[\W_])(vol|v(gm|wm|csf))([\W_\d]|$)|vol$|(?<![^\W_])(?<!/)(?<![gul]_)(ml|[mc]m[3³])\W*$)"
+    r"(?i:volume|vol.?not.?vent)|Vol(?![a-z])|(?i:(^|[\W_])(vol|v(gm|wm|csf))([\W_\d]|$)|vol$|(?<![^\W_])(?<!/)(?<![gul]_)(ml|[mc]m[3³])\W*$)"
 )
 AAL_REGION = re.compile(
     r"(precentral|frontal|rolandic|supp|olfactory|rectus|ofc[a-z]*|insula|cingul[a-z]+|parahippocampal|calcarine|cuneus"
@@ -74,9 +74,19 @@ def key(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
+@lru_cache(maxsize=1 << 16)
+def _stem(name: str) -> str:
+    """A unit in brackets is no part of a name."""
+    return key(re.sub(r"(?<=.)[(\[].*", "", name))
+
+
+def fits(name: str, patterns: Iterable[str]) -> bool:
+    return re.fullmatch("|".join(patterns), _stem(name)) is not None
+
+
 def best_match(columns: Iterable[str], patterns: Iterable[str]) -> str | None:
-    """The column that fits the earliest pattern. A unit in brackets does not count as part of a name."""
-    stems = {column: key(re.sub(r"(?<=.)[(\[].*", "", column)) for column in columns}
+    """The column that fits the earliest pattern."""
+    stems = {column: _stem(column) for column in columns}
     for pattern in map(re.compile, patterns):
         for column, stem in stems.items():
             if pattern.fullmatch(stem):

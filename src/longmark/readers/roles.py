@@ -11,8 +11,19 @@ import pandas as pd
 from longmark.errors import InputError
 from longmark.options.reading import MONTHS_PER_UNIT, ReadOptions, split_names
 from longmark.readers import coding
-from longmark.readers.names import IDENTIFIER, ROLES, ROW_NUMBERS, VAGUE_LABELS, best_match, key, listed, time_unit
+from longmark.readers.names import (
+    IDENTIFIER,
+    ROLES,
+    ROW_NUMBERS,
+    VAGUE_LABELS,
+    best_match,
+    fits,
+    key,
+    listed,
+    time_unit,
+)
 from longmark.readers.sheets import Sheet
+from longmark.readers.sheets.cells import readings
 from longmark.readers.sheets.dates import date_readings
 from longmark.readers.table import NUMBER_FIELDS, TEXT_FIELDS, Fault, Layout, Table
 
@@ -29,8 +40,7 @@ def keeps_text(options: ReadOptions) -> Callable[[str], bool]:
     """Which columns may hold ids, and so must not be read as numbers."""
     asked = {key(name) for role in NAMED_ROLES if (name := getattr(options, role))}
     patterns = [pattern for role in ("subject", "scan", "label", "site") for pattern in ROLES[role]]
-    known = re.compile("|".join(f"(?:{pattern})" for pattern in patterns))
-    return lambda name: key(name) in asked or bool(known.fullmatch(key(re.sub(r"[(\[].*", "", name))))
+    return lambda name: key(name) in asked or fits(name, patterns)
 
 
 def understand(sheet: Sheet, layout: Layout, options: ReadOptions, alone: bool) -> Table:
@@ -44,7 +54,7 @@ def understand(sheet: Sheet, layout: Layout, options: ReadOptions, alone: bool) 
         ("scan", None),
         ("session", coding.visit_key),
         ("label", coding.plain),
-        ("site", None),
+        ("site", coding.plain),
         ("group", None),
     ):
         if role in table.roles:
@@ -61,23 +71,21 @@ def _find_roles(sheet: Sheet, layout: Layout, options: ReadOptions) -> dict[str,
     roles = {role: column for role in NAMED_ROLES if (name := getattr(options, role)) and (column := sheet.find(name))}
     if "subject" in roles and roles["subject"] in (roles.get("label"), roles.get("time")):
         raise InputError(f"{sheet.name}: column {roles['subject']!r} cannot be --subject and also --label or --time.")
-    features = {sheet.find(name) for name in split_names(options.features)}
+    asked = {key(name) for name in split_names(options.features) if not re.search(r"^!|[*?]", name)}
+    features = {column for column in sheet.columns if key(column) in asked}
     every_role = {**ROLES, "label": (*ROLES["label"], *VAGUE_LABELS), **layout.roles}
-    candidates = _fitting(sheet, [pattern for patterns in every_role.values() for pattern in patterns])
+    any_role = [pattern for patterns in every_role.values() for pattern in patterns]
+    candidates = [column for column in sheet.columns if fits(column, any_role)]
     for role, patterns in every_role.items():
         if role in roles or (role in ("label", "site") and getattr(options, role)):
             continue
         # A column can have two roles: age can be the time, and the site can be the group.
         taken = set() if role in ("age", "sex", "apoe4", "site") else set(roles.values())
-        taken |= features if role in ("time", "session") and layout.is_feature is None else set()
+        if layout.is_feature is None and role in ("time", "session", "site", "label"):
+            taken |= {column for column in features if role != "label" or not fits(column, ROLES["label"])}
         if column := best_match((column for column in candidates if column not in taken), patterns):
             roles[role] = column
     return roles
-
-
-def _fitting(sheet: Sheet, patterns: list[str]) -> list[str]:
-    any_role = re.compile("|".join(f"(?:{pattern})" for pattern in patterns))
-    return [column for column in sheet.columns if any_role.fullmatch(key(re.sub(r"(?<=.)[(\[].*", "", column)))]
 
 
 def _read_subjects(table: Table, alone: bool) -> None:
@@ -88,12 +96,35 @@ def _read_subjects(table: Table, alone: bool) -> None:
         table.notes.append("There is no column of ids, so each row is one subject, numbered from 1.")
         return
     table.roles["subject"] = column
-    ids = table.rows["subject"] = sheet.text(column, lambda text: re.sub(r"^(\d+)\.0$", r"\1", text))
-    if ids.isna().any():
+    is_rid = table.layout.study is not None and key(column) == "rid"
+    table.rows["subject"] = sheet.text(column, _rid if is_rid else _id)
+    _drop_totals(table, column)
+    if (empty := table.rows["subject"].isna()).any():
         problem = "the subject id is empty. Fill it in, or delete the row if it holds units, totals or a note."
-        raise sheet.error(int(ids.isna().argmax()), column, problem)
-    last = table.rows.index.to_series() >= len(sheet) - 3
-    table.drop(last & ids.isin([text for text in ids.tail(3) if TOTALS.fullmatch(text)]), "a row of totals")
+        raise sheet.error(empty.idxmax(), column, problem)
+
+
+def _id(text: str) -> str | None:
+    """An id as typed, but for the `.0` that a program added to a whole number."""
+    return text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else None if text == "-" else text
+
+
+def _rid(text: str) -> str | None:
+    """A RID is a number, however a spreadsheet has dressed it."""
+    whole = [number for number in readings(text) if number is not None and number.is_integer()]
+    return str(int(whole[0])) if whole else _id(text)
+
+
+def _drop_totals(table: Table, subject: str) -> None:
+    """A row at the foot is no subject if it says "Total" where no other row does."""
+    sheet = table.sheet
+    foot = max(len(sheet) - 3, 1)
+    words = [column for column in sheet.columns if not sheet.holds_floats(column)][:3]
+    for column in dict.fromkeys([subject, *words]):
+        if any(TOTALS.fullmatch(cell or "") for cell in sheet.columns[column][foot:].cast("string").to_pylist()):
+            totals = sheet.text(column, TOTALS.fullmatch).notna()
+            if column == subject or (column != table.roles.get("label") and totals.sum() == 1 and totals.iloc[-1]):
+                table.drop(totals & (totals.index >= foot), "a row of totals")
 
 
 def _unnamed_subjects(table: Table, alone: bool) -> str | None:
@@ -102,6 +133,8 @@ def _unnamed_subjects(table: Table, alone: bool) -> str | None:
     free = [column for column in sheet.columns if column not in table.roles.values()]
     first = next(iter(sheet.columns))
     has_visits = "time" in table.roles or "session" in table.roles
+    if first in free and not table.is_tidy:
+        return first
     if first in free:
         ids, is_text = sheet.text(first), not sheet.is_numeric(first)
         if ROW_NUMBERS.fullmatch(key(first)) and (is_text or (first.startswith("unnamed ") and not has_visits)):
@@ -131,7 +164,8 @@ def _unnamed_subjects(table: Table, alone: bool) -> str | None:
 
 def _read_time(table: Table, column: str) -> None:
     sheet, options = table.sheet, table.options
-    unit = (options.time_unit if table.is_tidy or options.time else None) or time_unit(column)
+    is_meant = column == sheet.find(options.time) if options.time else table.is_tidy
+    unit = (options.time_unit if is_meant else None) or time_unit(column)
     says_date = re.search("date|datum|acqtime", key(column))
     if not says_date and sheet.is_numeric(column) and (unit or sheet.share(column, _is_compact_date) < 1):
         months = table.rows["month"] = pd.Series(sheet.numbers(column) * MONTHS_PER_UNIT[unit or "months"])

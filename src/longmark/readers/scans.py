@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from longmark.errors import InputError
 from longmark.readers.pool import SAME_TIME, Pool, nearest
@@ -72,7 +73,8 @@ def _measured_rows(pool: Pool) -> pd.DataFrame:
     for index, table in enumerate(pool.tables):
         filled = np.zeros(len(table.sheet), dtype=bool)
         for column in table.features.values():
-            if not filled.all():
+            # Faults only take values away, so they matter only where a column could fill a row.
+            if not np.isnan(table.sheet.numbers(column)[~filled]).all():
                 filled |= ~np.isnan(table.values(column))
         own = (rows["table"] == index).to_numpy()
         measured[own] = filled[rows["position"][own]]
@@ -87,6 +89,7 @@ def feature_matrix(pool: Pool, scans: Scans, features: Sequence[str]) -> np.ndar
             f"{len(scans.times):,} scans of {len(features):,} features pass the limit of {MAX_VALUES:,} values."
             " Choose fewer with --features."
         )
+    pa.default_memory_pool().release_unused()
     matrix = np.full((len(scans.times), len(features)), np.nan)
     written = np.zeros(len(features), dtype=bool)
     links = scans.links.join(pool.rows[["table", "position"]], on="row")
@@ -104,7 +107,7 @@ def feature_matrix(pool: Pool, scans: Scans, features: Sequence[str]) -> np.ndar
             if written[block].any() or not is_run:
                 _merge(matrix, block, names, values, first, pool, scans)
             else:
-                matrix[first["scan"].to_numpy(), block[0] : block[-1] + 1] = values[:, first["position"].to_numpy()].T
+                matrix[first["scan"].to_numpy(), block[0] : block[-1] + 1] = values.take(first["position"], axis=1).T
             if len(repeats):
                 _merge(matrix, block, names, values, repeats, pool, scans)
             written[block] = True

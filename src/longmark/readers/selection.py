@@ -13,15 +13,14 @@ from longmark.errors import InputError
 from longmark.options.reading import ReadOptions, split_names
 from longmark.readers.layouts.adni import MRI_SUMMARIES
 from longmark.readers.layouts.ucsf import UCSF
-from longmark.readers.names import IDENTIFIER, ROLES, ROW_NUMBERS, best_match, key, listed
+from longmark.readers.names import IDENTIFIER, ROLES, ROW_NUMBERS, fits, key, listed
 from longmark.readers.sheets.sheet import no_such_column
 from longmark.readers.table import DEMOGRAPHICS, Table
 
 NEVER_FEATURES = ("subject", "scan", "label", "label_month", "group")
 NOT_BY_DEFAULT = ("time", "session", "site", "born")
-LIKE_A_ROLE = re.compile(
-    "|".join(f"(?:{pattern})" for role in ("subject", "scan", "session", "label") for pattern in ROLES[role])
-)
+# A bare "time" can be a measure, such as a reaction time.
+LIKE_A_ROLE = (*ROLES["subject"], *ROLES["scan"], *ROLES["session"], *ROLES["label"], *ROLES["time"][:-1])
 
 
 def choose_covariates(tables: Sequence[Table], options: ReadOptions) -> list[str]:
@@ -30,7 +29,7 @@ def choose_covariates(tables: Sequence[Table], options: ReadOptions) -> list[str
     for name in names:
         columns = [table.sheet.find(name) for table in tables]
         if not any(columns):
-            role = next((role for role in DEMOGRAPHICS if best_match([name], ROLES[role])), "")
+            role = next((role for role in DEMOGRAPHICS if fits(name, ROLES[role])), "")
             columns = [table.roles.get(role) for table in tables]
         if not any(columns):
             raise no_such_column("covariates", name, [table.sheet for table in tables])
@@ -108,8 +107,8 @@ def _matches(tables: Sequence[Table], name: str, refuse_roles: bool = True) -> l
     found = []
     for table in tables:
         if is_pattern:
-            fits = re.compile(fnmatch.translate(name), re.I).match
-            columns = [column for column in table.sheet.columns if fits(column) or fits(table.names.get(column, ""))]
+            match = re.compile(fnmatch.translate(name), re.I).match
+            columns = [column for column in table.sheet.columns if match(column) or match(table.names.get(column, ""))]
             found += [(table, column) for column in columns if not refuse_roles or _suits_pattern(table, column)]
         elif column := table.by_name.get(name) or table.by_name.get(key(name) or name):
             if refuse_roles and (column in table.barred or column in map(table.roles.get, NEVER_FEATURES)):
@@ -133,7 +132,7 @@ def _why_no_measure(table: Table, column: str) -> str | None:
         return "has another role"
     if ROW_NUMBERS.fullmatch(name) and _numbers_rows(table, column):
         return "row numbers"
-    if LIKE_A_ROLE.fullmatch(name) or IDENTIFIER.search(column) or best_match([column], ROLES["time"][:-1]):
+    if fits(column, LIKE_A_ROLE) or IDENTIFIER.search(column):
         return "more ids, times or labels"
     return "not a feature, by its name" if column.startswith("meta_") else None
 
@@ -164,11 +163,11 @@ def _numbers_rows(table: Table, column: str) -> bool:
 
 
 def _without_empty(tables: Sequence[Table], names: list[str]) -> list[str]:
-    filled = set()
+    filled: set[str] = set()
     for table in tables:
-        for name, column in table.features.items():
-            if name not in filled and not np.isnan(table.values(column)[table.rows.index]).all():
-                filled.add(name)
+        in_use = np.isin(np.arange(len(table.sheet)), table.rows.index)
+        numbers = table.sheet.numbers
+        filled.update(name for name, column in table.features.items() if (in_use > np.isnan(numbers(column))).any())
     for table in tables:
         for name in [name for name in table.features if name not in filled]:
             table.passed_over[table.features.pop(name)] = "no values"

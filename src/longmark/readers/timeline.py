@@ -26,6 +26,7 @@ def set_months(pool: Pool) -> None:
     unclocked = months.isna().groupby(rows["owner"]).transform("all")
     months = months.fillna(planned)
     screening = pool.of_tables([table.layout.study is not None for table in pool.tables]) & (planned == 0)
+    screening &= screening.groupby([rows["table"], rows["owner"]]).transform("sum") == 1
     months = months.mask(screening & (months.abs() <= LONGEST_SCREENING_MONTHS), 0.0)
     months = _number_visits(pool, months, unclocked)
 
@@ -48,7 +49,7 @@ def _borrow_times(rows: pd.DataFrame) -> None:
             visits = rows.groupby(["owner", same])
             timeless = rows["date"].isna() & rows["month"].isna()
             dates, months = visits["date"].transform("min"), visits["month"].transform("min")
-            # Rows with a month of their own keep it, unless no row of their table has a date to tell them apart.
+            # A code that stands for several months, such as "unscheduled", names no one visit.
             repeats = rows.groupby(["owner", same, "table"])["month"].transform("nunique") > 1
             rows["date"] = rows["date"].fillna(dates.mask(repeats))
             rows["month"] = rows["month"].mask(timeless, months)
@@ -107,10 +108,10 @@ def _drop_untimed(pool: Pool) -> None:
     rows = pool.rows
     timed = rows["month"].notna()
     in_timed_table = timed.groupby(rows["table"]).transform("any")
-    one_of_several = rows.duplicated(["table", "owner"], keep=False)
     beside_timed = timed.groupby([rows["table"], rows["owner"]]).transform("any")
     unplaced_visit = rows["session"].notna() & timed.groupby(rows["owner"]).transform("any")
-    lost = ~timed & in_timed_table & ((one_of_several & beside_timed) | unplaced_visit)
+    always_dated = pool.of_tables([table.layout.study is not None for table in pool.tables])
+    lost = ~timed & in_timed_table & (beside_timed | unplaced_visit | always_dated)
     pool.account("row", rows.index[lost], "no date or time")
     pool.rows = rows[~lost].copy()
 

@@ -63,6 +63,9 @@ def _refine_merged(table: Table) -> None:
     table.faults.append(Fault("ADNI's code for a missing value (-1 or -4)", _missing_code))
     ucsf.name_regions(table)
     ucsf.apply_quality_flags(table)
+    fullest = table.rows.loc[table.text("ICV").isna()[table.rows.index].sort_values(kind="stable").index]
+    same_day = fullest["date"].notna() & fullest.duplicated(["subject", "date"])
+    table.drop(same_day & ~fullest.duplicated(["subject", "date", "session"]), "a second visit code on one day")
     if not any(map(_is_imaging, sheet.columns)):
         # The user has put other measures in the place of ADNI's.
         table.layout = replace(
@@ -121,6 +124,23 @@ def is_apoe_table(sheet: Sheet) -> bool:
     return is_adni(sheet, dated=False) and (sheet.has("GENOTYPE") or sheet.has("APGEN1", "APGEN2"))
 
 
+def _is_download(sheet: Sheet) -> bool:
+    """ADNI's own tables have bookkeeping columns. A table without any was made by a user, and is tidy."""
+    return any(map(sheet.has, ("PHASE", "COLPROT", "SITEID", "USERDATE", "update_stamp", "DXDDUE")))
+
+
+def _is_dxsum(sheet: Sheet) -> bool:
+    if not is_adni(sheet) or (column := sheet.find("DIAGNOSIS")) is None or sheet.has("DXCHANGE"):
+        return False
+    is_coded = sheet.share(column, state) > 0.5
+    is_bare = all(re.match("rid|ptid|viscode|examdate|diagnosis", key(name)) for name in sheet.columns)
+    return _is_download(sheet) or (is_coded and (is_bare or "dxsum" in sheet.name.lower()))
+
+
+def _is_volume_at_visit(column: str) -> bool:
+    return is_volume(column) and not key(column).endswith("bl")
+
+
 ADNIMERGE = Layout(
     name="ADNIMERGE",
     matches=_is_merged,
@@ -133,9 +153,8 @@ ADNIMERGE = Layout(
 TADPOLE = replace(ADNIMERGE, name="TADPOLE", matches=lambda sheet: _is_merged(sheet) and sheet.has("D1", "D2"))
 DXSUM = Layout(
     name="ADNI DXSUM",
-    matches=lambda sheet: (
-        is_adni(sheet) and sheet.has("DIAGNOSIS") and _is_download(sheet) and not sheet.has("DXCHANGE")
-    ),
+    matches=_is_dxsum,
+    is_feature=_is_volume_at_visit,
     roles={**ADNI_ROLES, "label": ("diagnosis", "dxcurren", "dxchange")},
     refine=_refine_dxsum,
     study="ADNI",
@@ -159,16 +178,11 @@ APOERES = Layout(
 )
 
 
-def _is_download(sheet: Sheet) -> bool:
-    """ADNI's own tables have bookkeeping columns. A table without any was made by a user, and is tidy."""
-    return any(map(sheet.has, ("PHASE", "COLPROT", "SITEID", "USERDATE", "update_stamp", "DXDDUE")))
-
-
 OTHER = Layout(
     name="ADNI table",
     matches=lambda sheet: is_adni(sheet) and _is_download(sheet) and not sheet.has("label"),
     roles=ADNI_ROLES,
-    is_feature=lambda column: is_volume(column) and not key(column).endswith("bl"),
+    is_feature=_is_volume_at_visit,
     refine=_refine_other,
     study="ADNI",
     own_baseline=True,

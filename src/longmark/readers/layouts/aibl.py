@@ -13,7 +13,7 @@ from longmark.readers.table import Layout, Table
 
 def _is_aibl(sheet: Sheet) -> bool:
     """AIBL's files start with its name. Renamed, they still lack the phase and record number that ADNI's have."""
-    like_adni = any(map(sheet.has, ("PHASE", "COLPROT", "PTID", "ID", "VISCODE2")))
+    like_adni = any(map(sheet.has, ("PHASE", "COLPROT", "PTID", "ID", "VISCODE2", "label")))
     return sheet.has("RID", "VISCODE") and (
         sheet.name.lower().startswith("aibl") or (sheet.has("SITEID") and not like_adni)
     )

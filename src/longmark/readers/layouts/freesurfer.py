@@ -47,7 +47,10 @@ def mark_absent_regions(table: Table) -> None:
 
 
 def _corner(sheet: Sheet) -> str | None:
-    return next(filter(CORNER.fullmatch, sheet.columns), None)
+    """The column of ids, whose name says what was measured. R spells a region's column much like it."""
+    found = list(filter(CORNER.fullmatch, sheet.columns))
+    sure = [column for column in found if re.match("measure|[lr]haparc", key(column))]
+    return sure[0] if sure else found[0] if found == list(sheet.columns)[:1] and not sheet.has("subject") else None
 
 
 def _untranspose(sheet: Sheet) -> None:
@@ -66,7 +69,7 @@ def _refine(table: Table) -> None:
     corner = str(_corner(table.sheet))
     _name_measures(table, corner)
     mark_absent_regions(table)
-    if table.roles["subject"] == corner:
+    if table.roles.get("subject") == corner:
         _read_runs(table, corner)
 
 
@@ -107,6 +110,8 @@ def _read_runs(table: Table, corner: str) -> None:
     scans = [scan for scan, _, _ in runs]
     standard = [split_scan_id(scan) for scan in scans]
     guessed = [split_scan_id(scan, (*STANDARD_SCAN_IDS, VISIT_SUFFIX)) for scan in scans]
+    if any(guess and not known for known, guess in zip(standard, guessed, strict=True)):
+        table.notes.append("An ending such as _tp2 is read as a visit, unless a table pairs each fsid with a subject.")
     rows["scan"] = pd.Series(scans, rows.index, object)
     subjects = [
         known.subject if known else bases.get(scan) or (guess.subject if guess else scan)
@@ -177,7 +182,13 @@ LAYOUTS = (
         name="FreeSurfer",
         matches=lambda sheet: _corner(sheet) is not None,
         prepare=_untranspose,
-        roles={"subject": (*ROLES["subject"], "measure(volume|mean|std|max|snr|nvoxels)", "[lr]h(aparc|ba).*")},
+        roles={
+            "subject": (
+                *ROLES["subject"],
+                "measure(volume|mean|std|max|snr|nvoxels)",
+                "[lr]haparc.*(volume|area|thickness(std)?|curv|ind)",
+            )
+        },
         is_feature=lambda column: True,
         refine=_refine,
     ),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import csv
 import re
-from functools import cache
+from functools import cache, reduce
 from importlib.resources import files
 
 import numpy as np
@@ -82,7 +82,7 @@ def apply_quality_flags(table: Table) -> None:
         marks = [flagged(flag, suffix, "fail") for flag, rated in REGIONAL_FLAGS.items() if number in rated]
         if number not in (HEAD_SIZE, *HIPPOCAMPI):
             marks.append(flagged("OVERALLQC", suffix, "hippocampusonly"))
-        return np.any([flagged("OVERALLQC", suffix, "fail"), *marks], axis=0)
+        return reduce(np.logical_or, marks, flagged("OVERALLQC", suffix, "fail"))
 
     table.faults.append(Fault("a region that failed quality control", failed))
 

@@ -27,6 +27,8 @@ _BOUND = re.compile(r"[<>≤≥]=? ?(?P<before>.+)|(?P<after>\d+)\+")
 
 def cleaned(cell: str) -> str | None:
     """The text without stray spaces, NULs or the apostrophe that guards a formula; None if it means missing."""
+    if cell.isascii() and cell.isalnum():
+        return None if cell.casefold() in _MISSING else cell
     text = " ".join(unicodedata.normalize("NFC", cell).replace("\0", "").replace("\ufeff", "").split())
     if text.casefold() in _MISSING:
         return None

@@ -54,6 +54,8 @@ def read_delimited(
     plain = re.compile(
         rf" *[+-]?(\d+[{mark}]?\d*|[{mark}]\d+)([eE][+-]?\d+)? *|\s*|{'|'.join(map(re.escape, cells.MISSING))}"
     )
+    if len(marks) > 1:
+        plain = re.compile(rf"(?! *[+-]?[1-9]\d{{0,2}}\.\d{{3}} *$)({plain.pattern})")
     text = [is_text or not all(map(plain.fullmatch, sample)) for is_text, sample in zip(text, samples, strict=True)]
 
     source: Path | bytes = path

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from longmark.errors import InputError
-from longmark.readers.names import ROLES, best_match, key
+from longmark.readers.names import ROLES, fits, key
 from longmark.readers.sheets import cells
 
 HEADER_DEPTH = 40
@@ -30,7 +30,7 @@ def find_header(rows: Sequence[Sequence[str]], subject: str | None) -> int:
 
 
 def names_subject(names: Sequence[str], subject: str | None) -> bool:
-    return best_match(names, (*ROLES["subject"], *([key(subject)] if subject else []))) is not None
+    return any(fits(name, ROLES["subject"]) or (subject and key(name) == key(subject)) for name in names)
 
 
 def column_names(header: Sequence[str], source: str) -> list[str]:

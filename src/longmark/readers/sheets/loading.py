@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from python_calamine import CalamineError, CalamineWorkbook
 
 from longmark.errors import InputError
 from longmark.options.reading import ReadOptions, split_names
@@ -102,15 +103,13 @@ def stacked(sheets: Sequence[Sheet], name: str | None = None) -> Sheet:
 
 
 def _from_workbook(path: Path, options: ReadOptions) -> Sheet:
-    from python_calamine import CalamineError, CalamineWorkbook
-
     try:
         with CalamineWorkbook.from_path(path) as book:
             titles = book.sheet_names
             wanted = [title for title in titles if options.sheet is None or key(title) == key(options.sheet)]
             if not wanted:
                 raise InputError(f"--sheet: {path} has no worksheet {options.sheet!r}, only {listed(titles, 12)}.")
-            grids = {title: book.get_sheet_by_name(title).to_python(skip_empty_area=False) for title in wanted}
+            grids = {title: _grid(book, title, merges=path.suffix.lower() != ".ods") for title in wanted}
     except CalamineError as error:
         raise InputError(f"{path} cannot be read as a workbook ({error}). Save it again as .xlsx or CSV.") from error
     tops = {title: [list(map(_cell_text, row)) for row in grid[:HEADER_DEPTH]] for title, grid in grids.items() if grid}
@@ -127,6 +126,16 @@ def _from_workbook(path: Path, options: ReadOptions) -> Sheet:
     return sheet
 
 
+def _grid(book: CalamineWorkbook, title: str, merges: bool) -> list[list]:
+    """A cell merged over several rows, such as an id beside its visits, holds for each."""
+    worksheet = book.get_sheet_by_name(title, load_merged_cells=merges)
+    grid = worksheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, right) in worksheet.merged_cell_ranges if merges else ():
+        for row in grid[top + 1 : bottom + 1] if left == right else ():
+            row[left : left + 1] = grid[top][left : left + 1]
+    return grid
+
+
 def _from_series(series: pd.Series) -> pa.Array:
     try:
         return pa.array(series, from_pandas=True)
@@ -135,9 +144,7 @@ def _from_series(series: pd.Series) -> pa.Array:
 
 
 def _from_cells(values: list[object]) -> pa.Array:
-    if all(type(value) is float or value == "" for value in values if isinstance(value, str | float)) and all(
-        isinstance(value, str | float) for value in values
-    ):
+    if all(isinstance(value, float) or (isinstance(value, str) and not value) for value in values):
         return pa.array([None if value == "" else value for value in values], pa.float64())
     return pa.array(list(map(_cell_text, values)), pa.string())
 
@@ -169,10 +176,7 @@ def _sheet(
     if not filled.any():
         raise InputError(f"{name} has no rows below its header. Export the table again.")
     if not filled.all():
-        # Slices share memory with the whole, which a filter would copy.
-        edges = np.flatnonzero(np.diff(filled, prepend=False, append=False)).reshape(-1, 2)
-        for column, data in columns.items():
-            columns[column] = data[edges[0, 0] : edges[0, 1]] if len(edges) == 1 else data.filter(filled)
+        columns = {column: data.filter(filled) for column, data in columns.items()}
     marks = frozenset(options.decimal or "")
     return Sheet(name, columns, places[filled], marks=marks, missing=tuple(split_names(options.missing)))
 

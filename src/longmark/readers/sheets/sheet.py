@@ -40,6 +40,7 @@ class Sheet:
     missing: tuple[str, ...] = ()
     notes: list[str] = field(default_factory=list)
     bounded: set[str] = field(default_factory=set)
+    _numeric: dict[str, bool] = field(default_factory=dict)
     _parsed: dict[str, np.ndarray] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -81,9 +82,9 @@ class Sheet:
 
     def is_numeric(self, column: str) -> bool:
         """Whether at least half of the filled cells are meant as numbers."""
-        if self.holds_floats(column) or column in self._parsed:
-            return True
-        return self.share(column, cells.looks_numeric) >= 0.5
+        if not self.holds_floats(column) and column not in self._numeric:
+            self._numeric[column] = self.share(column, cells.looks_numeric) >= 0.5
+        return self.holds_floats(column) or self._numeric[column]
 
     def share(self, column: str, test: Callable[[str], object]) -> float:
         """The share of filled cells that pass a test; 1 if none is filled."""
@@ -91,14 +92,19 @@ class Sheet:
         return float(passed.astype(bool).mean()) if len(passed) else 1.0
 
     def numbers(self, column: str) -> np.ndarray:
-        """A column as finite numbers or NaN. The result may be shared, so do not write to it."""
-        if not self.holds_floats(column) and column not in self._parsed:
-            self._parsed[column] = self._parse_numbers(column)
-        values = self._parsed[column] if column in self._parsed else self.columns[column].to_numpy()
-        if (infinite := np.isinf(values)).any():
-            raise self.error(int(infinite.argmax()), column, "the value is infinite. Correct it or leave it empty.")
-        codes = [code for code in (cells.readings(text)[0] for text in self.missing) if code is not None]
-        return np.where(np.isin(values, codes), np.nan, values) if codes else values
+        """A column as finite numbers or NaN. The result is shared, so do not write to it."""
+        if column not in self._parsed:
+            is_float = self.holds_floats(column)
+            values = self.columns[column].combine_chunks().to_numpy(False) if is_float else self._parse_numbers(column)
+            if (infinite := np.isinf(values)).any():
+                raise self.error(int(infinite.argmax()), column, "the value is infinite. Correct it or leave it empty.")
+            if codes := [code for code in (cells.readings(text)[0] for text in self.missing) if code is not None]:
+                values = np.where(np.isin(values, codes), np.nan, values)
+            if is_float:
+                # Sharing the memory lets Arrow free its own copy.
+                self.replace(column, values)
+            self._parsed[column] = values
+        return self._parsed[column]
 
     def replace(self, column: str, values: np.ndarray) -> None:
         self.columns[column] = pa.chunked_array([pa.array(values, pa.float64())])

@@ -1,0 +1,165 @@
+import pandas as pd
+import pytest
+
+from longmark.errors import InputError
+from longmark.readers import read_cohort
+
+MERGE, DXSUM, TADPOLE = "adni/ADNIMERGE_*", "adni/DXSUM_01*", "adni/TADPOLE*"
+FSX4, FSX51, FSX7 = "adni/UCSFFSX_*", "adni/UCSFFSX51*", "adni/UCSFFSX7*"
+HISTORIES = {
+    "1901": [(0, "CN"), (6, "CN"), (13, "CN"), (24, "CN"), (109, "MCI")],
+    "1902": [(0, "MCI"), (7, "MCI"), (12, "AD"), (24, "AD")],
+    "1903": [(0, "MCI"), (7, "MCI"), (13, "MCI")],
+    "2901": [(0, "MCI"), (6, "MCI"), (12, "CN"), (24, "MCI"), (36, "MCI")],
+}
+
+
+@pytest.fixture(scope="module")
+def merged(sample):
+    return sample(MERGE)
+
+
+@pytest.fixture(scope="module")
+def raw(fixtures):
+    return lambda pattern: pd.read_csv(next(fixtures.glob(pattern)))
+
+
+@pytest.mark.parametrize("pattern", [MERGE, "adni/adnimerge_from_R.csv", TADPOLE, DXSUM, "adni/DXSUM_PDX*"])
+def test_every_coding_gives_the_same_histories(sample, pattern):
+    cohort = sample(pattern)
+    assert {subject: cohort.history(subject) for subject in HISTORIES} == HISTORIES
+
+
+def test_adnimerge_uses_imaging_only_and_sorts_visits(merged, raw):
+    assert merged.features == ["Ventricles", "Hippocampus", "WholeBrain", "Entorhinal", "Fusiform", "MidTemp"]
+    assert set(merged.cohort.features["kind"]) == {"volume"}
+    expected = raw(MERGE).dropna(subset="ICV").sort_values(["RID", "EXAMDATE"])
+    assert merged.scans["Hippocampus"].tolist() == expected["Hippocampus"].tolist()
+    assert merged.scans["head_size"].tolist() == expected["ICV"].tolist()
+    assert merged.scans["month"].tolist() == pytest.approx(expected["Years_bl"] * 12, abs=0.01)
+    assert merged.left_out("row", "no feature values") == 3
+    assert merged.subjects.loc["1901"].to_dict() == {"age": 74.2, "sex": 1, "apoe4": 0, "site": "000"}
+
+
+def test_an_export_from_r_reads_the_same(sample, merged):
+    pd.testing.assert_frame_equal(sample("adni/adnimerge_from_R.csv").scans, merged.scans)
+
+
+def test_censored_and_truly_negative_values_and_age_at_the_visit(sample):
+    cohort = sample(MERGE, features="ABETA,TAU,RAVLT_forgetting,AGE", covariates="sex,PTEDUCAT")
+    assert cohort.of("1901", "ABETA")[0] == 1700
+    assert cohort.of("1904", "ABETA") == [200]
+    assert "Censored" in cohort.notes
+    assert -1 in cohort.of("1901", "RAVLT_forgetting")
+    assert cohort.of("1901", "AGE")[-1] == pytest.approx(74.2 + 9.05955)
+    assert cohort.cohort.covariates.iloc[0].tolist() == [1, 12]
+
+
+def test_the_diagnosis_is_never_a_feature(sample):
+    assert not {"DXCHANGE", "RID", "Month_bl"} & set(sample(TADPOLE, features="*").features)
+    with pytest.raises(InputError, match=r"DXCHANGE.*leak"):
+        sample(TADPOLE, features="DXCHANGE")
+
+
+def test_another_label_keeps_its_own_words(sample):
+    assert sample(MERGE, label="DX_bl").of("5901", "label") == ["SMC"] * 3
+
+
+def test_tadpole_takes_one_stream(sample):
+    assert sample(TADPOLE).of("1903", "Left-Hippocampus") == [3389, 3218]
+    longitudinal = sample(TADPOLE, long_stream=True)
+    assert longitudinal.of("1903", "Left-Hippocampus") == [3349, 3178]
+    assert "later scans" in longitudinal.notes
+
+
+def test_dxsum(sample):
+    cohort = sample(DXSUM)
+    assert cohort.history("19001") == [(0, "AD")]
+    assert cohort.history("9001")[-2:] == [(24, "MCI"), (37, "AD")]
+    assert cohort.history("5902") == [(0, "MCI"), (12, "MCI")]
+    assert cohort.left_out("value", "not due to Alzheimer's") == 1
+    assert cohort.left_out("row", "no date") == 1
+
+
+def test_dementia_of_another_cause_is_not_ad_in_adnimerge_either(sample):
+    assert sample(MERGE, DXSUM).of("5902", "label") == ["MCI", "MCI", None]
+
+
+@pytest.mark.parametrize("pattern", ["adni/APOERES_01*", "adni/APOERES_old*"])
+def test_apoe(sample, pattern):
+    counts = sample(DXSUM, pattern).subjects["apoe4"]
+    assert counts[["1901", "1902", "1903", "1904", "2901"]].tolist() == [0, 1, 0, 2, 1]
+    assert pd.isna(counts["9001"])
+
+
+def test_the_screening_scan_is_the_baseline_and_failed_scans_go(sample, raw):
+    cohort, table = sample(FSX4, DXSUM), raw(FSX4)
+    assert cohort.months("1901") == [0, 6]
+    assert cohort.of("1901", "label") == ["CN", "CN"]
+    assert cohort.of("1901", "Left-Hippocampus") == table["ST29SV"][:2].tolist()
+    assert cohort.left_out("row", "failed quality control") == 1
+    assert cohort.left_out("value", "code for a missing value") == 1
+    assert cohort.scans["Left-Hippocampus"].min() > 0
+    assert cohort.left_out("column", "no values") == table.isna().all().sum()
+    assert "EstimatedTotalIntraCranialVol" not in cohort.features
+
+
+def test_two_scans_on_a_day_and_a_partial_rating(sample):
+    cohort = sample(FSX51, DXSUM)
+    assert cohort.of("2901", "Right-Pallidum") == [1212, 1192]
+    assert cohort.of("5901", "lh_fusiform_thickness")[1] is None
+    assert cohort.of("5901", "lh_precuneus_thickness")[1] is not None
+    assert cohort.months("5902") == [0, 13]
+
+
+def test_version_7(sample, raw):
+    cohort, table = sample(FSX7, DXSUM), raw(FSX7)
+    assert cohort.of("1901", "Left-Hippocampus") == [table["ST29SV"][0]]
+    assert len(cohort.of("1902", "month")) == 3
+    assert cohort.of("9001", "Right-Pallidum") == [1210, None, 1162]
+    assert None not in cohort.of("9001", "Left-Hippocampus")
+    assert cohort.scans["head_size"].max() < 2e6
+    assert cohort.left_out("value", "head size") == 1
+    assert "rh_WhiteSurfArea_area" in cohort.features
+
+
+def test_versions_pool_without_the_measures_that_differ(sample):
+    assert "SubCortGrayVol" in sample(FSX7).features
+    pooled = sample(FSX51, FSX7, MERGE, site="FSVERSION")
+    assert not {"SubCortGrayVol", "Hippocampus"} & set(pooled.features)
+    assert set(pooled.scans["site"]) == {"5.1", "7"}
+
+
+def test_codes_and_names_both_select(sample):
+    cohort = sample(FSX7, features="ST29SV,rh_entorhinal_*")
+    assert cohort.features[:2] == ["Left-Hippocampus", "rh_entorhinal_volume"]
+    assert "STATUS" not in sample(FSX7, features="ST*").features
+
+
+def test_a_subject_whose_only_scan_failed_stays(raw, view):
+    table = raw(FSX4)
+    table.loc[table["RID"] == 1904, "OVERALLQC"] = "Fail"
+    cohort = view(read_cohort(table))
+    assert "1904" in cohort.subjects.index
+    assert cohort.of("1904", "month") == []
+
+
+def test_a_users_table_joins_by_ptid(fixtures, view):
+    own = pd.DataFrame({"PTID": ["999_S_19001", "999_S_9001"], "score": [1.0, 2.0]})
+    cohort = view(read_cohort([fixtures / "adni/DXSUM_01Jan2030.csv", own]))
+    assert (cohort.of("19001", "score"), cohort.of("9001", "score")) == ([1], [2])
+
+
+def test_aibl(sample):
+    cohort = sample("aibl")
+    assert cohort.history("1901") == [(0, "AD"), (19, "AD")]
+    assert cohort.history("1902") == [(0, "CN")]
+    assert cohort.left_out("value", "diagnosis code") == 1
+    assert cohort.subjects["age"].tolist() == pytest.approx([76.7, 68.3], abs=0.1)
+    assert cohort.subjects["sex"].tolist() == [0, 1]
+
+
+def test_pooled_with_adni_aibl_keeps_its_own_subjects(sample):
+    cohort = sample("aibl", MERGE)
+    assert cohort.history("AIBL1901")[0] == (0, "AD")
+    assert cohort.history("1901") == HISTORIES["1901"]
