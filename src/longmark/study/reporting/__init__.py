@@ -1,0 +1,1 @@
+"""Every statistic that the report shows, beyond the tables of `Results`."""
