@@ -56,6 +56,13 @@ def test_a_manifest_lists_images(study, folder_given):
     assert table["region_1"].tolist() == pytest.approx([0.05, 0.1])
 
 
+def test_a_manifest_row_never_takes_another_folders_image(study, caplog):
+    images = [study.save("maps/b/grey.nii"), study.save("maps/c.nii.gz")]
+    manifest = pd.DataFrame({"file": ["a/grey.nii", "b/grey.nii", "c"], "id": ["A", "B", "C"]})
+    assert cells(extract(images, study.atlas, manifest=manifest)) == {"subject": ["B", "C"]}
+    assert "left out a/grey.nii" in caplog.text
+
+
 def test_a_manifest_without_files_joins_by_subject(study, caplog):
     images = [study.save(f"sub-{name}.nii") for name in ("01_ses-M0", "01_ses-M6", "1_ses-M0")]
     manifest = pd.DataFrame({"participant_id": ["02", "01"], "label": ["CN", "AD"]})
@@ -84,6 +91,16 @@ def test_inputs_are_never_overwritten(study):
     (names := study.folder / "atlas.csv").write_text("1,A")
     with pytest.raises(InputError, match="is an input"):
         extract(study.save("sub-1.nii"), study.atlas, names)
+
+
+@pytest.mark.parametrize("sessions", [("M000", "M012"), ("1",)])
+def test_the_table_joins_a_participants_table(study, sessions):
+    images = [study.save(f"sub-{who}_ses-{session}.nii") for who in ("01", "1") for session in sessions]
+    (participants := study.folder / "participants.tsv").write_text("participant_id\tdiagnosis\nsub-1\tCN\nsub-01\tAD\n")
+    extract(images, study.atlas, out := study.folder / "regions.csv")
+    cohort = read_cohort([out, participants])
+    assert cohort.features.index.tolist() == [f"region_{label}" for label in range(1, 9)]
+    assert cohort.scans["label"].tolist() == np.repeat(["AD", "CN"], len(sessions)).tolist()
 
 
 def test_the_table_is_a_cohort(study):

@@ -72,16 +72,16 @@ class Manifest:
         return found
 
     def _among(self, entries: list[Path], images: Sequence[Path]) -> list[Path | None]:
-        """For each entry, the image of that name whose folders agree with it best."""
-        by_stem = defaultdict(list)
+        """For each entry, the image at that path, or else the one whose path ends like it."""
+        by_path, by_ending = {image.resolve(): image for image in images}, defaultdict(list)
         for image in images:
-            by_stem[stem_of(image)].append(image)
+            parts = (*image.absolute().parent.parts, stem_of(image))
+            for start in range(len(parts)):
+                by_ending[parts[start:]].append(image)
         found = []
         for entry in entries:
-            alike = by_stem[stem_of(entry)]
-            exact = [image for image in alike if image.absolute() == (self._folder / entry).absolute()]
-            within = [image for image in alike if image.absolute().parts[-len(entry.parts) : -1] == entry.parts[:-1]]
-            found.append(exact or within or (alike if len(alike) == 1 else []))
+            exact = by_path.get((self._folder / entry).resolve())
+            found.append([exact] if exact else by_ending[*entry.parent.parts, stem_of(entry)])
         self._refuse_rows(pd.Series([len(each) > 1 for each in found]), "fits several images. Add its folder")
         return [next(iter(each), None) for each in found]
 

@@ -13,13 +13,12 @@ from scipy import ndimage, sparse
 
 from longmark.errors import InputError
 from longmark.imaging.atlas import Atlas
+from longmark.imaging.space import displacement
 from longmark.imaging.volumes import read_volume, voxel_volume
 
 # The share of a region that must be in the field of view. A mean survives a cut that would bias a volume.
 MIN_IN_VIEW = {"mean": 0.5, "volume": 0.95}
 MIN_ATLAS_IN_VIEW = 0.4
-MAX_EMPTY_REGIONS = 0.05
-MAX_STRAY = 0.25
 MAX_GREY_MATTER = 10  # a share of a voxel times a Jacobian stays near 1
 
 
@@ -35,10 +34,11 @@ class Measurement:
 
 @dataclass(frozen=True)
 class _Weights:
-    """The mm³ that each region shares with each of the map's voxels (in Fortran order), and their sums by region."""
+    """The mm³ that each region shares with each of the map's voxels (in Fortran order)."""
 
     shared: sparse.csr_array
-    in_view: np.ndarray
+    in_view: np.ndarray  # mm³ of each region
+    labelled: np.ndarray  # the share of each voxel that is in a region, in the map's shape
 
 
 class RegionMeter:
@@ -68,35 +68,29 @@ class RegionMeter:
         measured = (with_data > 0) & (weights.in_view >= (MIN_IN_VIEW[self._measure] - 1e-6) * self._sizes)
         means = np.divide(volumes, with_data, out=np.full_like(volumes, np.nan), where=with_data > 0)
         total = float(values.sum(dtype=np.float64)) * voxel_volume(affine)
-        stray = 1 - volumes.sum() / total if total else 0.0
-        self._check(path, means, weights.in_view, stray)
+        self._check(path, values.reshape(voxels.shape, order="F"), affine, weights, means)
         result = np.where(measured, means if self._measure == "mean" else volumes, np.nan)
-        return Measurement(result, with_data / self._sizes, total, stray)
+        return Measurement(result, with_data / self._sizes, total, 1 - volumes.sum() / total)
 
-    def _check(self, path: Path, means: np.ndarray, in_view: np.ndarray, stray: float) -> None:
+    def _check(self, path: Path, grey: np.ndarray, affine: np.ndarray, weights: _Weights, means: np.ndarray) -> None:
         """Refuse what is not grey matter in the atlas's space."""
-        elsewhere = (
-            f"{path} is not in the space of {self._atlas.sources[0].name}: {{}}. "
+        if (share := weights.in_view.sum() / self._sizes.sum()) < MIN_ATLAS_IN_VIEW:
+            cause = f"its field of view holds {share:.0%} of the atlas"
+        elif not (means > 0).any():
+            cause = "it has no grey matter in any region"
+        elif np.nanmedian(means) > MAX_GREY_MATTER and grey[weights.labelled == 0].sum() > 0.2 * grey.sum():
+            raise InputError(
+                f"{path} has values near {np.nanmedian(means):.0f}, in the regions and around them, "
+                "so it is not a grey-matter map. For raw scans add --t1."
+            )
+        elif distance := displacement(grey, weights.labelled, affine):
+            cause = f"its grey matter lies about {distance:.0f} mm from the atlas's regions"
+        else:
+            return
+        raise InputError(
+            f"{path} is not in the space of {self._atlas.sources[0].name}: {cause}. "
             "Give maps normalised to the atlas's template (such as mwp1* or mwc1*), or raw scans with --t1."
         )
-        if (share := in_view.sum() / self._sizes.sum()) < MIN_ATLAS_IN_VIEW:
-            raise InputError(elsewhere.replace("{}", f"its field of view holds {share:.0%} of the atlas"))
-        means = np.nan_to_num(means[in_view > 0])
-        typical = np.quantile(means, 0.75, method="higher")
-        if typical <= 0:
-            raise InputError(elsewhere.replace("{}", "it has no grey matter in most regions"))
-        if stray <= MAX_STRAY:
-            return
-        # Neither sign is enough alone: lesions empty some regions, and small atlases leave most grey matter out.
-        empty = np.count_nonzero(means < 0.05 * typical)
-        if empty > max(1, MAX_EMPTY_REGIONS * len(means)):
-            cause = f"{empty} regions are empty, and {stray:.0%} of its grey matter is outside the atlas"
-            raise InputError(elsewhere.replace("{}", cause))
-        if typical > MAX_GREY_MATTER:
-            raise InputError(
-                f"{path} has values near {typical:.0f}, so it is not a grey-matter map, whose values are near 0 to 1. "
-                "For raw scans add --t1."
-            )
 
     def _weigh(self, shape: tuple[int, ...], flat_affine: tuple[float, ...]) -> _Weights:
         affine = np.reshape(flat_affine, (4, 4))
@@ -113,7 +107,7 @@ class RegionMeter:
             voxels = np.ravel_multi_index([r[w] for r, w in zip(reached, where, strict=True)], shape, order="F")
             rows.append(sparse.csr_array((block[where], voxels, [0, len(voxels)]), shape=(1, np.prod(shape))))
         shared = sparse.vstack(rows, format="csr") * voxel_volume(affine)
-        return _Weights(shared, shared.sum(axis=1))
+        return _Weights(shared, shared.sum(axis=1), shared.sum(axis=0).reshape(shape, order="F") / voxel_volume(affine))
 
 
 def _along_map_axes(numbers: np.ndarray, to_map: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
