@@ -38,7 +38,9 @@ class Part:
     def read(self, samples: np.ndarray, variants: np.ndarray) -> np.ndarray:
         """Positions must be ones that this part has."""
         counts = self.dosages.read(self.rows[samples], self.columns[variants])
-        return np.subtract(2, counts, out=counts, where=self.reverse[variants])
+        reverse = self.reverse[variants]
+        counts[:, reverse] = 2 - counts[:, reverse]
+        return counts
 
 
 @dataclass(frozen=True)
@@ -50,11 +52,13 @@ class MergedDosages:
     def read(self, samples: np.ndarray, variants: np.ndarray) -> np.ndarray:
         block = np.full((len(variants), len(samples)), np.nan, dtype=np.float32)
         for part in self.parts:
-            rows, columns = np.flatnonzero(part.rows[samples] >= 0), np.flatnonzero(part.columns[variants] >= 0)
-            if len(rows) and len(columns):
-                cells = columns if len(rows) == len(samples) else np.ix_(columns, rows)
-                earlier = block[cells]
-                block[cells] = np.where(np.isnan(earlier), part.read(samples[rows], variants[columns]).T, earlier)
+            present, columns = part.rows[samples] >= 0, np.flatnonzero(part.columns[variants] >= 0)
+            if present.any() and len(columns):
+                # Reading a stand-in for each absent sample is much quicker than scattering the others' calls.
+                counts = part.read(np.where(present, samples, samples[present.argmax()]), variants[columns]).T
+                merged = block[columns]
+                np.copyto(merged, counts, where=present & np.isnan(merged))
+                block[columns] = merged
         return block.T
 
 

@@ -27,7 +27,6 @@ DOSAGE_ROUNDING = 0.01
 
 def read_vcf(path: Path, selection: Selection) -> GenotypeTable:
     cyvcf2 = require_extra("cyvcf2", "vcf")
-    cyvcf2.cyvcf2.set_htslib_log_level(0)
     try:
         # An absolute path, because htslib would fetch a name that looks like a URL.
         vcf = cyvcf2.VCF(str(path.absolute()))
