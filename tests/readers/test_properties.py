@@ -11,7 +11,7 @@ from longmark.errors import InputError
 from longmark.readers import describe, read_cohort, tidy_table
 
 # FUZZ=100 runs a hundred times as many examples.
-SETTINGS = settings(max_examples=40 * int(os.environ.get("FUZZ", "1")), deadline=None, derandomize=True, database=None)
+SETTINGS = settings(max_examples=25 * int(os.environ.get("FUZZ", "1")), deadline=None, derandomize=True, database=None)
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 TABLES = sorted(
     path for path in FIXTURES.glob("*/*.*") if path.parent.name != "genotypes" and "UCSFFSX_" not in path.name

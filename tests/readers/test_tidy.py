@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from longmark.errors import InputError
-from longmark.readers import read_cohort
+from longmark.readers import read_cohort, read_text_table
 from longmark.readers.names import is_volume
 
 CLEAN = "subject,date,label,volume,score\n007,2019-03-24,CN,3456.5,-1.25\n007,2020-04-05,MCI,3400,\n7,2019-01-12,AD,2900,12\n"
@@ -164,6 +164,13 @@ def test_features_by_name_and_pattern(read):
         read(text, features="z*")
 
 
+@pytest.mark.parametrize(
+    "visits", [("23/04/2019", "01/05/2020"), ("ses-20190423", "ses-20200501"), ("bl", "12 months")]
+)
+def test_a_visit_column_can_hold_the_times(read, visits):
+    assert read(f"subject,visit,x\na,{visits[1]},2\na,{visits[0]},1\n").months("a") == [0, 12]
+
+
 def test_a_label_given_once_holds_at_all_times(read):
     cohort = read("subject,month,label,x\na,0,none,1\na,24,,2\nb,0,,3\n")
     assert (cohort.history("a"), cohort.of("a", "label")) == ([(None, "none")], ["none"] * 2)
@@ -215,9 +222,15 @@ def test_tables_that_cannot_be_joined(read, second, message):
 
 def test_a_folder_skips_tables_without_ids(write, view):
     write("feature,kind,effect\nx,region,1\n", "truth.csv")
+    write("subject,predicted,p_AD\n7,AD,0.9\n", "predictions.csv")
     cohort = view(read_cohort(write(CLEAN).parent))
     assert_is_clean(cohort)
     assert "truth.csv" in cohort.notes
+
+
+def test_a_table_as_text(write):
+    table = read_text_table(write("image;who;visit\na.nii;007;01\nb.nii;7;\n"))
+    assert table.to_dict("list") == {"image": ["a.nii", "b.nii"], "who": ["007", "7"], "visit": ["01", None]}
 
 
 def test_reading_imports_no_modelling_library():

@@ -11,6 +11,7 @@ assembly    the tables together: timeline, scans and diagnoses
 
 from longmark.readers.export import tidy_table
 from longmark.readers.reading import read_cohort, read_for_model
+from longmark.readers.sources import read_text_table
 from longmark.readers.summary import describe
 
-__all__ = ["describe", "read_cohort", "read_for_model", "tidy_table"]
+__all__ = ["describe", "read_cohort", "read_for_model", "read_text_table", "tidy_table"]

@@ -48,6 +48,8 @@ class Pool:
         return self.tables[self.rows.at[row, "table"]].sheet.place(self.rows.at[row, "position"])
 
     def account(self, unit: str, rows: pd.Index, reason: str) -> None:
+        if rows.empty:
+            return
         for index, positions in self.rows.loc[rows].groupby("table")["position"]:
             self.tables[index].exclude_at(unit, positions.tolist(), reason)
 
@@ -58,15 +60,20 @@ class Pool:
 def nearest(queries: pd.DataFrame, known: pd.DataFrame, later: bool = True) -> pd.DataFrame:
     """For each query with a `month`, the `row` of `known` that is nearest for its `owner`, and the `gap` to it.
 
-    Of two rows equally near, the earlier wins: it tells nothing of the future. Queries with no match are absent.
+    Of two rows equally near, the earlier wins: it tells nothing of the future. The result is sorted by `gap`, and
+    leaves out queries with no match.
     """
-    left = queries[["owner", "month"]].dropna().rename_axis("query").reset_index().sort_values("month")
-    right = known[["owner", "month"]].dropna().drop_duplicates().rename_axis("row").reset_index().sort_values("month")
-    right["then"] = right["month"]
-    found = []
-    for direction, handicap in (("backward", 0.0), ("forward", SAME_TIME))[: 1 + later]:
-        pairs = pd.merge_asof(left, right, on="month", by="owner", direction=direction).dropna()
-        found.append(pairs.assign(gap=(pairs["month"] - pairs["then"]).abs(), handicap=handicap))
-    pairs = pd.concat(found, ignore_index=True)
-    pairs = pairs.iloc[np.argsort((pairs["gap"] + pairs["handicap"]).to_numpy(), kind="stable")]
-    return pairs.drop_duplicates("query").set_index("query").astype({"row": int})[["owner", "row", "gap"]]
+    # Complex numbers sort by their real part first: here by subject, then by time.
+    asked, places = (rows["owner"].to_numpy(float) + 1j * rows["month"].to_numpy(float) for rows in (queries, known))
+    places, firsts = np.unique(places, return_index=True)
+    padded = np.concatenate([[np.nan], places, [np.nan]])
+    before = np.searchsorted(places, asked, side="right")
+    earlier_gap, later_gap = (
+        np.where(padded[index].real == asked.real, np.abs(padded[index].imag - asked.imag), np.inf)
+        for index in (before, before + 1)
+    )
+    take_later = later & (later_gap + SAME_TIME < earlier_gap)
+    gaps = np.where(take_later, later_gap, earlier_gap)
+    found = np.argsort(gaps, kind="stable")[: np.isfinite(gaps).sum()]
+    rows = known.index[firsts[(before - 1 + take_later)[found]]]
+    return pd.DataFrame({"owner": asked.real[found].astype(int), "row": rows, "gap": gaps[found]}, queries.index[found])

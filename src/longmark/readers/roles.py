@@ -24,7 +24,7 @@ from longmark.readers.names import (
 )
 from longmark.readers.sheets import Sheet
 from longmark.readers.sheets.cells import readings
-from longmark.readers.sheets.dates import date_readings
+from longmark.readers.sheets.dates import compact_date, date_readings
 from longmark.readers.table import NUMBER_FIELDS, TEXT_FIELDS, Fault, Layout, Table
 
 NAMED_ROLES = ("subject", "time", "label", "site", "group")
@@ -85,7 +85,14 @@ def _find_roles(sheet: Sheet, layout: Layout, options: ReadOptions) -> dict[str,
             taken |= {column for column in features if role != "label" or not fits(column, ROLES["label"])}
         if column := best_match((column for column in candidates if column not in taken), patterns):
             roles[role] = column
+    visits = roles.get("session")
+    if visits and "time" not in roles and not sheet.is_numeric(visits) and _holds_dates(sheet, visits):
+        roles["time"] = roles.pop("session")
     return roles
+
+
+def _holds_dates(sheet: Sheet, column: str) -> bool:
+    return sheet.share(column, lambda text: any(date_readings(text))) >= 0.5
 
 
 def _read_subjects(table: Table, alone: bool) -> None:
@@ -140,12 +147,7 @@ def _unnamed_subjects(table: Table, alone: bool) -> str | None:
         if ROW_NUMBERS.fullmatch(key(first)) and (is_text or (first.startswith("unnamed ") and not has_visits)):
             if is_text or not any(map(IDENTIFIER.search, free)):
                 return first
-        elif (
-            is_text
-            and ids.is_unique
-            and len(sheet) > 10
-            and sheet.share(first, lambda text: any(date_readings(text))) < 0.5
-        ):
+        elif alone and is_text and ids.is_unique and len(sheet) > 10 and not _holds_dates(sheet, first):
             table.notes.append(f"Column {first!r} is taken as the subject id. --subject names another.")
             return first
     could_be_ids = [
@@ -167,21 +169,17 @@ def _read_time(table: Table, column: str) -> None:
     is_meant = column == sheet.find(options.time) if options.time else table.is_tidy
     unit = (options.time_unit if is_meant else None) or time_unit(column)
     says_date = re.search("date|datum|acqtime", key(column))
-    if not says_date and sheet.is_numeric(column) and (unit or sheet.share(column, _is_compact_date) < 1):
+    if not says_date and sheet.is_numeric(column) and (unit or sheet.share(column, compact_date) < 1):
         months = table.rows["month"] = pd.Series(sheet.numbers(column) * MONTHS_PER_UNIT[unit or "months"])
         if unit is None:
             spans = months.groupby(table.rows["subject"])
             if (spans.max() - spans.min()).max() > LONGEST_STUDY_MONTHS:
                 raise InputError(f"{sheet.name}: column {column!r} spans too long for months. Give --time-unit.")
             table.notes.append(f"The times in {column!r} are taken as months. --time-unit says otherwise.")
-    elif not says_date and sheet.share(column, lambda text: any(date_readings(text))) < 0.5:
+    elif not says_date and not _holds_dates(sheet, column):
         table.rows["session"] = sheet.text(column, coding.visit_key)
     else:
         table.rows["date"] = pd.Series(sheet.dates(column, options.date_order or table.layout.date_order))
-
-
-def _is_compact_date(text: str) -> bool:
-    return len(text) == 8 and any(date_readings(text))
 
 
 def _read_demographics(table: Table) -> None:

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -21,8 +22,8 @@ from longmark.readers.roles import NoSubjectColumn, keeps_text, understand
 from longmark.readers.sheets import Sheet, SheetFormat, from_frame, load_sheet, stacked
 from longmark.readers.table import Layout, Table
 
-Source = PathLike | pd.DataFrame
-Data = Source | Sequence[Source]
+Source: TypeAlias = PathLike | pd.DataFrame
+Data: TypeAlias = Source | Sequence[Source]
 
 SAMPLE_FILES = {".bed": ".fam", ".bim": ".fam", ".pgen": ".psam", ".pvar": ".psam"}
 TABLE_FILE = re.compile(r".*\.((csv|tsv)(\.gz)?|xls[xm]?|ods|parquet|table(\.dat)?)", re.I)
@@ -58,6 +59,9 @@ def read_inputs(data: Data, options: ReadOptions) -> Inputs:
     found_in_folder = {path for path, named in files.items() if not named}
     recognised = _stack(sheets)
     for sheet, layout in recognised:
+        if sheet.has("predicted") and found_in_folder.intersection(sheet.paths):
+            inputs.notes.append(f"{sheet.name} holds predictions, and was not used.")
+            continue
         try:
             inputs.tables.append(understand(sheet, layout, options, alone=len(recognised) == 1))
         except NoSubjectColumn:
@@ -67,6 +71,12 @@ def read_inputs(data: Data, options: ReadOptions) -> Inputs:
     if not inputs.tables:
         raise InputError(f"None of {listed(sheet.name for sheet in sheets)} has subject ids. Name them with --subject.")
     return inputs
+
+
+def read_text_table(path: PathLike) -> pd.DataFrame:
+    """Any table, such as a list of images, with every cell as clean text or None."""
+    sheet = load_sheet(Path(path), SheetFormat(ReadOptions(), keep_text=lambda name: True))
+    return pd.DataFrame({column: sheet.text(column) for column in sheet.columns})
 
 
 def _gather(data: Data) -> tuple[list[pd.DataFrame], dict[Path, bool]]:

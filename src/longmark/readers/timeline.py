@@ -11,6 +11,7 @@ from longmark.errors import InputError
 from longmark.options.reading import MONTHS_PER_UNIT
 from longmark.readers.coding import planned_month, visit_number
 from longmark.readers.pool import Pool
+from longmark.readers.sheets.dates import compact_date
 
 DAY = MONTHS_PER_UNIT["days"]
 LONGEST_SCREENING_MONTHS = 6
@@ -21,6 +22,7 @@ def set_months(pool: Pool) -> None:
     rows = pool.rows
     planned = _of_visits(rows["session"], planned_month)
     _borrow_times(rows)
+    rows["date"] = rows["date"].fillna(_of_visits(rows["session"], compact_date).where(rows["month"].isna()))
     _require_common_clock(pool, planned)
     months = ((rows["date"] - _baseline_dates(rows, planned)) * DAY).fillna(rows["month"])
     unclocked = months.isna().groupby(rows["owner"]).transform("all")
@@ -49,10 +51,11 @@ def _borrow_times(rows: pd.DataFrame) -> None:
             visits = rows.groupby(["owner", same])
             timeless = rows["date"].isna() & rows["month"].isna()
             dates, months = visits["date"].transform("min"), visits["month"].transform("min")
-            # A code that stands for several months, such as "unscheduled", names no one visit.
-            repeats = rows.groupby(["owner", same, "table"])["month"].transform("nunique") > 1
-            rows["date"] = rows["date"].fillna(dates.mask(repeats))
-            rows["month"] = rows["month"].mask(timeless, months)
+            # A code that stands for several times, such as "unscheduled", names no one visit.
+            times = rows["date"].fillna(rows["month"]).groupby([rows["owner"], rows[same], rows["table"]])
+            vague = (times.transform("nunique") > 1).groupby([rows["owner"], rows[same]]).transform("max").eq(True)
+            rows["date"] = rows["date"].fillna(dates.mask(vague))
+            rows["month"] = rows["month"].mask(timeless & ~vague, months)
 
 
 def _require_common_clock(pool: Pool, planned: pd.Series) -> None:
@@ -73,6 +76,8 @@ def _require_common_clock(pool: Pool, planned: pd.Series) -> None:
 
 def _baseline_dates(rows: pd.DataFrame, planned: pd.Series) -> pd.Series:
     """Each row's baseline: counted back from a row that has both a date and a month, else the earliest date."""
+    if rows["date"].isna().all():
+        return rows["date"]
     stated = rows["month"].fillna(planned)
     clues = pd.DataFrame(
         {
@@ -90,6 +95,8 @@ def _baseline_dates(rows: pd.DataFrame, planned: pd.Series) -> pd.Series:
 def _number_visits(pool: Pool, months: pd.Series, unclocked: pd.Series) -> pd.Series:
     """Where a subject's visits have an order but no times, their numbers stand in for months."""
     rows = pool.rows
+    if months.notna().all():
+        return months
     numbered = (
         unclocked & months.isna() & rows["session"].notna() & ~(months > 0).groupby(rows["owner"]).transform("any")
     )
@@ -107,6 +114,8 @@ def _drop_untimed(pool: Pool) -> None:
     """A subject's only row needs no time. One among several visits does."""
     rows = pool.rows
     timed = rows["month"].notna()
+    if timed.all():
+        return
     in_timed_table = timed.groupby(rows["table"]).transform("any")
     beside_timed = timed.groupby([rows["table"], rows["owner"]]).transform("any")
     unplaced_visit = rows["session"].notna() & timed.groupby(rows["owner"]).transform("any")

@@ -33,6 +33,11 @@ def date_readings(text: str) -> Readings:
     return day, day
 
 
+def compact_date(text: str) -> int | None:
+    """The day number of a date such as 20190423."""
+    return date_readings(text)[0] if COMPACT.fullmatch(text) else None
+
+
 def _day_number(year: int, month: int, day: int) -> int | None:
     try:
         return date(year, month, day).toordinal() if 1800 < year < 2300 else None

@@ -185,6 +185,8 @@ def _floats_or_text(data: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_dictionary(data.type):
         data = data.cast(data.type.value_type)
     kind = data.type
+    if pa.types.is_boolean(kind):
+        return pc.if_else(data, "True", "False")
     if pa.types.is_binary(kind):
         try:
             return data.cast(pa.string())
