@@ -65,4 +65,6 @@ def number(value: float, form: str = ".2f") -> str:
 
 
 def estimate(mean: float, low: float, high: float, form: str = ".2f", marks: str = "") -> Cell:
-    return Cell(number(mean, form) + marks, "" if pd.isna(low) else f"{number(low, form)} to {number(high, form)}")
+    return Cell(
+        number(mean, form) + marks, "" if pd.isna(low) else f"{number(low, form)}\N{EN DASH}{number(high, form)}"
+    )

@@ -17,9 +17,8 @@ from matplotlib.collections import PathCollection
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.path import Path as Curve
-from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from longmark.report.canvas import FONT_SIZE, GREY, HEAT, INK, WIDTH, panel
+from longmark.report.canvas import FONT_SIZE, GREY, HEAT, INK, WIDTH, panel, percent_ticks
 
 if TYPE_CHECKING:
     from longmark.imaging.atlas import Atlas
@@ -36,7 +35,7 @@ OUTLINES = {
 
 def glass_brain(places: pd.DataFrame) -> Figure:
     """`places` has `x`, `y`, `z`, `importance` and `rank`. Each side view shows its own hemisphere."""
-    figure, scale = Figure((WIDTH, 2.25)), Normalize(0, places["importance"].max())
+    figure, scale = Figure((WIDTH, 2.55)), Normalize(0, places["importance"].max())
     places, per_mm, left = places.sort_values("importance"), WIDTH / 700, 0.05
     views = (
         ("Left", "side", "y", "z", places["x"] <= 2),
@@ -54,11 +53,10 @@ def glass_brain(places: pd.DataFrame) -> Figure:
         discs = places[shown]
         shares = np.asarray(scale(discs["importance"].to_numpy()))
         axes.scatter(
-            discs[across], discs[up], 130 * shares, colormaps[HEAT](shares), edgecolors=GREY, linewidths=0.3, zorder=3
+            discs[across], discs[up], 170 * shares, colormaps[HEAT](shares), edgecolors=GREY, linewidths=0.3, zorder=3
         )
         _number(axes, discs[[across, up]].to_numpy(), discs["rank"].to_numpy(), shares)
-    figure.set_figheight(2.25)
-    _colour_bar(figure, scale, left=2.2, top=1.95)
+    _colour_bar(figure, scale, top=2.2)
     return figure
 
 
@@ -79,7 +77,7 @@ def painted_atlas(atlas: Atlas, regions: pd.DataFrame) -> Figure:
             title = f"{'xyz'[axis]} = {(image.affine @ [*voxel, 1])[axis]:z.0f} mm".replace("-", "\N{MINUS SIGN}")
             axes = _bare(figure, column * side + 0.08, top, side - 0.16, height, title, sides=True)
             _paint(axes, labels.take(cut, axis).T, regions, scale, zooms[3 - axis] / zooms[0])
-    _colour_bar(figure, scale, left=2.2, top=3.85)
+    _colour_bar(figure, scale, top=3.85)
     return figure
 
 
@@ -150,11 +148,9 @@ def _bare(figure: Figure, left: float, top: float, width: float, height: float, 
     return axes
 
 
-def _colour_bar(figure: Figure, scale: Normalize, left: float, top: float) -> None:
-    axes = panel(figure, left + 0.9, top, 1.9, 0.08)
-    ticks = MaxNLocator(4, steps=[1, 2, 5, 10])
-    bar = figure.colorbar(
-        ScalarMappable(scale, HEAT), axes, orientation="horizontal", ticks=ticks, format=PercentFormatter(1)
-    )
-    bar.outline.set_visible(False)  # type: ignore[operator]
+def _colour_bar(figure: Figure, scale: Normalize, top: float) -> None:
+    axes = panel(figure, 3.2, top, 1.9, 0.08)
+    figure.colorbar(ScalarMappable(scale, HEAT), axes, orientation="horizontal")
+    axes.spines["outline"].set_visible(False)
+    percent_ticks(axes.xaxis)
     axes.text(-0.04, 0.5, "Share of importance", ha="right", va="center", transform=axes.transAxes)

@@ -11,14 +11,17 @@ from contextlib import contextmanager
 
 import matplotlib
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 WIDTH = 7.2  # inches: the full width of a journal's page
 ROW = 0.21  # inches for one row of a bar or interval chart
 FONT_SIZE = 8
 INK, GREY, FAINT = "#1c2430", "#737b87", "#e3e6ea"
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
-BLUE, ORANGE, GREEN, RED, PINK, SKY = PALETTE = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9")
+BLUE, ORANGE, RED = "#0072b2", "#e69f00", "#d55e00"
+PALETTE = (BLUE, ORANGE, "#009e73", RED, "#cc79a7", "#56b4e9")
 HEAT = "YlOrRd"
 
 _STYLE = {
@@ -30,6 +33,7 @@ _STYLE = {
     "svg.hashsalt": "longmark",
     "axes.edgecolor": GREY,
     "axes.labelcolor": INK,
+    "axes.labelpad": 5,
     "axes.linewidth": 0.6,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -101,6 +105,11 @@ def shortened(text: str, most: int) -> str:
 def inches(labels: Sequence[str]) -> float:
     """About how wide the widest label is."""
     return max(map(_letters, labels), default=0) * 0.6 * FONT_SIZE / 72
+
+
+def percent_ticks(axis: Axis) -> None:
+    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
 
 
 def svg(figure: Figure) -> bytes:

@@ -40,7 +40,8 @@ def draw_explanations(
 
 
 def _page(prediction: pd.Series, moves: pd.DataFrame, model_description: str) -> Figure:
-    figure = _bars(moves) if len(moves) else Figure((canvas.WIDTH, HEADER + FOOTER))
+    classes = prediction.index[prediction.index.str.startswith("p_")]
+    figure = _bars(moves, len(classes)) if len(moves) else Figure((canvas.WIDTH, HEADER + FOOTER))
     height = figure.get_figheight()
 
     def write(top: float, text: str, **style: object) -> None:
@@ -51,7 +52,7 @@ def _page(prediction: pd.Series, moves: pd.DataFrame, model_description: str) ->
     if pd.isna(prediction["predicted"]):
         write(0.5, "No prediction: the subject has none of the data that the model needs.", size=10)
     else:
-        probabilities = prediction[prediction.index.str.startswith("p_")].astype(float).nlargest(MOST_CLASSES)
+        probabilities = prediction[classes].astype(float).nlargest(MOST_CLASSES)
         chances = ", ".join(f"{shortened(name[2:], 16)} {_percent(p)}" for name, p in probabilities.items())
         write(0.5, f"Predicted: {shortened(prediction['predicted'], 50)}", size=10, weight="bold")
         write(0.72, f"Probabilities: {chances}")
@@ -67,14 +68,14 @@ def _page(prediction: pd.Series, moves: pd.DataFrame, model_description: str) ->
     return figure
 
 
-def _bars(moves: pd.DataFrame) -> Figure:
+def _bars(moves: pd.DataFrame, classes: int) -> Figure:
     figure, axes = canvas.rows_chart(list(moves["feature"]), right=0.3, top=HEADER, bottom=FOOTER + 0.5)
     sizes, towards = moves["contribution"].to_numpy(), shortened(moves["towards"].iloc[0], 16)
     reach = 1.25 * np.abs(sizes).max()
     bars = axes.barh(np.arange(len(sizes)), sizes, 0.68, color=np.where(sizes > 0, RED, BLUE))
     axes.bar_label(bars, [f"{size:+.2f}".replace("-", "\N{MINUS SIGN}") for size in sizes], padding=3, size=7)
     axes.axvline(0, color=GREY, linewidth=0.8)
-    axes.set(xlim=(-reach, reach), xlabel="Change in log odds")
+    axes.set(xlim=(-reach, reach), xlabel="Change in " + ("log odds" if classes == 2 else "the class's score"))
     axes.locator_params(axis="x", nbins=6)
     axes.text(0.48, 1.02, f"← away from {towards}", ha="right", color=BLUE, transform=axes.transAxes)
     axes.text(0.52, 1.02, f"towards {towards} →", color=RED, transform=axes.transAxes)

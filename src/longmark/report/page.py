@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,8 +14,9 @@ from longmark import __version__
 from longmark.cohort import Cohort
 from longmark.files import atomic, write_table
 from longmark.report import sections, wording
+from longmark.report.biomarkers import biomarkers_section
 from longmark.report.blocks import Picture
-from longmark.report.canvas import styled
+from longmark.report.canvas import shortened, styled
 from longmark.report.folder import claim, file_stem
 from longmark.report.suites import SUITE_SECTIONS
 from longmark.study.reporting import subjects, verdict
@@ -50,7 +52,7 @@ def write_report(results: Results, page: Path, figures: Path) -> None:
 
 
 def _chapter(outcome: Outcome, atlas: Atlas | None) -> dict[str, Any]:
-    parts = [sections.comparison(outcome), sections.closer_look(outcome), sections.biomarkers(outcome, atlas)]
+    parts = [sections.comparison(outcome), sections.closer_look(outcome), biomarkers_section(outcome, atlas)]
     if suite := outcome.results.options.suite:
         parts.append(SUITE_SECTIONS[suite](outcome))
     return {
@@ -58,8 +60,11 @@ def _chapter(outcome: Outcome, atlas: Atlas | None) -> dict[str, Any]:
         "title": wording.task_title(outcome.task),
         "definition": wording.task_definition(outcome.task, outcome.results),
         "headline": verdict.headline(outcome),
+        "best": wording.described(outcome.methods[outcome.best]),
         "findings": verdict.findings(outcome),
         "flow": subjects.flow(outcome.task),
+        "cut": outcome.folds_cut > 0,
+        "outside": subjects.outside(outcome.task),
         "cohort_table": sections.cohort_table(outcome),
         "sections": parts,
     }
@@ -94,7 +99,12 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"prose": _prose, "counted": _counted}
+    environment.filters |= {
+        "prose": _prose,
+        "counted": _counted,
+        "breakable": _breakable,
+        "shortened": partial(shortened, most=24),
+    }
     return environment.get_template("report.html")
 
 
@@ -102,6 +112,11 @@ def _prose(text: str) -> Markup:
     """Escaped text, in which a method's name between backticks is set as code."""
     parts = re.split(r"`([a-z][\w+(),.=-]*)`", text)
     return Markup().join(Markup("<code>{}</code>").format(part) if k % 2 else part for k, part in enumerate(parts))
+
+
+def _breakable(text: str) -> Markup:
+    """A long name may wrap before a plus or a parenthesis, rather than within a word."""
+    return Markup("<wbr>").join(re.split(r"(?<=\S{6})(?=[+(])", text) if len(text) > 24 else [text])
 
 
 def _counted(count: int, noun: str) -> str:

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from longmark.report import canvas
 from longmark.report.canvas import BLUE, GREY, ORANGE, PALETTE, WIDTH, panel, shortened
 from longmark.study.reporting.performance import FALSE_ALARMS
 
 ROOMY_CLASSES = 5
-DASHES = ("-", (0, (5, 1.5)), (0, (1.2, 1.2)), (0, (5, 1.5, 1.2, 1.5)))
+DASHES = ("-", (0, (5, 1.5)), (0, (1.2, 1.2)), (0, (6, 1.5, 1, 1.5)), (0, (1, 2.5)), (0, (2.5, 1.2)))
 
 
 def intervals(areas: pd.DataFrame, controls: Sequence[str]) -> Figure:
@@ -36,17 +37,17 @@ def intervals(areas: pd.DataFrame, controls: Sequence[str]) -> Figure:
 def discrimination(curves: Sequence[tuple[str, np.ndarray, bool]], calibration: pd.DataFrame, slope: float) -> Figure:
     """ROC curves, each a label, its sensitivities and whether it is a control, beside the calibration curve."""
     named = len(curves) <= len(PALETTE)
-    figure = Figure((WIDTH, 3.5 + 0.17 * -(-len(curves) // 2) * named))
-    left, right = (_unit_square(figure, x) for x in (0.55, 4.2))
+    figure = Figure((WIDTH, 3.1 + 0.17 * -(-len(curves) // 2) * named))
+    left, right = (_unit_square(figure, x) for x in (0.85, 4.3))
     for k, (label, hits, is_control) in enumerate(curves):
         colour = GREY if is_control else PALETTE[k * named]
-        style = {"linestyle": DASHES[k % len(DASHES)], "zorder": 9 - k} if named else {"linewidth": 0.7, "alpha": 0.6}
+        style: dict[str, Any] = {"linestyle": DASHES[k], "zorder": 9 - k} if named else {"linewidth": 0.7, "alpha": 0.6}
         left.plot([0, *FALSE_ALARMS], [0, *hits], color=colour, label=shortened(label, 44), clip_on=False, **style)
     left.set(title="ROC", xlabel="1 \N{MINUS SIGN} specificity", ylabel="Sensitivity")
     if named:
         lines = left.lines[1:]  # given outright, since matplotlib would skip a label that starts with an underscore
         labels = [str(line.get_label()) for line in lines]
-        left.legend(lines, labels, loc="upper left", bbox_to_anchor=(-0.03, -0.17), ncols=2, handlelength=2.6)
+        left.legend(lines, labels, loc="upper left", bbox_to_anchor=(-0.2, -0.19), ncols=2, handlelength=2.6)
     right.vlines(calibration["predicted"], calibration["low"], calibration["high"], color=BLUE, linewidth=0.8)
     right.plot(calibration["predicted"], calibration["observed"], "o-", color=BLUE, clip_on=False)
     title = "Calibration" + f" (slope {slope:z.2f})" * bool(np.isfinite(slope))
@@ -59,31 +60,34 @@ def confusion(counts: np.ndarray, shares: np.ndarray, classes: Sequence[str]) ->
     roomy, names = len(classes) <= ROOMY_CLASSES, [shortened(name, 20) for name in classes]
     across, down = (min(1.3, 5 / len(classes)), 0.42) if roomy else (min(0.5, 5 / len(classes)), 0.25)
     width, height, upright = across * len(classes), down * len(classes), canvas.inches(names) > across
-    top = 0.4 + (canvas.inches(names) if upright else 0.1)
+    top = 0.42 + (canvas.inches(names) if upright else 0.1)
     figure = Figure((WIDTH, top + height + 0.1))
-    axes = panel(figure, max((WIDTH - width) / 2, canvas.inches(names) + 0.45), top, width, height)
+    axes = panel(figure, max((WIDTH - width) / 2, canvas.inches(names) + 0.5), top, width, height)
     _shaded(axes, shares, 1, names, names)
     axes.tick_params(axis="x", rotation=90 * upright)
-    axes.set(xlabel="Predicted", ylabel="True class")
+    axes.set_xlabel("Predicted", weight="bold", labelpad=7)
+    axes.set_ylabel("True class", weight="bold", labelpad=7)
     for cell, share in np.ndenumerate(shares):
         text = f"{share:.0%} ({counts[cell]:,.0f})" if roomy else f"{100 * share:.0f}" * bool(counts[cell])
         _cell_text(axes, cell, text, dark=share > 0.55)
     return figure
 
 
-def importance(biomarkers: pd.DataFrame, labels: Sequence[str]) -> Figure:
+def importance(biomarkers: pd.DataFrame) -> Figure:
     """Bars of importance, with how often each feature was selected."""
-    figure, axes = canvas.rows_chart(labels, right=1.0, top=0.25)
+    figure, axes = canvas.rows_chart(list(biomarkers.index), right=1.3, top=0.25)
     rows, variant = np.arange(len(biomarkers)), biomarkers["variant"].to_numpy()
     for members, colour, label in ((~variant, BLUE, "measure"), (variant, ORANGE, "genetic variant")):
         axes.barh(rows[members], biomarkers["importance"][members], 0.68, color=colour, label=label)
     if variant.any() and not variant.all():
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderpad=0, borderaxespad=0.3)
-    axes.xaxis.set(major_formatter=PercentFormatter(1), major_locator=MaxNLocator(6, steps=[1, 2, 5, 10]))
+    canvas.percent_ticks(axes.xaxis)
     axes.set_xlabel("Share of the model's importance")
     shares = [f"{share:.0%}" for share in biomarkers["selection_frequency"]]
-    canvas.margin_text(axes, 1.1, shares, ha="right")
-    axes.text(1.1, -1, "Selected", ha="right", va="center", weight="bold", transform=axes.get_yaxis_transform())
+    inch = 1 / (axes.get_position().width * WIDTH)
+    for x, title, column in ((0.45, "Rank", list(map(str, biomarkers["rank"]))), (1.2, "Selected", shares)):
+        canvas.margin_text(axes, 1 + x * inch, column, ha="right")
+        axes.text(1 + x * inch, -1, title, ha="right", va="center", weight="bold", transform=axes.get_yaxis_transform())
     return figure
 
 
@@ -109,7 +113,7 @@ def small_multiples(curves: Mapping[str, pd.DataFrame], xlabel: str, ylabel: str
         axes.fill_between(x, low, high, color=BLUE, alpha=0.15, linewidth=0)
         axes.plot(x, y, marker=marker, color=BLUE)
         axes.set(title=title, xlabel=xlabel, ylim=(heights.min() - margin, heights.max() + margin))
-        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
         axes.tick_params(labelleft=k == 0)
         axes.grid(axis="y")
     figure.axes[0].set_ylabel(ylabel)
@@ -117,7 +121,7 @@ def small_multiples(curves: Mapping[str, pd.DataFrame], xlabel: str, ylabel: str
 
 
 def _unit_square(figure: Figure, left: float) -> Axes:
-    axes, ticks = panel(figure, left, 0.25, 2.75, 2.75), [0, 0.25, 0.5, 0.75, 1]
+    axes, ticks = panel(figure, left, 0.25, 2.35, 2.35), [0, 0.25, 0.5, 0.75, 1]
     axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.6)
     axes.set(xlim=(0, 1), ylim=(0, 1), xticks=ticks, yticks=ticks)
     axes.grid()

@@ -13,10 +13,11 @@ SIDES = {"l": "L", "lh": "L", "left": "L", "r": "R", "rh": "R", "right": "R"}
 AAL, FREESURFER = "AAL", "Desikan-Killiany"
 # Words about the measure or its source, which may stand before or after a region's name.
 FILLER = re.compile(
-    r"(aal\d*(v\d)?|aparc|aseg|dk(t|40)?|desikan|killiany|fs|ctx|cortex|cortical|gyrus|roi|atlas|t1w?|segmentation|"
+    r"(aal|aparc|aseg|dkt?|desikan|killiany|neuromorphometrics|fs|ctx|cortex|cortical|gyrus|roi|atlas|t1w?|"
     r"gr[ae]y|matter|v?gm[vd]?|vol(ume)?s?|thick(ness)?|avg|std|mean|surf(ace)?|area|intensity|norm(ali[sz]ed)?|total|"
-    r"curv|ml|[mc]m\d?|bl|mri?|pet|suvr|fdg|ct|proper|\d)*"
+    r"curv|ml|[mc]m|bl|mri?|pet|suvr|fdg|ct|proper|v|\d)*+"
 )
+NEED_A_SIDE = ("olfactory", "angular", "rectus")  # without one, these are as likely a smell test or a muscle
 ALIASES = {
     "hippo": "hippocampus",
     "hippocampal": "hippocampus",
@@ -49,14 +50,15 @@ def locate(names: Iterable[str]) -> pd.DataFrame:
 
 def _matches(name: str) -> dict[str, list[tuple[str, int, int, int]]]:
     """By atlas, the places of the longest run of words that names a region, if the other words are filler."""
+    name = name.rpartition("_ROI-")[2]  # Clinica puts its pipeline and the user's group first
     words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_]+", name[:200])]
     sides, words = {SIDES[word] for word in words if word in SIDES}, [word for word in words if word not in SIDES]
-    if not words:
-        return {}
     spans = [(first, last) for first in range(len(words)) for last in range(first + 1, min(first + 6, len(words)) + 1)]
     for first, last in sorted(spans, key=lambda span: span[0] - span[1]):
         side, region = _split_side(_key("".join(words[first:last])))
         if region in _centroids() and _is_filler(words[:first]) and _is_filler(words[last:]):
+            if region in NEED_A_SIDE and not sides | side:
+                break
             wanted = (sides | side or {"L", "R"}) | {""}
             return {
                 atlas: [place for own, place in places.items() if own in wanted]

@@ -1,28 +1,19 @@
-"""The sections that every task has."""
+"""The sections on the cohort and on how well the methods did."""
 
 from __future__ import annotations
-
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from longmark.report import brain, plots
+from longmark.report import plots
 from longmark.report.blocks import METRIC_NAMES, Cell, Picture, Section, Table, estimate, number
 from longmark.report.canvas import svg
-from longmark.report.regions import locate
 from longmark.study.reporting import performance, subjects
 from longmark.study.reporting.outcome import Outcome
 from longmark.study.reporting.verdict import p_value
-from longmark.study.results import TOP
-
-if TYPE_CHECKING:
-    from longmark.imaging.atlas import Atlas
 
 PLOTTED_METHODS = 15
 ROC_METHODS = 3
-BARS = 15
-MAPPED = 40  # features on the glass brain; more would hide the leading ones
 
 
 def cohort_table(outcome: Outcome) -> Table:
@@ -93,11 +84,10 @@ def closer_look(outcome: Outcome) -> Section:
         "means overconfidence."
     )
     curves_chart = svg(plots.discrimination(curves, *performance.calibration(tested)))
+    numbers = " (and numbers of subjects)" * (len(classes) <= plots.ROOMY_CLASSES)
     counts_caption = (
-        "Percentages of each true class" + ", with numbers of subjects" * (len(classes) <= plots.ROOMY_CLASSES)
-    ) + ", averaged over the repeats" * (len(tested.predicted) > 1)
-    counts_caption += (
-        ". The predicted class is the one whose probability rose most above its share of the training subjects."
+        f"Percentages of each true class{numbers}{', averaged over the repeats' * (len(tested.predicted) > 1)}. "
+        "The predicted class is the one whose probability rose most above its share of the training subjects."
     )
     counts_chart = svg(plots.confusion(tested.confusion, tested.recalls, classes))
     return Section(
@@ -135,48 +125,3 @@ def _subgroups(outcome: Outcome, tested: performance.Tested) -> Table | str:
     )
     header = ["", "", *counts.values(), "AUC (95% interval)", *(METRIC_NAMES[metric] for metric in rates)]
     return Table("By sex, age and site", caption, header, rows, labels=2)
-
-
-def biomarkers(outcome: Outcome, atlas: Atlas | None) -> Section:
-    title, best = "What the model relied on", outcome.best
-    table = outcome.biomarkers(best)
-    if table.empty or not outcome.contenders:
-        return Section(title, [f"`{best}` relied on no measure or variant."])
-    table = table.assign(rank=np.arange(len(table)) + 1)
-    warning = f"`{best}` was not shown to beat chance, so this ranking may be noise."
-    selected = "kept it" if outcome.methods[best].model.selects else f"ranked it among the top {TOP}"
-    caption = (
-        f"“Selected” is the share of folds that {selected}. Importance shows what the model uses, not what causes "
-        "disease; features that vary together share it."
-    )
-    leading = table.head(BARS)
-    bars = svg(plots.importance(leading, [f"{rank}. {name}" for name, rank in leading["rank"].items()]))
-    blocks: list[Picture | Table | str] = [warning] * (not outcome.beats_chance(best))
-    blocks.append(Picture("biomarkers", f"The leading features of `{best}`", caption, bars))
-    return Section(title, [*blocks, *_on_the_brain(table[~table["variant"]], atlas)])
-
-
-def _on_the_brain(measures: pd.DataFrame, atlas: Atlas | None) -> list[Picture | str]:
-    title, numbers = "Importance by region", "Numbers are the ranks in the chart above."
-    blocks: list[Picture | str] = []
-    if atlas is not None:
-        regions = measures.join(pd.Series(atlas.labels, atlas.names, name="label"), how="inner").set_index("label")
-        if len(regions):
-            caption = (
-                f"Slices of the study's atlas; the subject's left is on the left. {numbers} Unused regions are grey."
-            )
-            return [Picture("atlas", title, caption, svg(brain.painted_atlas(atlas, regions)))]
-        blocks.append("The atlas is not painted: none of its regions has the name of a feature that the model used.")
-    leading = measures.head(MAPPED)
-    places = locate(leading.index).join(leading, on="feature")
-    if places.empty:
-        return blocks
-    # A feature without a side is shared between the two.
-    places["importance"] /= places.groupby("feature")["feature"].transform("size")
-    places = places.groupby(["x", "y", "z"], as_index=False).agg({"importance": "sum", "rank": "min"})
-    unplaced = len(leading) - leading.index.isin(locate(leading.index)["feature"]).sum()
-    caption = f"Each disc lies at a region's centre, and grows with its importance. {numbers}"
-    caption += f" Names that are no known region are left out: {unplaced} of the leading {len(leading)}." * bool(
-        unplaced
-    )
-    return [*blocks, Picture("brain", title, caption, svg(brain.glass_brain(places)))]

@@ -9,6 +9,7 @@ from longmark.report.blocks import METRIC_NAMES, Cell, Picture, Section, Table, 
 from longmark.report.canvas import svg
 from longmark.study.reporting import enrichment, selection
 from longmark.study.reporting.outcome import SIGNIFICANT, Outcome
+from longmark.study.results import TOP
 
 BIOMARKERS = 10
 
@@ -42,11 +43,15 @@ def enrichment_section(outcome: Outcome) -> Section:
         return section
     section.files["enrichment-convergence"] = steps = enrichment.convergence(solved)
     section.blocks.append(_convergence(steps))
+    features = len(outcome.task.sample.cohort.features)
     unsupervised = (
-        "The share of subjects who have the feature among the ten largest coefficients of their own projection. "
-        "The classes play no part in the ranking."
+        f"The share of subjects who have the feature among the {TOP} largest coefficients of their own projection; "
+        f"{min(TOP / features, 1):.0%} would by chance. The ranking ignores the classes, so it need not reflect disease."
     )
-    supervised = "Each feature's coefficients, weighted by the decision tree's importance for each coordinate."
+    supervised = (
+        "Each feature's coefficients, weighted by the decision tree's importance for each coordinate. An even share "
+        f"is {1 / features:.1%}."
+    )
     for kind, shares, caption, decimals in (
         ("unsupervised", enrichment.unsupervised_biomarkers(outcome, solved), unsupervised, 0),
         ("supervised", enrichment.supervised_biomarkers(outcome), supervised, 1),
@@ -92,7 +97,7 @@ def _marked(row: pd.Series, marks: dict[str, str]) -> Cell:
     earned = [
         pair[int(row[f"difference{test}"] < 0)] for test, pair in marks.items() if row[f"p_holm{test}"] < SIGNIFICANT
     ]
-    return estimate(row["mean"], row["low"], row["high"], marks=" " * bool(earned) + "".join(earned))
+    return estimate(row["mean"], row["low"], row["high"], ".3f", marks=" " * bool(earned) + "".join(earned))
 
 
 SUITE_SECTIONS = {"selection": selection_section, "enrichment": enrichment_section}

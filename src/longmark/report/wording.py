@@ -8,8 +8,8 @@ from longmark.study.tasks import WINDOW, Task
 
 SOURCES = {
     "auto": "a blend of ridge logistic regression, bagged ss-HMFSS, extra trees and boosted trees",
-    "visits": "control: the number and timing of a subject's scans, and no measure",
-    "demographics": "control: age, sex and APOE, as far as they are known, and no measure",
+    "visits": "a control that sees only the number and timing of a subject's scans",
+    "demographics": "a control that sees only age, sex and APOE, as far as they are known",
     "baseline": "the first scan",
     "last": "the last scan",
     "mean": "the mean of the scans",
@@ -29,7 +29,7 @@ MODELS = {
     "mlp": "a small neural network",
     "knn": "nearest neighbours",
 }
-MODALITIES = {"mri": "without genotypes or demographic features", "snp": "genotypes alone"}
+MODALITIES = {"mri": "without genotypes or demographic features", "snp": "on genotypes alone"}
 
 
 def glossary(results: Results) -> dict[str, str]:
@@ -38,6 +38,16 @@ def glossary(results: Results) -> dict[str, str]:
     used = {part for method in methods for part in (method.source, method.model_name)}
     modalities = {f"modality={m.modality}": MODALITIES[m.modality] for m in methods if m.modality in MODALITIES}
     return {name: meaning for name, meaning in (SOURCES | MODELS).items() if name in used} | modalities
+
+
+def described(method: Method) -> str:
+    """One sentence on what a method is."""
+    what = SOURCES[method.source]
+    if method.model_name:
+        what = MODELS[method.model_name] + f", on {what}" * (method.modality != "snp")
+    return f"`{method.name}` is {what}" + (
+        f", {MODALITIES[method.modality]}." if method.modality in MODALITIES else "."
+    )
 
 
 def task_title(task: Task) -> str:
@@ -77,7 +87,7 @@ def _design(results: Results) -> list[str]:
         f"An inner loop of up to {plan.options.inner_folds} folds tuned each method by AUC and calibrated its "
         "probabilities by Platt scaling. The predicted class was the one whose probability rose most above its share "
         "of the training subjects.",
-        *(f"{task_title(task)}: {task_definition(task, results)}" for task in plan.tasks),
+        *(f"{task_title(task)} ({task.sizes}). {task_definition(task, results)}" for task in plan.tasks),
         "Subjects outside a task served as unlabelled training data; test subjects never did."
         * any(len(task.unlabelled) for task in plan.tasks),
     ]
@@ -100,7 +110,7 @@ def _preparation(results: Results) -> list[str]:
             f"The features were adjusted for {listed(list(map(str, cohort.covariates)))} by linear regression."
             * bool(len(cohort.covariates.columns)),
             "Sites were harmonised with ComBat." * ("site" in cohort.scans),
-            f"The features ({len(cohort.features):,}) were standardised, and a missing value was replaced by the "
+            "Features were standardised, and a missing value was replaced by the "
             "subject's own mean or else the training mean.",
         ]
     if cohort.genotypes is not None:

@@ -51,7 +51,7 @@ def solutions(outcome: Outcome) -> dict[float, Enrichment]:
 
 
 def convergence(solved: dict[float, Enrichment]) -> pd.DataFrame:
-    """For each p and step, the quartiles of the subjects' ratios, as shares of their first. Empty if nobody iterates."""
+    """For each p and step, the quartiles of the subjects' ratios, as shares of their first; empty if none iterates."""
     rows = []
     for p, solution in solved.items():
         ratios = pd.DataFrame(solution.ratios[solution.ratios[:, 0] > 0]).dropna(axis=1, how="all")

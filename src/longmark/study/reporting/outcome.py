@@ -79,9 +79,27 @@ class Outcome:
 
     def biomarkers(self, method: str) -> pd.DataFrame:
         """The features that the method used, the most important first; `variant` marks the genetic ones."""
-        table, features = self._own(self.results.biomarkers), self.task.sample.cohort.features.index
-        used = table[(table["method"] == method) & (table["importance"] > 0)].set_index("feature")
-        return used.drop(columns="method").assign(variant=~used.index.isin(features))
+        table, features = self._used, self.task.sample.cohort.features.index
+        used = table[table["method"] == method].set_index("feature")
+        return used.drop(columns="method").assign(variant=~used.index.isin(features), rank=range(1, len(used) + 1))
+
+    def leading_biomarkers(self, top: int) -> list[tuple[str, str, pd.DataFrame]]:
+        """A kind, a method and its biomarkers: first all those of the best method.
+
+        If its `top` hold no measure or no variant, that kind follows, from the best method that used any.
+        """
+        tables = {method: table for method in self.contenders if len(table := self.biomarkers(method))}
+        leading = [("features", method, tables[method]) for method in list(tables)[:1]]
+        for kind, variant in (("measures", False), ("variants", True)):
+            users = [method for method, table in tables.items() if (table["variant"] == variant).any()]
+            if users and not (leading[0][2].head(top)["variant"] == variant).any():
+                leading.append((kind, users[0], tables[users[0]].loc[lambda t, v=variant: t["variant"] == v]))
+        return leading
+
+    @cached_property
+    def _used(self) -> pd.DataFrame:
+        table = self._own(self.results.biomarkers)
+        return table[table["importance"] > 0]
 
     def _own(self, table: pd.DataFrame) -> pd.DataFrame:
         return table[table["task"] == self.task.name].drop(columns="task")

@@ -10,6 +10,7 @@ from longmark.cohort import Cohort
 from longmark.study.steps.schedule import schedule_summary
 from longmark.study.tasks import Task
 
+MOST_REASONS = 6
 FEWEST = 3  # a summary of fewer subjects would describe them one by one
 
 
@@ -24,6 +25,13 @@ def exclusions(cohort: Cohort) -> pd.DataFrame:
         totals[exclusion.unit, exclusion.reason] += exclusion.count
     ranked = sorted(totals.items(), key=lambda item: (item[0][0] != "subject", item[0][0], -item[1]))
     return pd.DataFrame([(*key, count) for key, count in ranked], columns=["unit", "reason", "count"])
+
+
+def outside(task: Task) -> dict[str, int]:
+    """The commonest reasons for being outside the task, and the rest together."""
+    ranked = Counter(task.unlabelled_because).most_common()
+    rest = sum(count for _, count in ranked[MOST_REASONS:])
+    return dict(ranked[:MOST_REASONS]) | ({"other reasons": rest} if rest else {})
 
 
 def flow(task: Task) -> dict[str, int]:

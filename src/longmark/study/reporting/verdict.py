@@ -31,7 +31,10 @@ def headline(outcome: Outcome) -> str:
         lead = f"`{best}` reached {score}"
     else:
         lead = f"`{best}` scored highest of {contenders} methods, with {score}"
-    return lead + (", better than chance." if outcome.beats_chance(best) else ", but was not shown to beat chance.")
+    if outcome.beats_chance(best):
+        return f"{lead}, better than chance."
+    allowance = ", once the number of methods tried is allowed for" * bool(low > 0.5)
+    return f"{lead}, but was not shown to beat chance{allowance}."
 
 
 def findings(outcome: Outcome) -> list[Finding]:
@@ -57,10 +60,14 @@ def _lead(outcome: Outcome) -> list[Finding]:
     close = tests[tests["verdict"] == 0]
     if close.empty:
         return [Finding(question, "Yes", f"It beat every other method. Nearest: {_difference(tests.iloc[0])}.")]
-    names = [f"`{name}`" for name in close["reference"]]
-    rivals = listed(names if len(names) <= 3 else [*names[:2], f"{len(names) - 2} others"])
-    beaten = f" It beat the remaining {len(tests) - len(close)}." * (len(close) < len(tests))
-    return [Finding(question, NOT_SHOWN, f"This study cannot tell it apart from {rivals}.{beaten}")]
+    beaten = tests[tests["verdict"] > 0]
+    reason = f"This study cannot tell it apart from {_references(close)}."
+    return [Finding(question, NOT_SHOWN, reason + f" It beat {_references(beaten)}." * bool(len(beaten)))]
+
+
+def _references(tests: pd.DataFrame) -> str:
+    names = [f"`{name}`" for name in tests["reference"]]
+    return listed(names if len(names) <= 3 else [*names[:2], f"{len(names) - 2} others"])
 
 
 def _permutation(outcome: Outcome) -> list[Finding]:
@@ -109,9 +116,9 @@ def _gain(question: str, tests: pd.DataFrame, untested: str) -> Finding:
         return Finding(question, NOT_TESTED, untested)
     better, worse = tests[tests["verdict"] > 0], tests[tests["verdict"] < 0]
     answer = ("Mixed" if len(worse) else "Yes") if len(better) else "No" if len(worse) == len(tests) else NOT_SHOWN
-    tally = f"Of {len(tests)} pairs of methods, {len(better)} showed a gain and {len(worse)} a loss. "
-    example = (better if len(better) else tests).iloc[0]
-    return Finding(question, answer, tally * (len(tests) > 1) + _difference(example) + ".")
+    shown = [f"a {what} in {len(pairs)}" for what, pairs in (("gain", better), ("loss", worse)) if len(pairs)]
+    tally = f" There was {listed(shown)} of {len(tests)} such pairs." * bool(shown and len(tests) > 1)
+    return Finding(question, answer, f"{_difference((better if len(better) else tests).iloc[0])}.{tally}")
 
 
 def _demographics(outcome: Outcome) -> list[Finding]:
@@ -126,10 +133,10 @@ def _visits(outcome: Outcome) -> list[Finding]:
     question = "Could the visit schedule explain it?"
     if "visits" not in outcome.methods:
         return []
-    alone = f"The number and timing of scans alone give an AUC of {_area(outcome, 'visits')}"
+    alone = f"The number and timing of scans alone reached an AUC of {_area(outcome, 'visits')}"
     if outcome.folds_cut == len(outcome.folds):
-        trap = ", a trap that was closed" if outcome.beats_chance("visits") else ", and that route was closed"
-        return [Finding(question, "Unlikely", f"{alone}{trap}: the methods saw one schedule, common to every class.")]
+        trap = "That trap" if _tells_classes(outcome, "visits") else "That route"
+        return [Finding(question, "Unlikely", f"{alone}. {trap} was closed: the methods saw one common schedule.")]
     if outcome.methods[outcome.best].source == "baseline":
         return [Finding(question, "Unlikely", f"{alone}, but `{outcome.best}` uses no follow-up scan.")]
     finding = _against_control(outcome, "visits", question)
@@ -140,8 +147,13 @@ def _visits(outcome: Outcome) -> list[Finding]:
     return [finding._replace(reason=finding.reason + exposure)]
 
 
+def _tells_classes(outcome: Outcome, control: str) -> bool:
+    """By its own interval: an allowance for the other methods would make a warning less likely."""
+    return bool(outcome.metrics.loc[("auc", control), "low"] > 0.5)
+
+
 def _schedule_is_open(outcome: Outcome) -> bool:
-    return outcome.folds_cut < len(outcome.folds) and outcome.beats_chance("visits")
+    return outcome.folds_cut < len(outcome.folds) and _tells_classes(outcome, "visits")
 
 
 def _against_control(outcome: Outcome, control: str, question: str) -> Finding:
@@ -152,11 +164,13 @@ def _against_control(outcome: Outcome, control: str, question: str) -> Finding:
         0: ("Possibly", "was not shown to do better"),
         -1: ("Yes", "did worse"),
     }[test["verdict"]]
-    alone = f"That alone gives an AUC of {_area(outcome, control)}"
-    if not outcome.beats_chance(control):
+    alone = (
+        f"{'The schedule' if control == 'visits' else 'Demographics'} alone reached an AUC of {_area(outcome, control)}"
+    )
+    if not _tells_classes(outcome, control):
         alone += ", not shown to beat chance"
         answer = "Unlikely" if test["verdict"] > 0 else "Not ruled out"
-    return Finding(question, answer, f"{alone}. `{outcome.best}` {standing} ({_adjusted(test)}).")
+    return Finding(question, answer, f"{alone}; `{outcome.best}` {standing} ({_adjusted(test)}).")
 
 
 def _area(outcome: Outcome, method: str) -> str:
