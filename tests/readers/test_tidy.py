@@ -12,7 +12,11 @@ from longmark.errors import InputError
 from longmark.readers import read_cohort, read_text_table
 from longmark.readers.names import is_volume
 
-CLEAN = "subject,date,label,volume,score\n007,2019-03-24,CN,3456.5,-1.25\n007,2020-04-05,MCI,3400,\n7,2019-01-12,AD,2900,12\n"
+CLEAN = """subject,date,label,volume,score
+007,2019-03-24,CN,3456.5,-1.25
+007,2020-04-05,MCI,3400,
+7,2019-01-12,AD,2900,12
+"""
 ROWS = CLEAN.splitlines()
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 SAME = {

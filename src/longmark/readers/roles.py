@@ -170,6 +170,8 @@ def _read_time(table: Table, column: str) -> None:
     unit = (options.time_unit if is_meant else None) or time_unit(column)
     says_date = re.search("date|datum|acqtime", key(column))
     if not says_date and sheet.is_numeric(column) and (unit or sheet.share(column, compact_date) < 1):
+        if (absurd := np.abs(sheet.numbers(column)) > 1e7).any():
+            raise sheet.error(int(absurd.argmax()), column, "too large for a time. Give dates, days, months or years.")
         months = table.rows["month"] = pd.Series(sheet.numbers(column) * MONTHS_PER_UNIT[unit or "months"])
         if unit is None:
             spans = months.groupby(table.rows["subject"])

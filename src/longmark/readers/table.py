@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from longmark.cohort import Exclusion
+from longmark.errors import InputError
 from longmark.options.reading import ReadOptions
 from longmark.readers.names import key, listed
 from longmark.readers.sheets import Sheet
@@ -141,6 +142,8 @@ class Table:
 
     def drop(self, marked: pd.Series, reason: str) -> None:
         marked = marked.reindex(self.rows.index).astype(bool)
+        if marked.all():
+            raise InputError(f"{self.sheet.name} has no usable row: each is {reason}. Leave the table out.")
         self.exclude_at("row", self.rows.index[marked], reason)
         self.rows = self.rows[~marked].copy()
 

@@ -18,7 +18,8 @@ from longmark.readers.sheets import Sheet, from_frame
 from longmark.readers.table import Fault, Layout, Table
 
 CORNER = re.compile(
-    r"measure[:. ](?P<statistic>\w+)|(?P<side>[lr]h)\.(?P<atlas>.+)\.(?P<measure>volume|area|thickness\w*|\w+curv|\w+ind)",
+    r"measure[:. ](?P<statistic>\w+)"
+    r"|(?P<side>[lr]h)\.(?P<atlas>.+)\.(?P<measure>volume|area|thickness\w*|\w+curv|\w+ind)",
     re.I,
 )
 STATS_FILES = ("aseg.stats", "lh.aparc.stats", "rh.aparc.stats")
