@@ -153,7 +153,14 @@ def test_roles_and_kinds(read):
 
 
 def test_volumes_are_told_by_name():
-    volumes = ["LeftHippoVol", "Left-Accumbens-area", "Frontal_Sup_L", "Hippocampus (ml)", "gm_vol", "3rd-Ventricle"]
+    volumes = [
+        "LeftHippoVol",
+        "Left-Accumbens-area",
+        "Supp_Motor_Area_L",
+        "Hippocampus (ml)",
+        "gm_vol",
+        "3rd-Ventricle",
+    ]
     others = ["nWBV", "left.fusiform", "lh_insula_area", "tau (pg/ml)", "tau_pg_ml", "BrainSegVol-to-eTIV", "voltage"]
     assert [name for name in volumes + others if is_volume(name)] == volumes
 

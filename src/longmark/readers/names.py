@@ -49,7 +49,7 @@ ROW_NUMBERS = re.compile(r"unnamed\d*|index|indexlevel0|rownames|row|x|1|")
 COGNITIVE = re.compile(r"cdr|mmse|moca|adas|faq|ravlt|ecog|mpacc|ldeltotal|digitscor|trabscor|sumbox|dx|diagnosis")
 
 NOT_VOLUME = re.compile(
-    r"thick|(?<!accumbens.)(?<!accumbens)area|intensity$|ratio|to.?e.?tiv|norm|percent|pct|frac|suvr", re.I
+    r"thick|(?<!accumbens.)(?<!accumbens)(?<!motor.)area|intensity$|ratio|to.?e.?tiv|norm|percent|pct|frac|suvr", re.I
 )
 SAYS_VOLUME = re.compile(
     r"(?i:volume|vol.?not.?vent)|Vol(?![a-z])|(?i:(^|[\W_])(vol|v(gm|wm|csf))([\W_\d]|$)|vol$|(?<![^\W_])(?<!/)(?<![gul]_)(ml|[mc]m[3³])\W*$)"

@@ -73,12 +73,11 @@ def choose_features(tables: Sequence[Table], options: ReadOptions) -> list[str]:
 
 def require_features(tables: Sequence[Table], features: Sequence[str]) -> None:
     """Set each table's features to those that a model needs."""
-    for table in tables:
-        columns = table.by_name
-        for name in features:
-            found = columns.get(name) or (None if key(name) == "" else columns.get(key(name)))
-            if found and found not in (table.roles.get(role) for role in NEVER_FEATURES):
-                table.features[name] = found
+    for name in features:
+        found = [(table, column) for table in tables if (column := table.column_of(name))]
+        found = [(table, column) for table, column in found if column not in map(table.roles.get, NEVER_FEATURES)]
+        for table, column in [(table, column) for table, column in found if column not in table.passed_over] or found:
+            table.features[name] = column
     if absent := [name for name in features if not any(name in table.features for table in tables)]:
         raise InputError(
             f"{listed(table.sheet.name for table in tables)}: {len(absent):,} of the model's {len(features):,} features"
@@ -110,7 +109,7 @@ def _matches(tables: Sequence[Table], name: str, refuse_roles: bool = True) -> l
             match = re.compile(fnmatch.translate(name), re.I).match
             columns = [column for column in table.sheet.columns if match(column) or match(table.names.get(column, ""))]
             found += [(table, column) for column in columns if not refuse_roles or _suits_pattern(table, column)]
-        elif column := table.by_name.get(name) or table.by_name.get(key(name) or name):
+        elif column := table.column_of(name):
             if refuse_roles and (column in table.barred or column in map(table.roles.get, NEVER_FEATURES)):
                 raise InputError(f"--features: {name!r} holds ids or the diagnosis, which would leak. Leave it out.")
             found.append((table, column))

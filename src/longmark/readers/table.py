@@ -108,6 +108,9 @@ class Table:
         }
         return {key(name): column for name, column in reversed(exact.items())} | exact
 
+    def column_of(self, name: str) -> str | None:
+        return self.by_name.get(name) or self.by_name.get(key(name) or name)
+
     @property
     def all_notes(self) -> list[str]:
         bounded = self.sheet.bounded

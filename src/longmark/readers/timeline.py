@@ -36,7 +36,6 @@ def set_months(pool: Pool) -> None:
     has_baseline = (has_baseline | (months == 0)).groupby(rows["owner"]).transform("any")
     start = months.groupby(rows["owner"]).transform("min").mask(has_baseline, 0.0)
     rows["month"] = (months - start).round(9) + 0.0
-    rows["label_month"] = rows["label_month"].round(9)
     _drop_untimed(pool)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -64,10 +65,13 @@ def _is_region(column: str) -> bool:
     return "roibackground" not in key(column) and not re.search(r"roi0(intensity)?$", key(column))
 
 
-def _is_bids(sheet: Sheet, ending: str) -> bool:
-    return sheet.name.lower().endswith(ending)
-
-
+PARTICIPANTS = Layout(
+    name="BIDS participants",
+    matches=lambda sheet: sheet.has("participant_id") and sheet.name.lower().endswith("participants.tsv"),
+    roles=BIDS_ROLES,
+    is_feature=is_measure,
+    refine=_refine_bids,
+)
 LAYOUTS = (
     Layout(
         name="Clinica merge-tsv",
@@ -92,20 +96,12 @@ LAYOUTS = (
         own_baseline=True,
         stacks=True,
     ),
-    Layout(
-        name="BIDS participants",
-        matches=lambda sheet: sheet.has("participant_id") and _is_bids(sheet, "participants.tsv"),
-        roles=BIDS_ROLES,
-        is_feature=is_measure,
-        refine=_refine_bids,
-    ),
-    Layout(
+    PARTICIPANTS,
+    replace(
+        PARTICIPANTS,
         name="BIDS sessions",
-        matches=lambda sheet: sheet.has("session_id") and _is_bids(sheet, "sessions.tsv"),
+        matches=lambda sheet: sheet.has("session_id") and sheet.name.lower().endswith("sessions.tsv"),
         prepare=_add_participant,
-        roles=BIDS_ROLES,
-        is_feature=is_measure,
-        refine=_refine_bids,
         stacks=True,
         trust=1,
     ),
