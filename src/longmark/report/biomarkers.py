@@ -27,6 +27,8 @@ def biomarkers_section(outcome: Outcome, atlas: Atlas | None) -> Section:
     for kind, method, table in charts:
         if not outcome.beats_chance(method):
             section.blocks.append(f"`{method}` was not shown to beat chance, so this ranking may be noise.")
+        elif kind == "variants" and not (outcome.tests("genotypes")["verdict"] > 0).any():
+            section.blocks.append("Genotypes were not shown to help, so the ranking of the variants may be noise.")
         selected = "kept it" if outcome.methods[method].model.selects else f"ranked it among the top {TOP}"
         caption = (
             f"“Selected” is the share of folds that {selected}. Importance shows what the model uses, not what causes "

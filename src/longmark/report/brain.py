@@ -14,7 +14,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PathCollection
-from matplotlib.colors import Normalize
+from matplotlib.colors import Normalize, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.path import Path as Curve
 
@@ -69,7 +69,7 @@ def painted_atlas(atlas: Atlas, regions: pd.DataFrame) -> Figure:
     labels, zooms = np.asarray(image.dataobj), image.header.get_zooms()
     box = find_objects((labels != 0).view(np.int8))[0]
     labels, scale = labels[box], Normalize(0, regions["importance"].max())
-    figure, side = Figure((WIDTH, 4.35)), WIDTH / SLICES
+    figure, side = Figure((WIDTH, 4.25)), WIDTH / SLICES
     for axis, top, height in ((1, 0.2, 1.45), (2, 1.9, 1.85)):
         for column, cut in enumerate(_cuts(labels, regions, axis)):
             voxel = np.array([(part.start + part.stop) / 2 for part in box])
@@ -112,15 +112,18 @@ def _cuts(labels: np.ndarray, regions: pd.DataFrame, axis: int) -> list[int]:
 
 
 def _paint(axes: Axes, cut: np.ndarray, regions: pd.DataFrame, scale: Normalize, aspect: float) -> None:
-    from scipy.ndimage import distance_transform_edt
+    from scipy.ndimage import binary_closing, binary_fill_holes, distance_transform_edt
 
     enlarge = max(1, 300 // max(cut.shape))
     cut = cut.repeat(enlarge, axis=0).repeat(enlarge, axis=1)
     shares = np.asarray(scale(regions["importance"].to_numpy()))
-    colours = np.vstack([colormaps[HEAT](shares), [0.88, 0.89, 0.91, 1]])[regions.index.get_indexer(cut.ravel())]
+    colours = np.vstack([colormaps[HEAT](shares), to_rgba_array("#dcdfe4")])[regions.index.get_indexer(cut.ravel())]
     colours = colours.reshape(*cut.shape, 4)
     edges = (cut != np.roll(cut, 1, axis=0)) | (cut != np.roll(cut, 1, axis=1))
-    colours[cut == 0], colours[edges] = 1, (0.6, 0.62, 0.66, 1)
+    # Atlases leave out the white matter. Shading what they enclose makes the slice read as a brain.
+    reach = max(cut.shape) // 30 + 1
+    enclosed = binary_fill_holes(binary_closing(np.pad(cut != 0, reach), iterations=reach))[reach:-reach, reach:-reach]
+    colours[cut == 0], colours[enclosed & (cut == 0)], colours[edges] = to_rgba_array(["white", "#f1f2f4", "#b4b9c1"])
     axes.imshow(colours, origin="lower", aspect=aspect, interpolation="none")
     axes.set_anchor("N")
     numbered = (regions["rank"] <= NUMBERED).to_numpy() & regions.index.isin(pd.unique(cut.ravel()))
@@ -142,7 +145,7 @@ def _number(axes: Axes, points: np.ndarray, ranks: np.ndarray, shares: np.ndarra
 def _bare(figure: Figure, left: float, top: float, width: float, height: float, title: str, *, sides: bool) -> Axes:
     axes = panel(figure, left, top, width, height)
     axes.set_axis_off()
-    axes.text(0.5, 1.02, title, ha="center", color=GREY, transform=axes.transAxes)
+    axes.text(0.5, 1.035, title, ha="center", color=GREY, transform=axes.transAxes)
     for x, side in ((0.04, "L"), (0.96, "R")) if sides else ():
         axes.text(x, 0.9, side, ha="center", weight="bold", color=GREY, transform=axes.transAxes)
     return axes

@@ -70,13 +70,11 @@ def panel(figure: Figure, left: float, top: float, width: float, height: float) 
     return figure.add_axes((left / across, 1 - (top + height) / down, width / across, height / down))
 
 
-def rows_chart(
-    labels: Sequence[str], right: float = 0.2, top: float = 0.1, bottom: float = 0.45
-) -> tuple[Figure, Axes]:
+def rows_chart(labels: Sequence[str], right: float, top: float = 0.1) -> tuple[Figure, Axes]:
     """A chart with one labelled row for each label, from the top down, at y = 0, 1, ..."""
     labels = [shortened(label, 46) for label in labels]
     left = max(inches(labels) + 0.2, 1.2)
-    figure = Figure((WIDTH, top + ROW * len(labels) + bottom))
+    figure = Figure((WIDTH, top + ROW * len(labels) + 0.47))
     axes = panel(figure, left, top, WIDTH - left - right, ROW * len(labels))
     axes.set(ylim=(len(labels) - 0.5, -0.5), yticks=[])
     axes.spines["left"].set_visible(False)

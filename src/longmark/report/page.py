@@ -60,7 +60,7 @@ def _chapter(outcome: Outcome, atlas: Atlas | None) -> dict[str, Any]:
         "title": wording.task_title(outcome.task),
         "definition": wording.task_definition(outcome.task, outcome.results),
         "headline": verdict.headline(outcome),
-        "best": wording.described(outcome.methods[outcome.best]),
+        "best": wording.described(outcome.methods[outcome.best], outcome.task.sample.cohort),
         "findings": verdict.findings(outcome),
         "flow": subjects.flow(outcome.task),
         "cut": outcome.folds_cut > 0,
@@ -72,8 +72,7 @@ def _chapter(outcome: Outcome, atlas: Atlas | None) -> dict[str, Any]:
 
 def _reading_notes(cohort: Cohort) -> list[str]:
     """A file's name can hold a subject's, so notes that name one are for `longmark inspect` alone."""
-    files = {path.name for path in cohort.sources}
-    return [note for note in cohort.notes if not any(name in note for name in files)]
+    return [note for note in cohort.notes if not re.search(r"\S\.[A-Za-z]{2,}\b(?!')", note)]
 
 
 def _write_files(chapters: list[dict[str, Any]], folder: Path) -> None:

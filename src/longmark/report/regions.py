@@ -38,12 +38,12 @@ def locate(names: Iterable[str]) -> pd.DataFrame:
     """`feature`, `region`, `x`, `y` and `z`: a row for each name that is known, or two if it names no side."""
     found = {name: _matches(name) for name in names}
     # A few names are in both atlases. They go with the atlas that the other names come from.
-    votes = {atlas: sum(atlas in matches for matches in found.values()) for atlas in (FREESURFER, AAL)}
+    preferred = sorted((FREESURFER, AAL), key=lambda atlas: -sum(atlas in matches for matches in found.values()))
     rows = [
         (name, *place)
         for name, matches in found.items()
         if matches
-        for place in matches[max(matches, key=votes.__getitem__)]
+        for place in matches[next(atlas for atlas in preferred if atlas in matches)]
     ]
     return pd.DataFrame(rows, columns=["feature", "region", "x", "y", "z"])
 

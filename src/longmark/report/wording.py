@@ -1,6 +1,7 @@
 """Methods in plain words, and the methods paragraph."""
 
 from longmark import __version__
+from longmark.cohort import Cohort
 from longmark.study.methods import Method
 from longmark.study.reporting.verdict import listed
 from longmark.study.results import Results
@@ -29,7 +30,7 @@ MODELS = {
     "mlp": "a small neural network",
     "knn": "nearest neighbours",
 }
-MODALITIES = {"mri": "without genotypes or demographic features", "snp": "on genotypes alone"}
+MODALITIES = {"mri": "without genotypes or demographic features", "snp": "genotypes alone"}
 
 
 def glossary(results: Results) -> dict[str, str]:
@@ -40,14 +41,18 @@ def glossary(results: Results) -> dict[str, str]:
     return {name: meaning for name, meaning in (SOURCES | MODELS).items() if name in used} | modalities
 
 
-def described(method: Method) -> str:
-    """One sentence on what a method is."""
-    what = SOURCES[method.source]
-    if method.model_name:
-        what = MODELS[method.model_name] + f", on {what}" * (method.modality != "snp")
-    return f"`{method.name}` is {what}" + (
-        f", {MODALITIES[method.modality]}." if method.modality in MODALITIES else "."
+def described(method: Method, cohort: Cohort) -> str:
+    """One sentence on what a method is, and what it saw of this cohort."""
+    if method.is_control:
+        return f"`{method.name}` is {SOURCES[method.source]}."
+    model, measures = (
+        (MODELS[method.model_name], SOURCES[method.source])
+        if method.model_name
+        else (SOURCES[method.source], "the measures")
     )
+    seen = [measures] * bool(len(cohort.features) and method.modality != "snp")
+    seen += ["the genotypes"] * (cohort.genotypes is not None and method.modality != "mri")
+    return f"`{method.name}` is {model}, using {', and '.join(seen)}{' alone' * (method.modality != 'both')}."
 
 
 def task_title(task: Task) -> str:

@@ -47,7 +47,7 @@ def solutions(outcome: Outcome) -> dict[float, Enrichment]:
     members = np.sort(np.random.default_rng(outcome.results.plan.options.seed).permutation(members)[:MOST_SUBJECTS])
     sample, options = task.sample.take(members), replace(outcome.results.plan.options, match_visits=False)
     scans = Preparation.fit(sample, task.y[members], task.controls[members], options).transform(sample)
-    return {p: Enriched(p, COMPONENTS).solve(scans, details=True) for p in ORDERS}
+    return {p: Enriched(p=p, n_components=COMPONENTS).solve(scans, details=True) for p in ORDERS}
 
 
 def convergence(solved: dict[float, Enrichment]) -> pd.DataFrame:

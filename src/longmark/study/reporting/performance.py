@@ -122,7 +122,7 @@ def _groupings(subjects: pd.DataFrame) -> dict[str, dict[str, np.ndarray]]:
     sex, age = subjects.reindex(columns=["sex", "age"]).to_numpy(float, na_value=np.nan).T
     groupings = {"Sex": {"Female": sex == 0, "Male": sex == 1}, "Age": _age_bands(age)}
     if "site" in subjects:
-        groupings["Site"] = _pooled_sites(subjects["site"])
+        groupings["Site"] = pooled_sites(subjects["site"])
     return {
         factor: {name: members for name, members in groups.items() if members.any()}
         for factor, groups in groupings.items()
@@ -141,7 +141,7 @@ def _age_bands(age: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
-def _pooled_sites(sites: pd.Series) -> dict[str, np.ndarray]:
+def pooled_sites(sites: pd.Series) -> dict[str, np.ndarray]:
     """The largest sites, and the rest as one group that is itself not small."""
     sizes = sites.dropna().astype(str).value_counts()
     shown = min(int((sizes >= 2 * SMALLEST_GROUP).sum()), MOST_SITES)
