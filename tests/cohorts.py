@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from longmark import read_cohort
+from longmark.cohort import Cohort
 from longmark.options.study import TrainingOptions
 from longmark.study.tasks import make_task
 
@@ -22,8 +23,8 @@ def tidy(schedules=None, subjects=40, features=8, effect=0.0, stable=0.0, drift=
     return pd.concat(tables, ignore_index=True)
 
 
-def task_of(table, name=None, genotypes=None, **options):
-    return make_task(read_cohort(table, genotypes), name, TrainingOptions(**options))
+def task_of(data, name=None, **options):
+    return make_task(data if isinstance(data, Cohort) else read_cohort(data), name, TrainingOptions(**options))
 
 
 def aucs(results):

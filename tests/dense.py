@@ -15,7 +15,9 @@ def enrichment_ratio(W, scans, p):
     delta = 1e-8 * np.mean(np.sum(scans**2, axis=1))
     local = ((differences @ W) ** 2).sum(axis=2) + delta
     lost = np.sum((scans - scans @ W @ W.T) ** 2, axis=1) + delta
-    ratio = np.sum(similarity * local ** (p / 2)) / np.sum((np.sum(scans**2, axis=1) + delta) ** (p / 2) - lost ** (p / 2))
+    ratio = np.sum(similarity * local ** (p / 2)) / np.sum(
+        (np.sum(scans**2, axis=1) + delta) ** (p / 2) - lost ** (p / 2)
+    )
     form = np.einsum("ij,ija,ijb->ab", similarity * local ** (p / 2 - 1), differences, differences)
     return ratio, form - ratio * (scans.T * lost ** (p / 2 - 1)) @ scans
 
@@ -51,7 +53,9 @@ class Level:
         """The manifold term becomes extra rows of an ordinary lasso."""
         n, share, target = len(a), a**2 / np.sum(a**2), 2 * self.y - 1
         values, vectors = np.linalg.eigh(self.laplacian)
-        graph = np.sqrt(values.clip(0))[:, None] * vectors.T @ (np.concatenate([a, self.confidence])[:, None] * self.rows)
+        graph = (
+            np.sqrt(values.clip(0))[:, None] * vectors.T @ (np.concatenate([a, self.confidence])[:, None] * self.rows)
+        )
         design = np.vstack([a[:, None] * (self.X - share @ self.X) / np.sqrt(n), graph])
         response = np.concatenate([a * (target - share @ target) / np.sqrt(n), np.zeros(len(graph))])
         lasso = Lasso(self.sparsity / 2 / len(design), fit_intercept=False, tol=1e-10, max_iter=100_000)

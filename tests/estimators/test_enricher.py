@@ -21,7 +21,9 @@ def subjects(counts, features=12, seed=0):
 def test_matches_a_dense_solver(p, r, features):
     visits = subjects([5, 6, 7, 9] * 4, features)
     enricher = LongitudinalEnricher(r, p, standardize=False).fit(visits)
-    found = zip(visits, enricher.projections(visits), enricher.objectives(visits), enricher.transform(visits), strict=True)
+    found = zip(
+        visits, enricher.projections(visits), enricher.objectives(visits), enricher.transform(visits), strict=True
+    )
     for scans, W, trace, row in found:
         expected, ratio = dense.enrichment(scans[1:], r, p)
         assert trace[-1] == pytest.approx(ratio, rel=1e-4)
@@ -63,7 +65,9 @@ def test_a_subject_alone_gets_the_same_row():
 
 def test_one_visit_passes_through_and_collinear_scans_give_their_span():
     baseline, a, b = subjects([3])[0]
-    visits = [np.array(scans) for scans in ([baseline], [baseline, a, a, a, a, a], [baseline, a, b, a + b, a - b, 2 * b])]
+    visits = [
+        np.array(scans) for scans in ([baseline], [baseline, a, a, a, a, a], [baseline, a, b, a + b, a - b, 2 * b])
+    ]
     visits.append(np.array([baseline, 0 * a, 0 * a]))
     rows = LongitudinalEnricher(standardize=False).fit_transform(visits)
     plane = np.column_stack([a, b])

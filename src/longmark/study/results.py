@@ -130,10 +130,13 @@ class Results:
             if cuts:
                 lost = 1 - sum(result.scans_kept for result in folds) / sum(result.scans_offered for result in folds)
                 notes.append(
-                    f"{task.name}: the classes' visit schedules differ in {cuts.total()} of {len(folds)} training sets, "
-                    f"so everyone was cut to a common one, most often {cuts.most_common(1)[0][0]}. "
+                    f"{task.name}: the classes' visit schedules differ in {cuts.total()} of {len(folds)} training "
+                    f"sets, so everyone was cut to a common one, most often {cuts.most_common(1)[0][0]}. "
                     f"That left out {lost:.0%} of the scans."
                 )
+            enriching = [fit.settings for result in folds for fit in result.methods if "n_components" in fit.settings]
+            if self.options.suite and enriching and not any("p" in settings for settings in enriching):
+                notes.append(f"{task.name}: nobody has more follow-ups than components, so p makes no difference.")
             passed = [result.variants_passed for result in folds if result.variants_passed is not None]
             if passed and (genotypes := task.sample.cohort.genotypes):
                 total = len(genotypes.variants)

@@ -92,6 +92,11 @@ def _allele_counts(
     if (genotypes := sample.genotypes) is None:
         return np.full((len(sample), len(model.variants)), np.nan), None
     aligned = align(model.variants, genotypes, same_strand)
+    if np.mean(aligned.status == "ambiguous") > 0.5 and not same_strand:
+        raise InputError(
+            "The strand of most of the model's variants cannot be told from these files. Give genotypes that name "
+            "both alleles, or add --same-strand if they are on the training strand."
+        )
     return aligned.counts, aligned.status
 
 

@@ -170,7 +170,7 @@ def _classes_present(cohort: Cohort, landmark: float | None) -> tuple[str, ...]:
         raise InputError(f"The subjects have {found} at the time of prediction. Check --label and --landmark.")
     if len(counts) > MAX_CLASSES:
         raise InputError(
-            f"The label has {len(counts)} different values ({_listed(list(counts.index))}); the limit is {MAX_CLASSES}. "
+            f"The label has {len(counts)} values ({_listed(list(counts.index))}); the limit is {MAX_CLASSES}. "
             "Name a column of classes with --label, or choose some with --task."
         )
     names = counts.index.to_series()

@@ -60,6 +60,7 @@ class Training:
         self.classes, self.options = len(task.classes), options
         groups = None if groups is None else groups[labelled]
         self.fold_of = inner_folds(self.y, groups, options.inner_folds, options.seed)
+        self._fitted: dict[str, Fitted] = {}
 
     @cached_property
     def preparation(self) -> Preparation:
@@ -78,7 +79,14 @@ class Training:
 
     def fit(self, method: Method) -> Fitted:
         """Tune on the inner folds, refit on everyone, and calibrate on the inner folds' scores."""
-        trials = (self._tune(method, self._view(method, settings)) for settings in self._source_grid(method))
+        grid = self._source_grid(method)
+        key = repr((method.source, method.modality, grid, method.model_name, method.model_settings))
+        if key not in self._fitted:
+            self._fitted[key] = self._fit(method, grid)
+        return self._fitted[key]
+
+    def _fit(self, method: Method, grid: list[Settings]) -> Fitted:
+        trials = (self._tune(method, self._view(method, settings)) for settings in grid)
         _, view, chosen, weights, scores = max(trials, key=lambda trial: trial[0])
         problem, _ = self._problem(view, fold=None)
         parts = method.model.fit(problem, chosen)
@@ -95,8 +103,9 @@ class Training:
             return [{}]
         fixed = {name: (value,) for name, value in method.source_settings.items() if name != "modality"}
         grid = combinations(**method.representation.grid | fixed)
-        # With no more follow-ups than components, enrichment does not depend on p.
-        return grid if self.scans.visits.counts.max() > grid[0].get("n_components", np.inf) + 1 else grid[:1]
+        if "p" in grid[0] and self.scans.visits.counts.max() - 1 <= grid[0]["n_components"]:
+            return [{"n_components": grid[0]["n_components"]}]  # W then spans all the follow-ups, whatever p is
+        return grid
 
     def _view(self, method: Method, settings: Settings) -> _View:
         cohort, labelled = self.sample.cohort, len(self.y)

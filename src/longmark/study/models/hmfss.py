@@ -1,4 +1,4 @@
-"""ss-HMFSS over a grid. Candidates share their soft labels and starting points, and every depth comes with the deepest."""
+"""ss-HMFSS over a grid. Candidates share soft labels and starting points, and every depth comes with the deepest."""
 
 from collections.abc import Sequence
 from functools import partial

@@ -15,11 +15,14 @@ GRAPH_ROWS = 2000
 GRAPH_NEIGHBORS = 5
 
 
+def noise_penalty(y: np.ndarray, columns: int) -> float:
+    """The L1 penalty that just keeps standardised noise out."""
+    return float(4 * y.std() * np.sqrt(2 * np.log(columns + 1) / len(y)))
+
+
 def sparsities(problem: Problem) -> list[float]:
-    """From the penalty that just keeps noise out, down. It depends on the table's shape and the classes' balance."""
-    rows, columns = problem.X.shape
-    noise_level = 4 * min(y.std() for y in problem.targets) * np.sqrt(2 * np.log(columns + 1) / rows)
-    return [float(f"{noise_level * share:.2g}") for share in (1, 0.5, 0.25, 0.125)]
+    highest = min(noise_penalty(y, problem.X.shape[1]) for y in problem.targets)
+    return [float(f"{highest * share:.2g}") for share in (1, 0.5, 0.25, 0.125)]
 
 
 def _svms(problem: Problem, y: np.ndarray, kept: np.ndarray, candidates: Sequence[Settings]) -> list[np.ndarray]:

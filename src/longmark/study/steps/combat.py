@@ -1,4 +1,4 @@
-"""ComBat (Johnson, Li and Rabinovic 2007): each site's shift and stretch, shrunk towards those of its other features."""
+"""ComBat (Johnson, Li and Rabinovic 2007): each site's shift and stretch, shrunk across its features."""
 
 from __future__ import annotations
 

@@ -28,6 +28,9 @@ class Scans:
     visits: Visits
     baseline: np.ndarray
 
+    def take(self, subjects: np.ndarray) -> Scans:
+        return Scans(self.visits.take(subjects), self.baseline[subjects])
+
 
 @dataclass(frozen=True)
 class Preparation:
@@ -61,7 +64,7 @@ class Preparation:
         if len(cohort.covariates.columns) and len(rows):
             covariates = Regression.fit(baselines, cohort.covariates.iloc[rows], np.ones(len(kinds), dtype=bool))
             covariates.apply(baselines, cohort.covariates.iloc[rows])
-        unscaled = cls(schedule, ~measured, head_size, covariates, None, np.zeros(len(kinds)), np.ones(len(kinds)))
+        unscaled = cls(schedule, ~measured, head_size, covariates, None, np.zeros(0), np.ones(0))
         if "site" in cohort.scans:
             sites, adjusted = _sites(sample), unscaled._adjusted(sample)
             adjusted[:, ~measured] = np.nan

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,10 +14,9 @@ from longmark.study.steps.preparation import Scans
 
 @dataclass(frozen=True)
 class Representation:
-    """By default the output is `blocks` side by side, each with one column a feature."""
+    """`grid` holds the settings that the inner loop tries."""
 
     grid: ClassVar[dict[str, tuple[Any, ...]]] = {}
-    blocks: ClassVar[tuple[str, ...]] = ("level",)
 
     @classmethod
     def fit(cls, scans: Scans, labelled: int, **settings: Any) -> Self:
@@ -25,17 +24,18 @@ class Representation:
         return cls(**settings)
 
     def transform(self, scans: Scans) -> np.ndarray:
+        """A new array of subjects x columns."""
         raise NotImplementedError
 
     def describe(self, features: list[str]) -> tuple[list[str], np.ndarray]:
         """For each column, the feature that it comes from, and its block."""
-        return features * len(self.blocks), np.repeat(self.blocks, len(features))
+        return features, np.full(len(features), "level")
 
 
 @dataclass(frozen=True)
 class Baseline(Representation):
     def transform(self, scans: Scans) -> np.ndarray:
-        return scans.baseline
+        return scans.baseline.copy()
 
 
 @dataclass(frozen=True)
@@ -54,18 +54,19 @@ class Mean(Representation):
 
 @dataclass(frozen=True)
 class MeanSlope(Representation):
-    blocks = ("level", "slope")
-
     def transform(self, scans: Scans) -> np.ndarray:
         return np.hstack([Mean().transform(scans), yearly_slopes(scans)])
+
+    def describe(self, features: list[str]) -> tuple[list[str], np.ndarray]:
+        return features * 2, np.repeat(["level", "slope"], len(features))
 
 
 @dataclass(frozen=True)
 class Enriched(Representation):
     grid: ClassVar[dict[str, tuple[Any, ...]]] = {"p": (0.5, 1.0, 2.0), "n_components": (3,)}
 
-    p: float
     n_components: int
+    p: float = 0.5
 
     def transform(self, scans: Scans) -> np.ndarray:
         return self.solve(scans, details=False).reconstruction
@@ -78,7 +79,7 @@ class Enriched(Representation):
 
 @dataclass(frozen=True)
 class Coordinates(Enriched):
-    axes: np.ndarray
+    axes: np.ndarray = field(kw_only=True)
 
     @classmethod
     def fit(cls, scans: Scans, labelled: int, **settings: Any) -> Self:

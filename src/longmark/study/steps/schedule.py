@@ -15,6 +15,9 @@ from longmark.cohort import Visits
 
 DIFFERENT = 2.0  # standard errors between a class and the rest at which the schedules count as different
 ALIKE = 1.5  # what a cut schedule must stay under: stricter, since the most generous of many is chosen
+NEGLIGIBLE = 0.04  # of AUC above chance from the schedule alone; drop-out never quite matches, even in a huge cohort
+MAX_COUNT_LEAD = 0.25  # of AUC above chance from the real times of scans that are matched by count
+MIN_ATTENDANCE = 0.2  # of the subjects, for a time to count as part of the schedule
 SAMPLE = 5000  # subjects, who show any difference large enough to matter
 MAX_SLOTS = 12
 
@@ -64,13 +67,18 @@ def learn_schedule(scans: Visits, y: np.ndarray) -> Schedule:
         return Schedule()
     members = scanned[:: -(-len(scanned) // SAMPLE)]
     scans, y = Schedule().apply(scans.take(members)), y[members]
+    scans = replace(scans, values=np.arange(len(scans.months)))
     if _separation(schedule_summary(scans), y) <= DIFFERENT:
         return Schedule()
     best, most = Schedule("count"), 0.0
     for candidate in _candidates(scans, y):
         kept = candidate.apply(scans)
-        # Scans matched by count still lie further apart in one class, so they are worth less.
-        worth = (len(kept.months) - len(kept)) * (0.5 if candidate.by == "count" else 1.0)
+        worth = float(len(kept.months) - len(kept))
+        if candidate.by == "count":
+            # Measures drift with time, so the more the scans' real times give the class away, the less they are worth.
+            span = schedule_summary(replace(kept, months=scans.months[kept.values]))[:, 1]
+            lead = _leads(_centred_ranks(span), y).max()
+            worth *= (0.95 - 1.5 * lead) * (lead <= MAX_COUNT_LEAD)
         if worth > most and _separation(schedule_summary(kept), y) <= ALIKE:
             best, most = candidate, worth
     return best
@@ -91,7 +99,7 @@ def _candidates(scans: Visits, y: np.ndarray) -> Iterator[Schedule]:
         shared = []
         for month in _busiest_months(scans.months[follow_ups], window):
             attended = Schedule("time", (month,), window).apply(scans).counts
-            if _separation(attended[:, None], y) <= DIFFERENT:
+            if np.mean(attended > 1) >= MIN_ATTENDANCE and _separation(attended[:, None], y) <= DIFFERENT:
                 shared.append(month)
         for slots in range(len(shared), 0, -1):
             yield Schedule("time", tuple(shared[:slots]), window)
@@ -120,13 +128,24 @@ def _separation(summary: np.ndarray, y: np.ndarray) -> float:
     """In standard errors, how far any class lies from the rest in the ranks of any column, or in their spread."""
     worst = 0.0
     for column in summary.T:
-        _, position, ties = np.unique(column, return_inverse=True, return_counts=True)
-        ranks = (np.cumsum(ties) - ties / 2)[position] / len(y) - 0.5
+        ranks = _centred_ranks(column)
         # Spread counts for less, so that the extra test raises few false alarms.
-        for scores, weight in ((ranks, 1.0), (np.abs(ranks), 0.7)):
-            if scores.std() > 1e-9:
-                sizes = np.bincount(y)
-                totals = np.bincount(y, weights=(scores - scores.mean()) / scores.std())
-                variances = np.maximum(sizes * (len(y) - sizes) / (len(y) - 1), 1e-9)
-                worst = max(worst, weight * float(np.max(np.abs(totals) / np.sqrt(variances))))
+        for scores, weight in ((ranks, 1.0), (_centred_ranks(np.abs(ranks)), 0.7)):
+            lead = weight * _leads(scores, y)
+            error = scores.std() / np.sqrt(_pairs(y) * max(len(y) - 1, 1))
+            worst = max(worst, float(np.max(lead / np.maximum(error, 1e-12), where=lead > NEGLIGIBLE, initial=0)))
     return worst
+
+
+def _leads(ranks: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """How far each class's AUC against the rest lies from a half."""
+    return np.abs(np.bincount(y, weights=ranks)) / _pairs(y)
+
+
+def _pairs(y: np.ndarray) -> np.ndarray:
+    return np.maximum(np.bincount(y) * (len(y) - np.bincount(y)), 1)
+
+
+def _centred_ranks(values: np.ndarray) -> np.ndarray:
+    _, position, ties = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(ties) - ties / 2)[position] - len(values) / 2

@@ -1,0 +1,104 @@
+"""The learners that `auto` blends. Each gives coefficients that end in the intercept, or trees."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from longmark.solvers.coordinates import principal_axes
+from longmark.solvers.level import solve_lasso, solve_level
+from longmark.solvers.linear import fit_linear
+from longmark.solvers.neighbors import positive_votes
+from longmark.solvers.trees import Nodes, grow_trees
+from longmark.study.models.selectors import noise_penalty
+
+COMPONENTS = 10
+COMPONENT_ROWS = 2000
+BAGS = 12
+NEIGHBORS = 5
+
+
+@dataclass(frozen=True)
+class Rows:
+    """One boolean target on some of the columns."""
+
+    X: np.ndarray
+    y: np.ndarray
+    unlabelled: np.ndarray
+    seed: int
+
+    @cached_property
+    def columns(self) -> np.ndarray:
+        return np.ascontiguousarray(self.X.T)
+
+
+def ridge(rows: Rows, freedom: float) -> np.ndarray:
+    """Logistic regression, for signal spread over many features."""
+    return _logistic(rows.X, rows.y, freedom)
+
+
+def weighted_ridge(rows: Rows, freedom: float) -> np.ndarray:
+    """The same, with each feature freed in proportion to its own association."""
+    association = np.abs((rows.y - rows.y.mean()) @ rows.X)
+    scales = association / max(np.sqrt(np.mean(association**2)), 1e-12)
+    return _logistic(rows.X * scales, rows.y, freedom) * np.append(scales, 1)
+
+
+def components(rows: Rows, freedom: float) -> np.ndarray:
+    """The same on the leading principal components, which the unlabelled subjects help to find."""
+    everyone = np.vstack([rows.X[:: -(-len(rows.X) // COMPONENT_ROWS)], rows.unlabelled[:COMPONENT_ROWS]])
+    axes = principal_axes(everyone, COMPONENTS)
+    w = _logistic(rows.X @ axes.T, rows.y, freedom)
+    return np.append(w[:-1] @ axes, w[-1])
+
+
+def lasso(rows: Rows, penalty: float) -> np.ndarray:
+    d = rows.X.shape[1]
+    w = solve_lasso(rows.columns, rows.y, np.zeros(d), penalty * noise_penalty(rows.y, d), precision=1e-3)
+    return np.append(w, -rows.X.mean(axis=0) @ w)
+
+
+def bagged_hmfss(rows: Rows, penalty: float, share: float) -> np.ndarray:
+    """One level of ss-HMFSS, averaged over samples of the subjects and a `share` of the features."""
+    (n, d), random = rows.X.shape, np.random.default_rng(rows.seed)
+    others, k = rows.unlabelled[:n].T, min(NEIGHBORS, n)
+    votes, total = positive_votes(rows.columns, rows.y, others, k), np.zeros(d + 1)
+    for _ in range(BAGS):
+        members = np.concatenate(
+            [random.permutation(np.flatnonzero(side))[: -(-7 * side.sum() // 10)] for side in (rows.y, ~rows.y)]
+        )
+        features = np.sort(random.permutation(d)[: max(3, round(share * d))])
+        columns, y = np.hstack([rows.columns[features].take(members, axis=1), others[features]]), rows.y[members]
+        settings = {"sparsity": penalty * noise_penalty(rows.y, d), "manifold": 0.1, "precision": 1e-3}
+        level = solve_level(columns, y, votes, k, np.zeros(len(features)), max_iter=2, **settings)
+        total[[*features, -1]] += np.append(level.coef, level.intercept) / BAGS
+    return total
+
+
+def extra_trees(rows: Rows, min_leaf: int, power: float) -> Nodes:
+    """Each cut is the best of d ** power random ones."""
+    n, d = rows.X.shape
+    leaf = max(1, min(min_leaf, n // 10), min_leaf * min(n, 4000) // 1000)
+    return grow_trees(
+        rows.X, rows.y, trees=200, features=max(1, round(d**power)), min_leaf=leaf, seed=rows.seed + min_leaf
+    )
+
+
+def boosted_trees(rows: Rows) -> Nodes:
+    n, d = rows.X.shape
+    pace = float(np.clip(np.sqrt(n / 300), 1, 3))  # more subjects bear more, and larger, steps
+    return grow_trees(
+        rows.X,
+        rows.y,
+        trees=round(150 * pace),
+        learning_rate=0.05 * pace,
+        features=int(np.clip(d // 5, 2, 150)),
+        min_leaf=max(1, min(5, n // 10)),
+        max_depth=3,
+        subsample=0.6,
+        seed=rows.seed,
+    )
+
+
+def _logistic(X: np.ndarray, y: np.ndarray, freedom: float) -> np.ndarray:
+    return fit_linear(X, y, freedom / np.sqrt(X.shape[1]), hinge=False, tol=1e-2)
