@@ -20,7 +20,7 @@ from longmark.imaging.atlas import load_atlas
 TEMPLATES = Path("/usr/share/mricron/templates")
 AAL = TEMPLATES / "aal.nii.gz"
 SHRINK = 0.9
-FLUID, GREY = 30, (65, 100)  # intensities in ch2, whose white matter is near 113
+FLUID, GREY, WHITE = 30, (65, 100), 113  # intensities in ch2
 
 
 def moved(head, linear, shift):
@@ -51,12 +51,14 @@ def lesioned(head, atlas):
 
 
 def atrophied(head, brain):
-    """Fluid widened by 1 mm in the sulci and by 5 mm around the lateral ventricles."""
+    """Fluid widened by 1 mm in the sulci and by 5 mm around the lateral ventricles; and the ml of grey matter lost."""
     voxels = head.get_fdata().copy()
     fluid = brain & (voxels < 55)
     deep = ndimage.binary_opening(fluid & (ndimage.distance_transform_edt(brain) > 25), iterations=2)
-    voxels[brain & (ndimage.binary_dilation(fluid) | (ndimage.distance_transform_edt(~deep) <= 5))] = FLUID
-    return nib.Nifti1Image(voxels.astype(np.float32), head.affine)
+    lost = brain & (ndimage.binary_dilation(fluid) | (ndimage.distance_transform_edt(~deep) <= 5))
+    grey = np.interp(voxels[lost], (FLUID, np.mean(GREY), WHITE), (0, 1, 0)).sum() / 1000
+    voxels[lost] = FLUID
+    return nib.Nifti1Image(voxels.astype(np.float32), head.affine), grey
 
 
 def inverted(head, brain):
@@ -68,12 +70,13 @@ def validate(work, jobs):
     head, stripped = (nib.load(TEMPLATES / f"{name}.nii.gz") for name in ("ch2", "ch2bet"))
     atlas, brain = load_atlas(AAL), stripped.get_fdata() > 0
     with_lesion, removed = lesioned(head, atlas)
+    with_atrophy, wasted = atrophied(head, brain)
     good = {
         "original": head,
         "degraded": degraded(head),
         "shrunk": moved(head, SHRINK * np.eye(3), [0, 0, 0]),
         "lesioned": with_lesion,
-        "atrophied": atrophied(head, brain),
+        "atrophied": with_atrophy,
         "stripped": stripped,
     }
     bad = {
@@ -113,7 +116,10 @@ def validate(work, jobs):
             f"{ratios.loc['lesioned', 'Hippocampus_L'] - 1:+.1%}, {ratios.loc['lesioned', 'Hippocampus_R'] - 1:+.1%}, "
             f"{others.max():.1%} ({others.idxmax()})"
         ),
-        "Widened sulci and ventricles: Dice, change in head size, in the median region": (
+        f"About {wasted:.0f} ml of grey matter lost to wider sulci and ventricles: loss found": (
+            f"{volumes['grey_matter_ml'] - checks.loc['atrophied', 'grey_matter_ml']:.0f} ml"
+        ),
+        "The same: Dice, change in head size, in the median region": (
             f"{dice('atrophied'):.3f}, {icv['atrophied'] - 1:+.1%}, {ratios.loc['atrophied'].median() - 1:+.1%}"
         ),
         "Already skull-stripped: change in head size, median regional error": (
