@@ -55,7 +55,7 @@ REFUSED = {
     "subject,date,x\na,soon,1\n": "'soon' is not a date",
     "subject;x\na;1,234\n": "--decimal",
     "subject,time,x\na,0,1\na,730,1\n": "--time-unit",
-    "subject,x,y\na,1,2\nb,1\n": "line 3: 2 cells",
+    "subject,x,y\na,1,2\nb,1\n": "line 3: the header has 3 cells",
     'subject,x,note\na,1,"open\nb,2,shut\n': "quotation mark",
     "subject,x,x\na,1,2\n": "two different columns",
     "who,month,x\na,0,1\n": "--subject",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import pyarrow as pa
 
 from longmark.errors import InputError
 from longmark.readers.pool import SAME_TIME, Pool, nearest
+from longmark.readers.sheets.sheet import in_threads
 from longmark.readers.table import DEMOGRAPHICS, Table
 
 MAX_VALUES = 1_000_000_000
@@ -73,6 +75,8 @@ def _measured_rows(pool: Pool) -> pd.DataFrame:
     for index, table in enumerate(pool.tables):
         filled = np.zeros(len(table.sheet), dtype=bool)
         for column in table.features.values():
+            if filled.all():
+                break
             # Faults only take values away, so they matter only where a column could fill a row.
             if not np.isnan(table.sheet.numbers(column)[~filled]).all():
                 filled |= ~np.isnan(table.values(column))
@@ -90,28 +94,30 @@ def feature_matrix(pool: Pool, scans: Scans, features: Sequence[str]) -> np.ndar
             " Choose fewer with --features."
         )
     pa.default_memory_pool().release_unused()
-    matrix = np.full((len(scans.times), len(features)), np.nan)
+    matrix = np.empty((len(scans.times), len(features)))
+    in_threads(lambda part: part.fill(np.nan), np.array_split(matrix, 8))
     written = np.zeros(len(features), dtype=bool)
+
+    def fill(table: Table, first: pd.DataFrame, repeats: pd.DataFrame, block: np.ndarray) -> None:
+        names = [features[place] for place in block]
+        values = np.stack([table.values(table.features[name]) for name in names])
+        if written[block].any() or block[-1] - block[0] >= len(block):
+            _merge(matrix, block, names, values, first, pool, scans)
+        else:
+            matrix[first["scan"].to_numpy(), block[0] : block[-1] + 1] = values.take(first["position"], axis=1).T
+        if len(repeats):
+            _merge(matrix, block, names, values, repeats, pool, scans)
+
     links = scans.links.join(pool.rows[["table", "position"]], on="row")
-    # Rows that repeat a scan within one table go in later layers, where they are checked against the first.
-    links["layer"] = links.groupby(["table", "scan"]).cumcount()
-    for index, table_links in links.groupby("table", sort=False):
+    # Rows that repeat a scan within one table go in later, and are checked against the first.
+    links["repeat"] = links.duplicated(["table", "scan"])
+    for index, own in links.groupby("table", sort=False):
         table = pool.tables[index]
         columns = np.array([place for place, name in enumerate(features) if name in table.features])
-        first, repeats = table_links[table_links["layer"] == 0], table_links[table_links["layer"] > 0]
-        for start in range(0, len(columns), BLOCK_COLUMNS):
-            block = columns[start : start + BLOCK_COLUMNS]
-            names = [features[place] for place in block]
-            values = np.stack([table.values(table.features[name]) for name in names])
-            is_run = block[-1] - block[0] == len(block) - 1
-            if written[block].any() or not is_run:
-                _merge(matrix, block, names, values, first, pool, scans)
-            else:
-                matrix[first["scan"].to_numpy(), block[0] : block[-1] + 1] = values.take(first["position"], axis=1).T
-            if len(repeats):
-                _merge(matrix, block, names, values, repeats, pool, scans)
-            written[block] = True
-        pool.account("row", pd.Index(repeats["row"].unique()), "repeats another row, with which it is merged")
+        blocks = np.split(columns, range(BLOCK_COLUMNS, len(columns), BLOCK_COLUMNS))
+        in_threads(partial(fill, table, own[~own["repeat"]], own[own["repeat"]]), blocks)
+        written[columns] = True
+        pool.account("row", pd.Index(own["row"][own["repeat"]].unique()), "repeats another row, and is merged with it")
     return matrix
 
 
@@ -133,7 +139,7 @@ def _merge(
         matrix[cells[0][empty, 0][::-1], block[place]] = new[empty, place][::-1]
     old = matrix[cells]
     differs = ~np.isclose(old, new, rtol=1e-6, atol=0) & ~np.isnan(new)
-    if links["layer"].iloc[0] == 0:
+    if not links["repeat"].iloc[0]:
         # Two tables give the age on slightly different days, and the head size from different tools.
         differs[:, [is_demographic(table, name) for name in names]] = False
     if differs.any():

@@ -6,6 +6,7 @@ import fnmatch
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from longmark.options.reading import ReadOptions, split_names
 from longmark.readers.layouts.adni import MRI_SUMMARIES
 from longmark.readers.layouts.ucsf import UCSF
 from longmark.readers.names import IDENTIFIER, ROLES, ROW_NUMBERS, fits, key, listed
-from longmark.readers.sheets.sheet import no_such_column
+from longmark.readers.sheets.sheet import in_threads, no_such_column
 from longmark.readers.table import DEMOGRAPHICS, Table
 
 NEVER_FEATURES = ("subject", "scan", "label", "label_month", "group")
@@ -162,11 +163,14 @@ def _numbers_rows(table: Table, column: str) -> bool:
 
 
 def _without_empty(tables: Sequence[Table], names: list[str]) -> list[str]:
+    def filled_in(table: Table, features: Sequence[str]) -> list[str]:
+        in_use = np.isin(np.arange(len(table.sheet)), table.rows.index)
+        return [name for name in features if (in_use > np.isnan(table.sheet.numbers(table.features[name]))).any()]
+
     filled: set[str] = set()
     for table in tables:
-        in_use = np.isin(np.arange(len(table.sheet)), table.rows.index)
-        numbers = table.sheet.numbers
-        filled.update(name for name, column in table.features.items() if (in_use > np.isnan(numbers(column))).any())
+        own = list(table.features)
+        filled.update(*in_threads(partial(filled_in, table), [own[at : at + 100] for at in range(0, len(own), 100)]))
     for table in tables:
         for name in [name for name in table.features if name not in filled]:
             table.passed_over[table.features.pop(name)] = "no values"

@@ -159,7 +159,9 @@ class Table:
     @property
     def exclusions(self) -> list[Exclusion]:
         blanked = [
-            Exclusion("value", sum(counts.values()), reason, self.sheet.name, tuple(filter(counts.get, counts)))
-            for reason, counts in self._blanked.items()
+            Exclusion(
+                "value", sum(counts.values()), reason, self.sheet.name, tuple(filter(counts.get, self.sheet.columns))
+            )
+            for reason, counts in sorted(self._blanked.items())
         ]
         return [*self._exclusions, *(exclusion for exclusion in blanked if exclusion.count)]

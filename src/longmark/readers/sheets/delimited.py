@@ -7,6 +7,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -22,6 +23,7 @@ from longmark.readers.sheets.header import column_names, find_header
 
 SEPARATORS = ("\t", ";", ",", "|", " ")
 SAMPLE_LINES = 60
+SAMPLE_CELLS = 30_000
 MAX_LINE = 1 << 22
 
 
@@ -47,7 +49,8 @@ def read_delimited(
     at = find_header(rows, subject)
     body = [row for row in rows[at + 1 :] if "".join(row).strip()]
     names = column_names(_fitted(rows[at], body), str(path))
-    samples = list(zip(*(row for row in body if len(row) == len(names)), strict=True)) or [()] * len(names)
+    whole = [row for row in body if len(row) == len(names)][: max(SAMPLE_CELLS // len(names), 5)]
+    samples = list(zip(*whole, strict=True)) or [()] * len(names)
     text = [index == 0 or keep_text(name) for index, name in enumerate(names)]
     marks = frozenset(decimal or _proven_marks(samples))
     mark = "," if marks == {","} else "."
@@ -126,8 +129,8 @@ def _parse(
         skipped.append(row.number)
         return "skip"
 
-    def attempt(careful: bool) -> pa.Table:
-        """The quick way trusts the first lines. The careful way counts lines, and lets any column turn out as text."""
+    def attempt(floats: bool, careful: bool) -> pa.Table:
+        """Trusting the first lines' `floats` saves memory. Being `careful` counts lines, which takes one thread."""
         types = {str(index): pa.string() if is_text else pa.float64() for index, is_text in enumerate(text)}
         return arrow_csv.read_csv(
             pa.input_stream(source if isinstance(source, Path) else pa.py_buffer(source)),
@@ -145,31 +148,28 @@ def _parse(
                 invalid_row_handler=on_uneven_row if careful else None,
             ),
             arrow_csv.ConvertOptions(
-                column_types={column: kind for column, kind in types.items() if kind == pa.string() or not careful},
+                column_types={column: kind for column, kind in types.items() if floats or kind == pa.string()},
                 null_values=[*cells.MISSING, " "],
                 decimal_point=mark,
                 strings_can_be_null=True,
             ),
         )
 
+    for floats in (True, False):
+        with suppress(pa.ArrowInvalid):
+            return attempt(floats, careful=False), []
     try:
-        table = attempt(careful=False)
-    except pa.ArrowInvalid:
-        try:
-            table = attempt(careful=True)
-        except pa.ArrowInvalid as error:
-            if uneven:
-                row = uneven[0]
-                raise InputError(
-                    f"{name}, line {row.number}: {row.actual_columns} cells, but the header has {row.expected_columns}."
-                    f" Correct or delete the line, which starts {row.text[:30]!r}."
-                ) from None
-            if "UTF8" in str(error):
-                raise UnicodeError from error
-            if re.search("Empty CSV|Could not skip", str(error)):
-                raise InputError(f"{name} has no rows below its header. Export the table again.") from None
-            raise
-    return table, skipped
+        return attempt(floats=False, careful=True), skipped
+    except pa.ArrowInvalid as error:
+        if uneven:
+            row = uneven[0]
+            raise InputError(
+                f"{name}, line {row.number}: the header has {row.expected_columns} cells, and this line"
+                f" {row.actual_columns}. Correct or delete the line, which starts {row.text[:30]!r}."
+            ) from None
+        if re.search("Empty CSV|Could not skip", str(error)):
+            raise InputError(f"{name} has no rows below its header. Export the table again.") from None
+        raise UnicodeError if "UTF8" in str(error) else error from None
 
 
 def _refuse_open_quotes(table: pa.Table, separator: str, lines: np.ndarray, path: Path) -> None:

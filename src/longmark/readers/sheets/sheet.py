@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import re
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -162,6 +163,12 @@ class Sheet:
             if text and cells.is_bound(text):
                 self.bounded.add(column)
         return values[codes]
+
+
+def in_threads(work: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    """Copying columns is most of what follows parsing, and NumPy and Arrow do it without the interpreter's lock."""
+    with ThreadPoolExecutor(min(pa.cpu_count(), 4)) as threads:
+        return list(threads.map(work, items))
 
 
 def _as_text(cell: str | float) -> str:
