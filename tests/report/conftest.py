@@ -4,9 +4,9 @@ from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import pytest
+from cohorts import tidy
 
 import longmark
-from cohorts import tidy
 from longmark.report import write_report
 
 SVG = "{http://www.w3.org/2000/svg}"

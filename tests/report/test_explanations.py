@@ -1,9 +1,9 @@
 import numpy as np
 import pandas as pd
+from cohorts import tidy
 from PIL import Image, ImageColor
 
 import longmark
-from cohorts import tidy
 from longmark.report import explanations
 from longmark.report.canvas import BLUE, RED
 from longmark.report.explanations import draw_explanations

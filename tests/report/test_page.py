@@ -4,8 +4,8 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
-
 from cohorts import tidy
+
 from longmark.errors import InputError
 from longmark.report import wording, write_report
 from longmark.study.methods import MODELS, REPRESENTATIONS, WHOLE

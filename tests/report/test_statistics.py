@@ -1,12 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from cohorts import task_of, tidy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit, ndtr
 from sklearn.metrics import confusion_matrix, recall_score, roc_auc_score
 
-from cohorts import task_of, tidy
 from longmark.study.metrics import auc
 from longmark.study.reporting import performance, subjects
 from longmark.study.reporting.outcome import Outcome

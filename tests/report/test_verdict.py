@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-
 from cohorts import tidy
+
 from longmark.study.reporting.outcome import Outcome
 from longmark.study.reporting.verdict import findings, headline, p_value
 

@@ -53,7 +53,13 @@ def glass_brain(places: pd.DataFrame) -> Figure:
         discs = places[shown]
         shares = np.asarray(scale(discs["importance"].to_numpy()))
         axes.scatter(
-            discs[across], discs[up], 170 * shares, colormaps[HEAT](shares), edgecolors=GREY, linewidths=0.3, zorder=3
+            discs[across],
+            discs[up],
+            20 + 150 * shares,
+            colormaps[HEAT](shares),
+            edgecolors=GREY,
+            linewidths=0.3,
+            zorder=2,
         )
         _number(axes, discs[[across, up]].to_numpy(), discs["rank"].to_numpy(), shares)
     _colour_bar(figure, scale, top=2.2)
@@ -69,15 +75,15 @@ def painted_atlas(atlas: Atlas, regions: pd.DataFrame) -> Figure:
     labels, zooms = np.asarray(image.dataobj), image.header.get_zooms()
     box = find_objects((labels != 0).view(np.int8))[0]
     labels, scale = labels[box], Normalize(0, regions["importance"].max())
-    figure, side = Figure((WIDTH, 4.25)), WIDTH / SLICES
-    for axis, top, height in ((1, 0.2, 1.45), (2, 1.9, 1.85)):
+    figure, side = Figure((WIDTH, 4.35)), WIDTH / SLICES
+    for axis, top, height in ((1, 0.22, 1.45), (2, 1.98, 1.85)):
         for column, cut in enumerate(_cuts(labels, regions, axis)):
             voxel = np.array([(part.start + part.stop) / 2 for part in box])
             voxel[axis] = box[axis].start + cut
             title = f"{'xyz'[axis]} = {(image.affine @ [*voxel, 1])[axis]:z.0f} mm".replace("-", "\N{MINUS SIGN}")
             axes = _bare(figure, column * side + 0.08, top, side - 0.16, height, title, sides=True)
             _paint(axes, labels.take(cut, axis).T, regions, scale, zooms[3 - axis] / zooms[0])
-    _colour_bar(figure, scale, top=3.85)
+    _colour_bar(figure, scale, top=3.98)
     return figure
 
 
@@ -99,9 +105,10 @@ def outline_curves(view: str) -> tuple[list[Curve], list[float]]:
 def _cuts(labels: np.ndarray, regions: pd.DataFrame, axis: int) -> list[int]:
     """Slices that each show the most importance not yet shown."""
     leading = regions.nsmallest(2 * NUMBERED, "rank")
-    areas = np.array([np.bincount(leading.index.get_indexer(cut.ravel()) + 1, minlength=len(leading) + 1)[1:]
-                      for cut in np.moveaxis(labels, axis, 0)])  # fmt: skip
-    shown, unseen, cuts = areas / areas.max(axis=0), leading["importance"].to_numpy() ** 2, []
+    places = (leading.index.get_indexer(cut.ravel()) for cut in np.moveaxis(labels, axis, 0))
+    areas = np.array([np.bincount(place[place >= 0], minlength=len(leading)) for place in places])
+    shown, unseen = areas / areas.max(axis=0), leading["importance"].to_numpy() ** 2
+    cuts: list[int] = []
     for _ in range(min(SLICES, len(areas))):
         worth = shown @ unseen
         for cut in cuts:
@@ -137,8 +144,10 @@ def _number(axes: Axes, points: np.ndarray, ranks: np.ndarray, shares: np.ndarra
     written: list[np.ndarray] = []
     for k in np.argsort(ranks):
         if ranks[k] <= NUMBERED and all(np.hypot(*(points[k] - other)) >= apart for other in written):
-            style = {"color": "white" if shares[k] > 0.6 else INK, "size": FONT_SIZE - 2, "weight": "bold"}
-            axes.text(*points[k], str(ranks[k]), ha="center", va="center_baseline", zorder=4, **style)
+            (x, y), colour = points[k], "white" if shares[k] > 0.6 else INK
+            axes.text(
+                x, y, str(ranks[k]), c=colour, size=FONT_SIZE - 2, weight="bold", ha="center", va="center_baseline"
+            )
             written.append(points[k])
 
 
@@ -156,4 +165,4 @@ def _colour_bar(figure: Figure, scale: Normalize, top: float) -> None:
     figure.colorbar(ScalarMappable(scale, HEAT), axes, orientation="horizontal")
     axes.spines["outline"].set_visible(False)
     percent_ticks(axes.xaxis)
-    axes.text(-0.04, 0.5, "Share of importance", ha="right", va="center", transform=axes.transAxes)
+    axes.text(-0.08, 0.5, "Share of importance", ha="right", va="center", transform=axes.transAxes)

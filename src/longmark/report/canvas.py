@@ -18,6 +18,7 @@ from matplotlib.ticker import MaxNLocator
 WIDTH = 7.2  # inches: the full width of a journal's page
 ROW = 0.21  # inches for one row of a bar or interval chart
 FONT_SIZE = 8
+FEW_CLASSES = 5  # as many as fit side by side
 INK, GREY, FAINT = "#1c2430", "#737b87", "#e3e6ea"
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, RED = "#0072b2", "#e69f00", "#d55e00"
@@ -96,7 +97,7 @@ def shortened(text: str, most: int) -> str:
     label = text
     while _letters(label) > most:
         kept -= 1
-        label = text[: kept - kept // 2] + "…" + text[len(text) - kept // 2 :]
+        label = text[: kept // 3] + "…" + text[len(text) - (kept - kept // 3) :]
     return label
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +15,7 @@ from longmark.files import atomic, write_table
 from longmark.report import sections, wording
 from longmark.report.biomarkers import biomarkers_section
 from longmark.report.blocks import Picture
-from longmark.report.canvas import shortened, styled
+from longmark.report.canvas import styled
 from longmark.report.folder import claim, file_stem
 from longmark.report.suites import SUITE_SECTIONS
 from longmark.study.reporting import subjects, verdict
@@ -59,6 +58,7 @@ def _chapter(outcome: Outcome, atlas: Atlas | None) -> dict[str, Any]:
         "task": outcome.task,
         "title": wording.task_title(outcome.task),
         "definition": wording.task_definition(outcome.task, outcome.results),
+        "sizes": wording.class_sizes(outcome.task),
         "headline": verdict.headline(outcome),
         "best": wording.described(outcome.methods[outcome.best], outcome.task.sample.cohort),
         "findings": verdict.findings(outcome),
@@ -98,12 +98,7 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {
-        "prose": _prose,
-        "counted": _counted,
-        "breakable": _breakable,
-        "shortened": partial(shortened, most=24),
-    }
+    environment.filters |= {"prose": _prose, "counted": _counted, "breakable": _breakable}
     return environment.get_template("report.html")
 
 

@@ -12,10 +12,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from longmark.report import canvas
-from longmark.report.canvas import BLUE, GREY, ORANGE, PALETTE, WIDTH, panel, shortened
+from longmark.report.canvas import BLUE, FEW_CLASSES, GREY, ORANGE, PALETTE, WIDTH, panel, shortened
 from longmark.study.reporting.performance import FALSE_ALARMS
 
-ROOMY_CLASSES = 5
 DASHES = ("-", (0, (5, 1.5)), (0, (1.2, 1.2)), (0, (6, 1.5, 1, 1.5)), (0, (1, 2.5)), (0, (2.5, 1.2)))
 
 
@@ -27,7 +26,7 @@ def intervals(areas: pd.DataFrame, controls: Sequence[str]) -> Figure:
     axes.axvline(0.5, color=GREY, linewidth=0.8, linestyle=DASHES[1])
     axes.hlines(rows, areas["low"], areas["high"], colors=list(colours))
     axes.scatter(
-        areas["mean"], rows, 26, np.where(is_control, "white", BLUE), edgecolors=colours, zorder=3, clip_on=False
+        areas["mean"], rows, 26, np.where(is_control, "white", BLUE), edgecolors=list(colours), zorder=3, clip_on=False
     )
     axes.set(xlim=(min(areas["low"].min(), 0.5) - 0.02, 1), xlabel="AUC (0.5 is chance, 1 is perfect)")
     canvas.margin_text(axes, 1.03, [f"{mean:.2f} ({low:.2f} to {high:.2f})" for mean, low, high in areas.to_numpy()])
@@ -57,7 +56,7 @@ def discrimination(curves: Sequence[tuple[str, np.ndarray, bool]], calibration: 
 
 def confusion(counts: np.ndarray, shares: np.ndarray, classes: Sequence[str]) -> Figure:
     """Rows are true classes. With many classes, the cells give percentages alone."""
-    roomy, names = len(classes) <= ROOMY_CLASSES, [shortened(name, 20) for name in classes]
+    roomy, names = len(classes) <= FEW_CLASSES, [shortened(name, 20) for name in classes]
     across, down = (min(1.3, 5 / len(classes)), 0.42) if roomy else (min(0.5, 5 / len(classes)), 0.25)
     width, height, upright = across * len(classes), down * len(classes), canvas.inches(names) > across
     top = 0.42 + (canvas.inches(names) if upright else 0.1)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from longmark.report import plots
 from longmark.report.blocks import METRIC_NAMES, Cell, Picture, Section, Table, estimate, number
-from longmark.report.canvas import svg
+from longmark.report.canvas import FEW_CLASSES, shortened, svg
 from longmark.study.reporting import performance, subjects
 from longmark.study.reporting.outcome import Outcome
 from longmark.study.reporting.verdict import p_value
@@ -18,7 +18,9 @@ ROC_METHODS = 3
 
 def cohort_table(outcome: Outcome) -> Table:
     table = subjects.cohort_table(outcome.task)
-    table = table.T if len(table) <= 6 else table
+    table = (
+        table.T.rename(columns=lambda name: shortened(name, 24)) if len(outcome.task.classes) <= FEW_CLASSES else table
+    )
     caption = "Scans are counted up to the time of prediction." * bool(outcome.task.sample.scans.counts.max() > 1)
     return Table("The cohort", caption, ["", *table.columns], [list(row) for row in table.itertuples()])
 
@@ -84,7 +86,7 @@ def closer_look(outcome: Outcome) -> Section:
         "means overconfidence."
     )
     curves_chart = svg(plots.discrimination(curves, *performance.calibration(tested)))
-    numbers = " (and numbers of subjects)" * (len(classes) <= plots.ROOMY_CLASSES)
+    numbers = " (and numbers of subjects)" * (len(classes) <= FEW_CLASSES)
     counts_caption = (
         f"Percentages of each true class{numbers}{', averaged over the repeats' * (len(tested.predicted) > 1)}. "
         "The predicted class is the one whose probability rose most above its share of the training subjects."
@@ -104,7 +106,7 @@ def _subgroups(outcome: Outcome, tested: performance.Tested) -> Table | str:
     table = performance.subgroups(outcome, tested)
     if table.empty:
         return "The data has no groups by sex, age or site that are large enough to score apart."
-    counts = {"subjects": "Subjects", "positives": f"Of them {outcome.task.classes[0]}"}
+    counts = {"subjects": "Subjects", "positives": f"Of them {shortened(outcome.task.classes[0], 24)}"}
     counts = {column: title for column, title in counts.items() if column in table}
     rates = [metric for metric in METRIC_NAMES if metric in table and metric != "auc"]
     first = ~table["factor"].duplicated()

@@ -46,7 +46,8 @@ def enrichment_section(outcome: Outcome) -> Section:
     features = len(outcome.task.sample.cohort.features)
     unsupervised = (
         f"The share of subjects who have the feature among the {TOP} largest coefficients of their own projection; "
-        f"{min(TOP / features, 1):.0%} would by chance. The ranking ignores the classes, so it need not reflect disease."
+        f"{min(TOP / features, 1):.0%} would by chance. "
+        "The ranking ignores the classes, so it need not reflect disease."
     )
     supervised = (
         "Each feature's coefficients, weighted by the decision tree's importance for each coordinate. An even share "

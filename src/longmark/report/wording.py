@@ -2,6 +2,7 @@
 
 from longmark import __version__
 from longmark.cohort import Cohort
+from longmark.report.canvas import FEW_CLASSES, shortened
 from longmark.study.methods import Method
 from longmark.study.reporting.verdict import listed
 from longmark.study.results import Results
@@ -45,11 +46,8 @@ def described(method: Method, cohort: Cohort) -> str:
     """One sentence on what a method is, and what it saw of this cohort."""
     if method.is_control:
         return f"`{method.name}` is {SOURCES[method.source]}."
-    model, measures = (
-        (MODELS[method.model_name], SOURCES[method.source])
-        if method.model_name
-        else (SOURCES[method.source], "the measures")
-    )
+    model = MODELS.get(method.model_name) or SOURCES[method.source]
+    measures = SOURCES[method.source] if method.model_name else "the measures"
     seen = [measures] * bool(len(cohort.features) and method.modality != "snp")
     seen += ["the genotypes"] * (cohort.genotypes is not None and method.modality != "mri")
     return f"`{method.name}` is {model}, using {', and '.join(seen)}{' alone' * (method.modality != 'both')}."
@@ -58,7 +56,15 @@ def described(method: Method, cohort: Cohort) -> str:
 def task_title(task: Task) -> str:
     if len(task.classes) == 2:
         return " against ".join(task.classes)
-    return listed(list(task.classes)) if len(task.classes) <= 5 else f"{len(task.classes)} classes"
+    return listed(list(task.classes)) if len(task.classes) <= FEW_CLASSES else f"{len(task.classes)} classes"
+
+
+def class_sizes(task: Task) -> str:
+    if len(task.classes) > FEW_CLASSES:
+        return f"{task.counts.min():,} to {task.counts.max():,} subjects a class"
+    return " · ".join(
+        f"{shortened(name, 40)}: {count:,}" for name, count in zip(task.classes, task.counts, strict=True)
+    )
 
 
 def task_definition(task: Task, results: Results) -> str:
@@ -92,7 +98,10 @@ def _design(results: Results) -> list[str]:
         f"An inner loop of up to {plan.options.inner_folds} folds tuned each method by AUC and calibrated its "
         "probabilities by Platt scaling. The predicted class was the one whose probability rose most above its share "
         "of the training subjects.",
-        *(f"{task_title(task)} ({task.sizes}). {task_definition(task, results)}" for task in plan.tasks),
+        *(
+            f"{task_title(task)}, in {len(task.labelled):,} subjects. {task_definition(task, results)}"
+            for task in plan.tasks
+        ),
         "Subjects outside a task served as unlabelled training data; test subjects never did."
         * any(len(task.unlabelled) for task in plan.tasks),
     ]

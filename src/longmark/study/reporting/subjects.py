@@ -38,6 +38,7 @@ def flow(task: Task) -> dict[str, int]:
     """The numbers of subjects and scans that were read, and of those in the task."""
     cohort, scans = task.sample.cohort, task.sample.scans.counts[task.labelled].sum()
     return {
+        "unread": sum(exclusion.count for exclusion in cohort.exclusions if exclusion.unit == "subject"),
         "subjects": len(cohort),
         "scans": len(cohort.visits.months),
         "outside": len(cohort) - len(task.labelled),
