@@ -2,7 +2,7 @@
 
 from dataclasses import fields, make_dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
 from cyclopts import Group, Parameter
 
@@ -12,7 +12,8 @@ from longmark.options.study import StudyOptions, TrainingOptions
 
 def _as_flags(options: type, title: str, position: int) -> Any:
     """A copy in which every field defaults to None, so that only the flags that were typed override --config."""
-    columns = [(field.name, Annotated[field.type | None, _negation(field.default)], None) for field in fields(options)]
+    kinds = get_type_hints(options)
+    columns = [(f.name, Annotated[kinds[f.name] | None, _negation(f.default)], None) for f in fields(options)]
     flags = make_dataclass(options.__name__, columns, kw_only=True)
     flags.__doc__, flags.__module__ = options.__doc__, __name__
     return Annotated[flags | None, Parameter(name="*", group=Group(title, sort_key=position))]
@@ -23,7 +24,9 @@ def _negation(default: object) -> Parameter:
 
 
 if TYPE_CHECKING:
-    Reading = Training = Study = Any
+    Study = StudyOptions | None
+    Training = TrainingOptions | None
+    Reading = ReadOptions | None
 else:
     Study = _as_flags(StudyOptions, "Comparison", 1)
     Training = _as_flags(TrainingOptions, "Task and training", 2)

@@ -64,7 +64,8 @@ def evaluate(
     folder = None
     if out is not None:
         folder = StudyFolder(out, study_record(replace(configuration, study=study), cohort), cohort.sources, overwrite)
-    results = Results(plan, study, run_plan(plan, folder and folder.checkpoints, jobs, scheduler, progress), skipped)
+    checkpoints = folder.checkpoints if folder else None
+    results = Results(plan, study, run_plan(plan, checkpoints, jobs, scheduler, progress), skipped)
     for note in results.notes:
         log.warning(note)
     if folder:

@@ -48,6 +48,9 @@ class LongitudinalEnricher(TransformerMixin, BaseEstimator):
         Only for `output="coordinates"`.
     """
 
+    mean_: np.ndarray
+    scale_: np.ndarray
+
     def __init__(
         self,
         n_components: int = 3,
@@ -100,7 +103,7 @@ class LongitudinalEnricher(TransformerMixin, BaseEstimator):
         check_settings(self.get_params())
         scans, offsets, names = _stack(X, None)
         self.n_features_in_ = scans.shape[1]
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if names is not None:
             self.feature_names_in_ = np.array(names, dtype=object)
         unchanged = np.zeros(scans.shape[1]), np.ones(scans.shape[1])

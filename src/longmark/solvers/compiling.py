@@ -21,10 +21,10 @@ def subroutine(function: Callable[..., Any]) -> Any:
     return _compile(function, no_cpython_wrapper=True)
 
 
-def _compile(function: Callable[..., Any], **options: bool) -> Any:
+def _compile(function: Callable[..., Any], **options: Any) -> Any:
     # Reordered sums let loops vectorise. The other fast-math flags would break the handling of NaN.
-    flags = {"reassoc", "contract", "nsz"}
-    return numba.njit(function, nogil=True, fastmath=flags, error_model="numpy", no_cfunc_wrapper=True, **options)
+    options |= {"fastmath": {"reassoc", "contract", "nsz"}, "no_cfunc_wrapper": True}
+    return numba.njit(function, nogil=True, error_model="numpy", **options)
 
 
 class _Announcer(event.Listener):

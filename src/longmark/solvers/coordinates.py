@@ -19,8 +19,7 @@ def principal_axes(X: np.ndarray, count: int) -> np.ndarray:
 
 def rotated(projections: np.ndarray, axes: np.ndarray) -> np.ndarray:
     """Each subject's W, turned to lie nearest the axes (orthogonal Procrustes); the axes themselves if W is empty."""
-    without_follow_ups = ~projections.any(axis=(1, 2))
-    projections = np.where(without_follow_ups[:, None, None], axes, projections)
+    projections = np.where(projections.any(axis=(1, 2), keepdims=True), projections, axes)
     left, _, right = np.linalg.svd(axes @ projections.transpose(0, 2, 1))
     return left @ right @ projections
 

@@ -9,13 +9,20 @@ MAX_STEPS = 100
 
 
 def fit_linear(
-    X: np.ndarray, y: np.ndarray, C: float, *, hinge: bool, start: np.ndarray | None = None, tol: float = 1e-4
+    X: np.ndarray,
+    y: np.ndarray,
+    C: float,
+    *,
+    hinge: bool,
+    balanced: bool = True,
+    start: np.ndarray | None = None,
+    tol: float = 1e-4,
 ) -> np.ndarray:
-    """The coefficients, then the intercept, for a boolean y with both classes given equal total weight.
+    """The coefficients, then the intercept, for a boolean y. `balanced` gives both classes equal total weight.
 
-    With `hinge` this is scikit-learn's `LinearSVC(C, class_weight="balanced")`, else its `LogisticRegression`.
+    With `hinge` this is scikit-learn's `LinearSVC`, else its `LogisticRegression`.
     """
-    share = y.mean()
+    share = y.mean() if balanced else 0.5
     cost = C / 2 / np.where(y, share, 1 - share)
     w = np.zeros(X.shape[1] + 1) if start is None else start.copy()
     _newton(writable(X), 2.0 * y - 1, cost, hinge, float(tol), w)

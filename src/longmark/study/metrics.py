@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from longmark.solvers.linear import fit_linear
+
 METRICS = ("auc", "accuracy", "balanced_accuracy", "sensitivity", "specificity", "f1_weighted", "brier")
 
 
@@ -47,10 +49,8 @@ def measure(y: np.ndarray, probabilities: np.ndarray, predicted: np.ndarray) -> 
 
 def calibration_slope(positive: np.ndarray, probability: np.ndarray) -> float:
     """The slope of a logistic regression of the outcome on the predicted log odds: below 1 means overconfident."""
-    from sklearn.linear_model import LogisticRegression
-
     if positive.all() or not positive.any():
         return float("nan")
     probability = probability.clip(1e-6, 1 - 1e-6)
     log_odds = np.log(probability / (1 - probability))
-    return float(LogisticRegression(C=1e4).fit(log_odds[:, None], positive).coef_[0, 0])
+    return float(fit_linear(log_odds[:, None], positive, 1e4, hinge=False, balanced=False)[0])

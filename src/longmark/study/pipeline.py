@@ -45,7 +45,7 @@ class Pipeline:
         parts = [np.zeros((len(sample), 0))]
         if self.source:
             parts.append((self.source.transform(sample) - self.mean) / self.scale)
-        if self.variants:
+        if self.variants and counts is not None:
             parts.append(self.variants.transform(counts))
         return np.hstack(parts)
 

@@ -39,7 +39,7 @@ def study_record(configuration: Configuration, cohort: Cohort) -> dict[str, Any]
     )
 
 
-def _paths(inputs: object) -> list[str] | None:
+def _paths(inputs: Any) -> list[str] | None:
     items = inputs if isinstance(inputs, list | tuple) else [inputs]
     return (
         [str(Path(item).resolve()) for item in items] if all(isinstance(i, str | os.PathLike) for i in items) else None

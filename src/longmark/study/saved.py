@@ -81,7 +81,7 @@ class TrainedModel:
         write_archive(self, path, KIND, FORMAT_VERSION)
 
 
-_RECORDS = (
+_RECORDS: tuple[Any, ...] = (
     *(TrainedModel, Ranges, Pipeline, Measures, Control, Preparation, Schedule, Regression, ComBat, Variants),
     *(Summaries, *REPRESENTATIONS.values(), Additive, Nodes, Calibration),
 )
@@ -96,7 +96,7 @@ def load_model(path: PathLike) -> TrainedModel:
         sound = False
     if not sound:
         raise InputError(f"{path} is damaged: its parts do not fit together. Copy or make it again.")
-    return model  # type: ignore[no-any-return]
+    return model
 
 
 def train(task: Task, method: Method, reading: ReadOptions, options: TrainingOptions) -> TrainedModel:

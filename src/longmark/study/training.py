@@ -164,7 +164,8 @@ class Training:
 
     def _importance(self, pipeline: Pipeline, problem: Problem) -> pd.Series:
         rows = problem.X[:: -(-len(problem.X) // IMPORTANCE_ROWS)]
-        importance = sum(pipeline.contributions(rows, target).abs().mean() for target in range(len(problem.targets)))
+        by_target = [pipeline.contributions(rows, target) for target in range(len(problem.targets))]
+        importance = pd.concat(by_target).abs().mean()
         if isinstance(pipeline.source, Measures) and isinstance(pipeline.source.representation, Coordinates):
             loadings = pipeline.source.representation.loadings(self.scans)
             by_region = importance.iloc[: len(loadings)].to_numpy() @ (

@@ -113,7 +113,8 @@ def _candidates(scans: Visits, y: np.ndarray) -> Iterator[Schedule]:
 
 def _busiest_months(months: np.ndarray, window: float) -> list[float]:
     """The centres of the windows that hold the most scans, in time order."""
-    months, centres = np.sort(months), []
+    months = np.sort(months)
+    centres: list[float] = []
     while len(months) and len(centres) < MAX_SLOTS:
         crowd = np.searchsorted(months, months + window, "right") - np.searchsorted(months, months - window)
         core = np.searchsorted(months, months + window / 2, "right") - np.searchsorted(months, months - window / 2)

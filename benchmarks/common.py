@@ -1,0 +1,40 @@
+"""What the benchmarks share."""
+
+import importlib
+import logging
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+
+logging.getLogger("longmark").setLevel(logging.ERROR)
+
+
+def shared_folder():
+    """The folder that holds reference/ and data/tasks/, from the first argument."""
+    if len(sys.argv) < 2 or not Path(sys.argv[1], "reference").is_dir():
+        sys.exit(f"Usage: python {sys.argv[0]} FOLDER, where FOLDER holds reference/ and data/tasks/")
+    return Path(sys.argv[1])
+
+
+def reference(name):
+    sys.path.insert(0, str(shared_folder() / "reference"))
+    return importlib.import_module(name)
+
+
+def timed(function, *arguments, **keywords):
+    started = time.perf_counter()
+    result = function(*arguments, **keywords)
+    return time.perf_counter() - started, result
+
+
+def median_time(function, repeats):
+    return sorted(timed(function)[0] for _ in range(repeats))[repeats // 2]
+
+
+def show(title, rows):
+    """Print a Markdown table."""
+    table = pd.DataFrame(rows).fillna("").map(lambda cell: f"{cell:.3f}" if isinstance(cell, float) else str(cell))
+    lines = [table.columns, ["---"] * table.shape[1], *table.to_numpy()]
+    print(f"\n### {title}\n\n" + "\n".join(f"| {' | '.join(line)} |" for line in lines), flush=True)

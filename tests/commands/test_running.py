@@ -1,0 +1,114 @@
+"""The same results on one core, on several, on a cluster, and after an interruption."""
+
+import errno
+import os
+import signal
+import time
+
+import pandas as pd
+import pytest
+from cohorts import tidy
+
+import longmark
+from longmark import InputError
+from longmark.study import running
+
+OPTIONS = {"methods": "auto,enriched+ss-hmfss", "folds": 3, "repeats": 2, "inner_folds": 2, "permutations": 1}
+
+
+@pytest.fixture(scope="module")
+def table():
+    return tidy({"AD": [0, 6], "CN": [0, 6], None: [0]}, effect=0.6)
+
+
+@pytest.fixture(scope="module")
+def expected(table):
+    return longmark.evaluate(table, jobs=1, **OPTIONS)
+
+
+@pytest.fixture(autouse=True)
+def no_report(monkeypatch):
+    monkeypatch.setattr("longmark.report.write_report", lambda *arguments: None)
+
+
+def assert_same(results, expected):
+    for name in results.TABLES:
+        pd.testing.assert_frame_equal(getattr(results, name), getattr(expected, name), check_exact=True)
+
+
+def interrupt_after(folds):
+    def progress(done, total):
+        if done == folds:
+            raise KeyboardInterrupt
+
+    return progress
+
+
+@pytest.mark.parametrize("jobs", [None, 2])
+def test_more_cores_give_the_same_results(table, expected, jobs):
+    assert_same(longmark.evaluate(table, jobs=jobs, **OPTIONS), expected)
+
+
+def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(table, expected):
+    distributed = pytest.importorskip("distributed")
+    settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(**settings) as cluster, distributed.Client(cluster) as client:
+        victim = next(iter(client.run(os.getpid).values()))
+
+        def kill_midway(done, total):
+            if done == 2:
+                os.kill(victim, signal.SIGKILL)
+                time.sleep(0.2)
+
+        assert_same(
+            longmark.evaluate(table, scheduler=cluster.scheduler_address, progress=kill_midway, **OPTIONS), expected
+        )
+        assert_same(longmark.evaluate(table, scheduler=client, **OPTIONS), expected)
+
+
+def test_an_interrupted_study_resumes(table, expected, tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        longmark.evaluate(table, tmp_path, jobs=1, progress=interrupt_after(4), **OPTIONS)
+    next(tmp_path.rglob("*.zip")).write_bytes(b"cut short")
+    seen = []
+    assert_same(
+        longmark.evaluate(table, tmp_path, jobs=1, progress=lambda done, _: seen.append(done), **OPTIONS), expected
+    )
+    assert seen[0] == 3
+    assert not list(tmp_path.rglob("*.zip"))
+
+
+def test_a_full_disk_loses_no_finished_fold(table, expected, tmp_path, monkeypatch):
+    def full(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patched:
+        patched.setattr("longmark.study.folder.write_table", full)
+        with pytest.raises(OSError, match="No space"):
+            longmark.evaluate(table, tmp_path, jobs=1, **OPTIONS)
+    monkeypatch.delattr(running, "run_fold")
+    assert_same(longmark.evaluate(table, tmp_path, jobs=1, **OPTIONS), expected)
+
+
+@pytest.mark.parametrize("change", ["value", "label", "option"])
+def test_changed_inputs_or_options_reuse_no_fold(table, tmp_path, change):
+    with pytest.raises(KeyboardInterrupt):
+        longmark.evaluate(table, tmp_path, jobs=1, progress=interrupt_after(1), **OPTIONS)
+    other, seen = table.copy(), []
+    other.loc[0, "f0"] += change == "value"
+    other.loc[:1, "label"] = "CN" if change == "label" else "AD"
+    options = OPTIONS | {"permutations": 0 if change == "option" else 1}
+    longmark.evaluate(other, tmp_path, jobs=1, progress=lambda done, _: seen.append(done), **options)
+    assert seen[0] == 0
+
+
+def test_another_study_is_overwritten_only_on_request(table, tmp_path):
+    options = {"methods": "mean+svm", "repeats": 1, "jobs": 1}
+    longmark.evaluate(table, tmp_path, **options)
+    before = (tmp_path / "metrics.csv").read_bytes()
+    longmark.evaluate(table, tmp_path, **options)
+    with pytest.raises(InputError, match="from another study"):
+        longmark.evaluate(table, tmp_path, seed=1, **options)
+    assert (tmp_path / "metrics.csv").read_bytes() == before
+    longmark.evaluate(table, tmp_path, seed=1, overwrite=True, **options)
+    assert (tmp_path / "metrics.csv").read_bytes() != before
