@@ -55,7 +55,7 @@ def test_odd_names_stay_text(odd, odd_names, page_of):
     assert "<b>north</b>" in page.text
     assert "Simulated" not in page.text
     assert {name for name in odd_names if len(name) < 40} < set(page.labels("The leading features"))
-    assert sum(label.startswith("_長") for label in page.labels("ROC")) == 1
+    assert sum("_長" in label for label in page.labels("ROC")) == 1
     assert "Importance by region" not in page.figures
 
 

@@ -41,12 +41,11 @@ def discrimination(curves: Sequence[tuple[str, np.ndarray, bool]], calibration: 
     for k, (label, hits, is_control) in enumerate(curves):
         colour = GREY if is_control else PALETTE[k * named]
         style: dict[str, Any] = {"linestyle": DASHES[k], "zorder": 9 - k} if named else {"linewidth": 0.7, "alpha": 0.6}
-        left.plot([0, *FALSE_ALARMS], [0, *hits], color=colour, label=shortened(label, 44), clip_on=False, **style)
+        entry = " " + shortened(label, 44)  # a legend would skip a label that starts with an underscore
+        left.plot([0, *FALSE_ALARMS], [0, *hits], color=colour, label=entry, clip_on=False, **style)
     left.set(title="ROC", xlabel="1 \N{MINUS SIGN} specificity", ylabel="Sensitivity")
     if named:
-        lines = left.lines[1:]  # given outright, since matplotlib would skip a label that starts with an underscore
-        labels = [str(line.get_label()) for line in lines]
-        left.legend(lines, labels, loc="upper left", bbox_to_anchor=(-0.2, -0.19), ncols=2, handlelength=2.6)
+        left.legend(loc="upper left", bbox_to_anchor=(-0.2, -0.19), ncols=2, handlelength=2.6)
     right.vlines(calibration["predicted"], calibration["low"], calibration["high"], color=BLUE, linewidth=0.8)
     right.plot(calibration["predicted"], calibration["observed"], "o-", color=BLUE, clip_on=False)
     title = "Calibration" + f" (slope {slope:z.2f})" * bool(np.isfinite(slope))

@@ -63,7 +63,7 @@ def _paired(outcome: Outcome, shown: list[str]) -> list[Table]:
         for test in tests.itertuples()
     ]
     caption = (
-        "Paired over the same folds. The p-values allow for the number of comparisons and the intervals do not, "
+        "Paired over the same folds. The p-values allow for every pair of methods and the intervals do not, "
         "so an interval can leave out 0 where p is above 0.05."
     )
     header = ["Against", "Difference in AUC", "95% interval", "Adjusted p"]

@@ -47,10 +47,10 @@ def described(method: Method, cohort: Cohort) -> str:
     if method.is_control:
         return f"`{method.name}` is {SOURCES[method.source]}."
     model = MODELS.get(method.model_name) or SOURCES[method.source]
-    measures = SOURCES[method.source] if method.model_name else "the measures"
-    seen = [measures] * bool(len(cohort.features) and method.modality != "snp")
-    seen += ["the genotypes"] * (cohort.genotypes is not None and method.modality != "mri")
-    return f"`{method.name}` is {model}, using {', and '.join(seen)}{' alone' * (method.modality != 'both')}."
+    measures = SOURCES[method.source] if method.model_name else "measures"
+    seen = ["genotypes"] * (cohort.genotypes is not None and method.modality != "mri")
+    seen += [measures] * bool(len(cohort.features) and method.modality != "snp")
+    return f"`{method.name}` is {model}, using {listed(seen)}{' alone' * (method.modality != 'both')}."
 
 
 def task_title(task: Task) -> str:

@@ -61,7 +61,8 @@ def _lead(outcome: Outcome) -> list[Finding]:
     if close.empty:
         return [Finding(question, "Yes", f"It beat every other method. Nearest: {_difference(tests.iloc[0])}.")]
     beaten = tests[tests["verdict"] > 0]
-    reason = f"This study cannot tell it apart from {_references(close)}."
+    allowance = ", once every pair of methods is allowed for" * bool((close["low"] > 0).all())
+    reason = f"This study cannot tell it apart from {_references(close)}{allowance}."
     return [Finding(question, NOT_SHOWN, reason + f" It beat {_references(beaten)}." * bool(len(beaten)))]
 
 
@@ -105,8 +106,10 @@ def _genotypes(outcome: Outcome) -> list[Finding]:
     if not sample.genotyped[outcome.task.labelled].any():
         return [Finding(question, NOT_TESTED, "The study used no genotypes.")]
     finding = _gain(question, outcome.tests("genotypes"), "No model ran both with and without them.")
-    if finding.answer == "Yes" and (sample.cohort.features["kind"] == "demographic").any():
-        finding = Finding(question, "Unclear", finding.reason + " The latter also lacks the demographic features.")
+    demographic = list(sample.cohort.features.query("kind == 'demographic'").index)
+    if finding.answer == "Yes" and demographic:
+        doubt = f" The gain could also come from {listed(demographic)}, which the latter lacks too."
+        finding = Finding(question, "Unclear", finding.reason + doubt)
     return [finding]
 
 
