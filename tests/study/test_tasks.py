@@ -1,10 +1,13 @@
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from cohorts import task_of, tidy
+from sklearn.model_selection import RepeatedStratifiedKFold
 
 from longmark import InputError
+from longmark.study.splits import outer_folds
 
 ADNI = Path(__file__).parents[1] / "fixtures" / "adni"
 HISTORIES = {
@@ -87,3 +90,11 @@ def test_the_default_positive_class(counts, classes):
 def test_impossible_tasks_name_the_cause(schedules, name, message):
     with pytest.raises(InputError, match=message):
         task_of(tidy(schedules, subjects=2), name)
+
+
+def test_folds_are_those_of_scikit_learn():
+    table = tidy(dict.fromkeys(["AD", "MCI", "CN"], (0,)), subjects=23)
+    task = task_of(table.assign(label=np.random.default_rng(0).permutation(table["label"]))[:-4])
+    splits = RepeatedStratifiedKFold(n_splits=5, n_repeats=3, random_state=7).split(task.y, task.y)
+    tests = [np.flatnonzero(fold_of == fold).tolist() for fold_of in outer_folds(task, 5, 3, 7) for fold in range(5)]
+    assert tests == [test.tolist() for _, test in splits]

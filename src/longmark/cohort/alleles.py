@@ -19,28 +19,37 @@ Alleles = tuple[str, str]
 
 @dataclass(frozen=True)
 class Aligned:
-    """Genotypes in a model's terms.
+    """Genotypes in a model's terms. `matches` is from `match_variants`."""
 
-    Attributes
-    ----------
-    counts : (subjects, trained variants) float32 counts of the trained allele; NaN where unusable.
-    status : for each trained variant, "same", "swapped" (the other allele was counted) or "flipped" (the other strand),
-        which are usable; or "ambiguous" (the letters cannot tell which), "absent" or "mismatched" (other alleles).
-    """
+    genotypes: Genotypes
+    matches: pd.DataFrame
 
-    counts: np.ndarray
-    status: np.ndarray
+    @property
+    def status(self) -> np.ndarray:
+        """For each trained variant, whether it can be used.
+
+        It can if "same", "swapped" (the other allele was counted) or "flipped" (the other strand); not if "ambiguous"
+        (the letters cannot tell which), "absent" or "mismatched" (other alleles).
+        """
+        return self.matches["status"].to_numpy(dtype=object)
+
+    @property
+    def counts(self) -> np.ndarray:
+        """Subjects x trained variants: float32 counts of the trained allele, and NaN where unusable."""
+        usable = self.matches[self.matches["status"].isin(USABLE)]
+        counts = np.full((len(self.genotypes.samples), len(self.matches)), np.nan, dtype=np.float32)
+        if len(usable):
+            found = self.genotypes.read(usable["column"].to_numpy())
+            counts[:, usable.index] = np.where(usable["reverse"], 2 - found, found)
+        return counts
+
+    def take(self, subjects: np.ndarray) -> Aligned:
+        return Aligned(self.genotypes.take(subjects), self.matches)
 
 
 def align(trained: pd.DataFrame, genotypes: Genotypes, same_strand: bool = False) -> Aligned:
-    """Count the trained alleles in new genotypes. `same_strand` vouches for the variants whose strand is ambiguous."""
-    matches = match_variants(trained, genotypes.variants, same_strand)
-    usable = matches[matches["status"].isin(USABLE)]
-    counts = np.full((len(genotypes.samples), len(trained)), np.nan, dtype=np.float32)
-    if len(usable):
-        found = genotypes.read(usable["column"].to_numpy())
-        counts[:, usable.index] = np.where(usable["reverse"], 2 - found, found)
-    return Aligned(counts, matches["status"].to_numpy(dtype=object))
+    """Find the trained alleles in new genotypes. `same_strand` vouches for the variants whose strand is ambiguous."""
+    return Aligned(genotypes, match_variants(trained, genotypes.variants, same_strand))
 
 
 def match_variants(reference: pd.DataFrame, variants: pd.DataFrame, same_strand: bool = False) -> pd.DataFrame:

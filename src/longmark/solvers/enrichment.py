@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from longmark.errors import InputError
 from longmark.solvers.compiling import kernel, subroutine
 from longmark.solvers.jacobi import diagonalize
 from longmark.solvers.threads import spread
 from longmark.solvers.vectors import add_scaled, dot, writable
 
+MAX_VISITS = 200  # the time grows with their cube
 LANES = 72
 RANK_TOLERANCE = 1e-12
 SMOOTHING = 1e-8  # the paper's delta, relative to the mean squared norm of the scans
@@ -40,6 +42,8 @@ def enrich(
 ) -> Enrichment:
     """Solve every subject of `(scans - mean) / scale`; subject i owns rows `offsets[i]:offsets[i + 1]`."""
     follow_ups = np.diff(offsets) - 1
+    if follow_ups.max(initial=0) >= MAX_VISITS:
+        raise InputError(f"A subject has {follow_ups.max() + 1:,} scans, and enrichment takes at most {MAX_VISITS}.")
     subjects, features = len(follow_ups), scans.shape[1]
     detailed = subjects if details else 0
     result = Enrichment(
@@ -153,7 +157,7 @@ def _minimize_ratio(
 
     for lane in range(lanes):
         origin[lane] = lane
-    _squared_gaps(frame, 0, dims, 0, live, gaps)
+    _squared_gaps(frame, dims, np.int64(0), live, gaps)  # a literal would compile it again
     for i in range(n):
         _power(gaps[i, i], p, live, affinity[i, i])
         for j in range(i):
@@ -175,7 +179,7 @@ def _minimize_ratio(
                     _add_product(entry, 1.0, weighted[k, i], frame[other, i], live)
         diagonalize(M, frame, live)
 
-        _squared_gaps(frame, 0, min(r, dims), r, live, gaps)
+        _squared_gaps(frame, min(r, dims), r, live, gaps)
         for lane in range(live):
             f[lane], g[lane] = 0.0, 0.0
         for i in range(n):
@@ -223,14 +227,14 @@ def _minimize_ratio(
 
 
 @subroutine
-def _squared_gaps(frame: np.ndarray, first: int, last: int, residual_from: int, live: int, gaps: np.ndarray) -> None:
-    """Smoothed squared distances between scans along directions `first:last`, and residual norms on the diagonal."""
+def _squared_gaps(frame: np.ndarray, along: int, residual_from: int, live: int, gaps: np.ndarray) -> None:
+    """Smoothed squared distances between scans along the first directions, and residual norms on the diagonal."""
     for i in range(len(gaps)):
         for j in range(i + 1):
             for lane in range(live):
                 gaps[i, j, lane] = SMOOTHING
         for j in range(i):
-            for k in range(first, last):
+            for k in range(along):
                 for lane in range(live):
                     gaps[i, j, lane] += (frame[k, i, lane] - frame[k, j, lane]) ** 2
         for k in range(residual_from, len(frame)):

@@ -12,11 +12,10 @@ import numpy as np
 
 from longmark.solvers.compiling import kernel, subroutine
 from longmark.solvers.vectors import add_scaled, dot, writable
+from longmark.solvers.working_set import add_gram, choose_working_set, descend, working_hessian
 
-NEAR_ENTRY = 0.85  # features this close to entering join the working set early, which saves rebuilding it
-MAX_SWEEPS = 2000
+MAX_ROUNDS = 500
 MAX_DRIFT = 0.3  # an older Hessian still gives descent while no weight has moved by more than this share
-TILE = 1024  # rows at a time, so that the working set stays in cache
 
 
 class Level(NamedTuple):
@@ -95,52 +94,35 @@ def _alternate(
         solved, drift = False, 0.0
         for i in range(n):
             drift = max(drift, abs(a[i] - hessian_weights[i]) / (hessian_weights[i] + 1e-12))
-        for _ in range(MAX_SWEEPS):
+        for _ in range(MAX_ROUNDS):
             intercept = _intercept(f, target, a)
-            _field(f, a, groups, affinity, 0, field)
+            _field(f, a, groups, affinity, field)
             for i in range(rows):
                 pull[i] = a[i] * (degree[groups[i]] * a[i] * f[i] - field[groups[i]])
             for i in range(n):
                 pull[i] -= a[i] * a[i] * (target[i] - f[i] - intercept) / n
-            steepest, active, stale = 0.0, 0, False
+            stale, crowded = False, False
             for j in range(d):
                 slope[j] = dot(columns[j], pull)  # half the gradient
-                if w[j] == 0:
-                    steepest = max(steepest, abs(slope[j]))
-                else:
-                    active += 1
                 stale |= member[j] == 0 and (w[j] != 0 or abs(slope[j]) > bound * (1 + 1e-9))
             if solved and not stale:
                 break
-
-            crowded = False
             if stale:
-                # Correlated features all look useful until the best are in, so the set only doubles.
-                cut, size = NEAR_ENTRY * bound, d + 1
-                while size > min(d, 2 * active + 40):
-                    size = 0
-                    for j in range(d):
-                        member[j] = w[j] != 0 or abs(slope[j]) >= cut
-                        working[size] = j
-                        size += int(member[j])
-                    if steepest - cut <= 1e-9 * steepest:
-                        break
-                    crowded |= size > 2 * active + 40
-                    cut += (steepest - cut) / 8
+                size, crowded = choose_working_set(w, slope, bound, member, working)
                 fixed, sums = np.zeros((size, size)), np.zeros((last + 2, size))
                 for i in range(n, rows):
                     pull[i] = a[i] * a[i] * degree[groups[i]]
-                _add_gram(columns, working, pull, n, rows, fixed)
+                add_gram(columns, working, pull, n, rows, fixed)
                 for p in range(size):
                     for i in range(n, rows):
                         sums[groups[i], p] += a[i] * columns[working[p], i]
                 drift = np.inf
             if drift > MAX_DRIFT:
-                hessian, drift = _hessian(columns, working, a, target, degree, affinity, fixed, sums), 0.0
+                hessian, drift = working_hessian(columns, working, a, target, degree, affinity, fixed, sums), 0.0
                 for i in range(n):
                     hessian_weights[i] = a[i]
 
-            change, moved = _descend(hessian, working, slope, w, bound, 1e-3 if crowded else precision), 0.0
+            change, moved = descend(hessian, working, slope, w, bound, 1e-3 if crowded else precision), 0.0
             for p in range(size):
                 if change[p] != 0:
                     add_scaled(f, change[p], columns[working[p]])
@@ -150,10 +132,10 @@ def _alternate(
                 intercept = _intercept(f, target, a)
                 break  # a feature that has only now begun to matter is found by the next step
 
-        _field(f, a, groups, affinity, n, field)
+        _field(f[n:], a[n:], groups[n:], affinity, field)
         for group in (0, last):
             _reweigh(f, intercept, target, groups, group, degree[group], affinity[0, 0], field[group], smoothing, a)
-        _field(f, a, groups, affinity, 0, field)
+        _field(f, a, groups, affinity, field)
         value = 0.0
         for i in range(rows):
             value += a[i] * f[i] * (degree[groups[i]] * a[i] * f[i] - field[groups[i]])
@@ -177,112 +159,13 @@ def _intercept(f: np.ndarray, target: np.ndarray, a: np.ndarray) -> float:
 
 
 @subroutine
-def _field(f: np.ndarray, a: np.ndarray, groups: np.ndarray, affinity: np.ndarray, first: int, out: np.ndarray) -> None:
-    """For each group, the affinity-weighted sum of u over the rows from `first` on."""
+def _field(f: np.ndarray, a: np.ndarray, groups: np.ndarray, affinity: np.ndarray, out: np.ndarray) -> None:
+    """For each group, the affinity-weighted sum of u."""
     totals = np.zeros(len(out))
-    for i in range(first, len(f)):
+    for i in range(len(f)):
         totals[groups[i]] += a[i] * f[i]
     for group in range(len(out)):
         out[group] = dot(affinity[group], totals)
-
-
-@subroutine
-def _hessian(
-    columns: np.ndarray,
-    working: np.ndarray,
-    a: np.ndarray,
-    target: np.ndarray,
-    degree: np.ndarray,
-    affinity: np.ndarray,
-    fixed: np.ndarray,
-    fixed_sums: np.ndarray,
-) -> np.ndarray:
-    """Half the Hessian in the working set's coefficients, with the intercept solved out."""
-    size, n, last = len(fixed), len(target), len(degree) - 1
-    hessian, sums, weights = np.zeros((size, size)), np.zeros((last + 2, size)), np.zeros((4, n))
-    for i in range(n):
-        weights[int(target[i] > 0), i] = a[i]
-        weights[2, i] = a[i] * a[i]
-        weights[3, i] = a[i] * a[i] * (1 / n + degree[last if target[i] > 0 else 0])
-    _add_gram(columns, working, weights[3], 0, n, hessian)
-    mass = dot(weights[0], weights[0]) + dot(weights[1], weights[1])
-    for p in range(size):
-        for weighting, row in enumerate((0, last, last + 1)):
-            sums[row, p] = dot(weights[weighting], columns[working[p]])
-    for group in range(last + 1):
-        add_scaled(sums[group], 1.0, fixed_sums[group])
-    for p in range(size):
-        lower = hessian[p, : p + 1]
-        add_scaled(lower, 1.0, fixed[p, : p + 1])
-        add_scaled(lower, -sums[last + 1, p] / (mass * n), sums[last + 1, : p + 1])
-        for group in range(last + 1):
-            coupling = 0.0
-            for other in range(last + 1):
-                coupling += affinity[group, other] * sums[other, p]
-            add_scaled(lower, -coupling, sums[group, : p + 1])
-    for p in range(size):
-        for q in range(p):
-            hessian[q, p] = hessian[p, q]
-    return hessian
-
-
-@subroutine
-def _add_gram(
-    columns: np.ndarray, working: np.ndarray, weights: np.ndarray, first: int, stop: int, gram: np.ndarray
-) -> None:
-    """Add X' diag(weights) X over rows `first:stop` to the lower triangle, two by four entries at a time."""
-    size = len(gram)
-    scaled, block = np.zeros((2, min(TILE, stop - first))), np.zeros((2, 4))
-    for low in range(first, stop, TILE):
-        high = min(low + TILE, stop)
-        tile = weights[low:high]
-        for p in range(0, size, 2):
-            for row in range(2):
-                x = columns[working[min(p + row, size - 1)], low:high]
-                for i in range(len(x)):
-                    scaled[row, i] = tile[i] * x[i]
-            for q in range(0, p + 2, 4):
-                x0, x1 = columns[working[min(q, size - 1)], low:high], columns[working[min(q + 1, size - 1)], low:high]
-                x2 = columns[working[min(q + 2, size - 1)], low:high]
-                x3 = columns[working[min(q + 3, size - 1)], low:high]
-                s0 = s1 = s2 = s3 = t0 = t1 = t2 = t3 = 0.0
-                for i in range(len(x0)):
-                    s, t = scaled[0, i], scaled[1, i]
-                    s0, s1, s2, s3 = s0 + s * x0[i], s1 + s * x1[i], s2 + s * x2[i], s3 + s * x3[i]
-                    t0, t1, t2, t3 = t0 + t * x0[i], t1 + t * x1[i], t2 + t * x2[i], t3 + t * x3[i]
-                block[0, 0], block[0, 1], block[0, 2], block[0, 3] = s0, s1, s2, s3
-                block[1, 0], block[1, 1], block[1, 2], block[1, 3] = t0, t1, t2, t3
-                for row in range(min(2, size - p)):
-                    for column in range(min(4, size - q)):
-                        gram[p + row, q + column] += block[row, column]
-
-
-@subroutine
-def _descend(
-    hessian: np.ndarray, working: np.ndarray, slope: np.ndarray, w: np.ndarray, bound: float, precision: float
-) -> np.ndarray:
-    """Coordinate descent on the working set. Updates w and returns its change."""
-    size = len(hessian)
-    gradient, inverse, change = np.zeros(size), np.zeros(size), np.zeros(size)
-    for p in range(size):
-        gradient[p] = slope[working[p]]
-        inverse[p] = 1 / hessian[p, p] if hessian[p, p] > 1e-14 else 0.0
-    for _ in range(MAX_SWEEPS):
-        largest = 0.0
-        for p in range(size):
-            old = w[working[p]]
-            free = hessian[p, p] * old - gradient[p]
-            new = (free - min(max(free, -bound), bound)) * inverse[p]
-            if new != old:
-                move = new - old
-                for q in range(size):
-                    gradient[q] += move * hessian[p, q]
-                w[working[p]] = new
-                change[p] += move
-                largest = max(largest, hessian[p, p] * move * move)
-        if largest <= precision * precision:
-            break
-    return change
 
 
 @subroutine

@@ -11,7 +11,7 @@ from longmark.study.predictors import Predictor
 from longmark.study.sample import Sample
 from longmark.study.steps.calibration import Calibration
 from longmark.study.steps.controls import Control
-from longmark.study.steps.preparation import Preparation
+from longmark.study.steps.preparation import Preparation, Scans
 from longmark.study.steps.representations import Representation
 from longmark.study.steps.variants import Variants
 
@@ -25,7 +25,11 @@ class Measures:
     kept: np.ndarray
 
     def transform(self, sample: Sample) -> np.ndarray:
-        return self.representation.transform(self.preparation.transform(sample))[:, self.kept]
+        return self.represent(self.preparation.transform(sample))
+
+    def represent(self, scans: Scans) -> np.ndarray:
+        X = self.representation.transform(scans)
+        return X if len(self.kept) == X.shape[1] else X.take(self.kept, axis=1)
 
 
 @dataclass(frozen=True)

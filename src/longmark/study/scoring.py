@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from longmark.cohort import Cohort
-from longmark.cohort.alleles import USABLE, align
+from longmark.cohort.alleles import USABLE, Aligned, align
 from longmark.errors import InputError
 from longmark.options.study import TrainingOptions
 from longmark.solvers.threads import serial_blas, spread
@@ -31,20 +31,25 @@ def score(
     """The predictions, and their explanations if asked for. Each subject's depend on that subject alone."""
     sample = until(cohort, model.landmark)
     _check_units(model, sample)
-    size = max(
-        1, BLOCK_VALUES * len(cohort) // max(cohort.visits.values.size, len(cohort) * len(model.pipeline.sources))
-    )
+    aligned = _aligned(model, cohort, same_strand)
+    size = BLOCK_VALUES // max(cohort.visits.values.size // len(cohort), len(model.pipeline.sources)) + 1
 
-    def score_block(first: int) -> tuple[pd.DataFrame, pd.DataFrame, np.ndarray | None]:
-        block = sample.take(np.arange(first, min(first + size, len(sample))))
-        counts, status = _allele_counts(model, block, same_strand)
+    def score_block(first: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+        members = np.arange(first, min(first + size, len(sample)))
+        block, counts = sample.take(members), None
+        if model.variants is not None:
+            counts = aligned.take(members).counts if aligned else np.full((len(block), len(model.variants)), np.nan)
         columns = model.pipeline.columns(block, counts)
         predictions = _predictions(model, block, columns, counts)
-        return predictions, _explanations(model, predictions, columns) if explain else pd.DataFrame(), status
+        return predictions, _explanations(model, predictions, columns) if explain else pd.DataFrame()
 
     with serial_blas():
-        predictions, explanations, statuses = zip(*spread(score_block, range(0, len(sample), size)), strict=True)
-    _report(model, cohort, sample, statuses[0])
+        predictions, explanations = zip(*spread(score_block, range(0, len(sample), size)), strict=True)
+    used = model.preparation.schedule.apply(sample.scans) if model.preparation else sample.scans
+    if unused := len(cohort.visits.months) - len(used.months):
+        landmark = "" if model.landmark is None else f", up to month {model.landmark:g}"
+        schedule = model.preparation.schedule if model.preparation else "every scan"
+        log.warning("As in training, the model uses %s%s. That leaves out %d scans.", schedule, landmark, unused)
     return pd.concat(predictions, ignore_index=True), pd.concat(explanations, ignore_index=True)
 
 
@@ -65,7 +70,7 @@ def validate(model: TrainedModel, cohort: Cohort, predictions: pd.DataFrame) -> 
     members = [np.flatnonzero(y == label) for label in range(len(model.classes))]
     draws = (
         np.concatenate([random.choice(rows, len(rows)) for rows in members])
-        for _ in range(np.clip(10**7 // len(y), 20, 500))
+        for _ in range(np.clip(2 * 10**6 // len(y), 20, 500))
     )
     resampled = pd.DataFrame(measure(y[rows], probabilities[rows], predicted[rows]) for rows in draws)
     observed = measure(y, probabilities, predicted) | {
@@ -84,20 +89,21 @@ def _check_units(model: TrainedModel, sample: Sample) -> None:
         model.head_size_range.refuse_other_units(sample.head_sizes[:, None])
 
 
-def _allele_counts(
-    model: TrainedModel, sample: Sample, same_strand: bool
-) -> tuple[np.ndarray | None, np.ndarray | None]:
-    if model.variants is None:
-        return None, None
-    if (genotypes := sample.genotypes) is None:
-        return np.full((len(sample), len(model.variants)), np.nan), None
-    aligned = align(model.variants, genotypes, same_strand)
-    if np.mean(aligned.status == "ambiguous") > 0.5 and not same_strand:
+def _aligned(model: TrainedModel, cohort: Cohort, same_strand: bool) -> Aligned | None:
+    if model.variants is None or cohort.genotypes is None:
+        return None
+    aligned = align(model.variants, cohort.genotypes, same_strand)
+    status = aligned.status
+    if np.mean(status == "ambiguous") > 0.5 and not same_strand:
         raise InputError(
             "The strand of most of the model's variants cannot be told from these files. Give genotypes that name "
             "both alleles, or add --same-strand if they are on the training strand."
         )
-    return aligned.counts, aligned.status
+    log.info("Variants: %s.", ", ".join(f"{count} {name}" for name, count in Counter(status).most_common()))
+    if unusable := int((~np.isin(status, USABLE)).sum()):
+        advice = " If these genotypes are on the training strand, add --same-strand." * ("ambiguous" in status)
+        log.warning("%d of %d variants are unusable and count as the training mean.%s", unusable, len(status), advice)
+    return aligned
 
 
 def _predictions(model: TrainedModel, sample: Sample, columns: np.ndarray, counts: np.ndarray | None) -> pd.DataFrame:
@@ -164,18 +170,3 @@ def _explanations(model: TrainedModel, predictions: pd.DataFrame, columns: np.nd
         return pd.DataFrame(columns=["subject", "towards", "feature", "contribution"])
     explanations = pd.concat(tables).sort_index(kind="stable")
     return explanations[explanations["contribution"].abs() > 1e-9]
-
-
-def _report(model: TrainedModel, cohort: Cohort, sample: Sample, status: np.ndarray | None) -> None:
-    used = model.preparation.schedule.apply(sample.scans) if model.preparation else sample.scans
-    if unused := len(cohort.visits.months) - len(used.months):
-        landmark = "" if model.landmark is None else f", up to month {model.landmark:g}"
-        schedule = model.preparation.schedule if model.preparation else "every scan"
-        log.info("As in training, the model uses %s%s. That leaves out %d scans.", schedule, landmark, unused)
-    if status is not None:
-        log.info("Variants: %s.", ", ".join(f"{count} {name}" for name, count in Counter(status).most_common()))
-        if unusable := int((~np.isin(status, USABLE)).sum()):
-            advice = " If these genotypes are on the training strand, add --same-strand." * ("ambiguous" in status)
-            log.warning(
-                "%d of %d variants are unusable and count as the training average.%s", unusable, len(status), advice
-            )

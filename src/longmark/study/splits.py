@@ -60,17 +60,22 @@ def shuffled_donors(task: Task, random: np.random.Generator) -> np.ndarray:
 
 
 def _assign(y: np.ndarray, groups: np.ndarray | None, folds: int, random: np.random.RandomState) -> np.ndarray:
-    from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
-
     fold_of = np.zeros(len(y), dtype=np.int64)
     if groups is None:
-        splits = StratifiedKFold(folds, shuffle=True, random_state=random).split(y, y)
-    else:
-        distinct, codes = np.unique(groups, return_inverse=True)
-        if len(distinct) < folds:
-            return codes
-        # Renaming the groups varies the repeats. The splitter's own shuffle loses the strata before scikit-learn 1.8.
-        splits = StratifiedGroupKFold(folds).split(y, y, random.permutation(len(distinct))[codes])
+        # The folds of scikit-learn's StratifiedKFold, without the second that its import adds to every command.
+        dealt = 0
+        for members in (np.flatnonzero(y == label) for label in pd.unique(y)):
+            fold_of[members] = random.permutation(np.sort(np.arange(dealt, dealt + len(members)) % folds))
+            dealt += len(members)
+        return fold_of
+
+    from sklearn.model_selection import StratifiedGroupKFold
+
+    distinct, codes = np.unique(groups, return_inverse=True)
+    if len(distinct) < folds:
+        return codes
+    # Renaming the groups varies the repeats.
+    splits = StratifiedGroupKFold(folds).split(y, y, random.permutation(len(distinct))[codes])
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # callers check that every class is covered
         for fold, (_, test) in enumerate(splits):
             fold_of[test] = fold

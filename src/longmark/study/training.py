@@ -119,7 +119,7 @@ class Training:
             names, blocks = representation.describe(list(cohort.features.index))
             unwanted = cohort.features.index[self.preparation.demographic & (method.modality == "mri")]
             source = Measures(self.preparation, representation, np.flatnonzero(~pd.Index(names).isin(unwanted)))
-            X = representation.transform(self.scans).take(source.kept, axis=1)
+            X = source.represent(self.scans)
             sources, blocks = [names[column] for column in source.kept], blocks[source.kept]
         mean, scale = standardization(X[:labelled])
         X -= mean
@@ -136,14 +136,20 @@ class Training:
 
     def _problem(self, view: _View, fold: int | None) -> tuple[Problem, np.ndarray]:
         """An inner fold's training problem and its validation rows; for no fold, the problem of everyone."""
-        X, labelled, blocks = view.X, len(self.y), view.blocks
-        if view.screening:
-            variants = view.screening.columns[-1 if fold is None else fold]
-            X, blocks = np.hstack([X, variants]), np.concatenate([blocks, np.full(variants.shape[1], "variants")])
-        held_out = self.fold_of == fold
-        rows = slice(labelled) if fold is None else np.flatnonzero(~held_out)
-        seed = self.options.seed + (0 if fold is None else fold + 1)
-        return Problem(X[rows], self.y[rows], self.classes, X[labelled:], blocks, seed % 2**32), X[:labelled][held_out]
+        variants = view.screening.columns[-1 if fold is None else fold] if view.screening else view.X[:, :0]
+
+        def rows(subjects: np.ndarray) -> np.ndarray:
+            X = np.empty((len(subjects), view.X.shape[1] + variants.shape[1]))
+            for first in range(0, len(X), 1024):  # in blocks, or a biobank would be in memory twice more
+                some = subjects[first : first + 1024]
+                np.concatenate([view.X[some], variants[some]], axis=1, out=X[first : first + 1024])
+            return X
+
+        held_out, trained = np.flatnonzero(self.fold_of == fold), np.flatnonzero(self.fold_of != fold)
+        blocks = np.concatenate([view.blocks, np.full(variants.shape[1], "variants")])
+        unlabelled = rows(np.arange(len(self.y), len(self.sample)))
+        seed = (self.options.seed + (0 if fold is None else fold + 1)) % 2**32
+        return Problem(rows(trained), self.y[trained], self.classes, unlabelled, blocks, seed), rows(held_out)
 
     def _tune(self, method: Method, view: _View) -> tuple[float, _View, list[Settings], np.ndarray, np.ndarray]:
         """The validation AUC, the view, the candidates to keep with their weights, and their validation scores."""

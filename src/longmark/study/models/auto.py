@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import groupby
+from itertools import groupby, product
 from typing import NamedTuple
 
 import numpy as np
 
+from longmark.solvers.threads import spread
 from longmark.solvers.trees import Nodes
 from longmark.study.models import members
 from longmark.study.models.blending import blend_weights
@@ -62,8 +63,9 @@ def _fit(problem: Problem, candidates: Sequence[Settings]) -> list[Additive]:
         rows = _sample(problem.y, MAX_VALUES // len(columns))
         X, unlabelled = problem.X[np.ix_(rows, columns)], problem.unlabelled[: members.COMPONENT_ROWS, columns]
         by_target = [members.Rows(X, y[rows], unlabelled, problem.seed) for y in problem.targets]
-        for member in group:
-            predictors.append(_on_all_columns([member.learn(one) for one in by_target], columns, problem.X.shape[1]))
+        fits = spread(lambda job: job[0].learn(job[1]), list(product(group, by_target)))
+        for first in range(0, len(fits), len(by_target)):
+            predictors.append(_on_all_columns(fits[first : first + len(by_target)], columns, problem.X.shape[1]))
     return predictors
 
 

@@ -15,6 +15,7 @@ from longmark.study.models.selectors import noise_penalty
 COMPONENTS = 10
 COMPONENT_ROWS = 2000
 BAGS = 12
+BAG_ROWS = 5000
 NEIGHBORS = 5
 
 
@@ -63,9 +64,13 @@ def bagged_hmfss(rows: Rows, penalty: float, share: float) -> np.ndarray:
     (n, d), random = rows.X.shape, np.random.default_rng(rows.seed)
     others, k = rows.unlabelled[:n].T, min(NEIGHBORS, n)
     votes, total = positive_votes(rows.columns, rows.y, others, k), np.zeros(d + 1)
+    portion = min(0.7, BAG_ROWS / n)
     for _ in range(BAGS):
         members = np.concatenate(
-            [random.permutation(np.flatnonzero(side))[: -(-7 * side.sum() // 10)] for side in (rows.y, ~rows.y)]
+            [
+                random.permutation(np.flatnonzero(side))[: int(np.ceil(portion * side.sum()))]
+                for side in (rows.y, ~rows.y)
+            ]
         )
         features = np.sort(random.permutation(d)[: max(3, round(share * d))])
         columns, y = np.hstack([rows.columns[features].take(members, axis=1), others[features]]), rows.y[members]
