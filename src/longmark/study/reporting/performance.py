@@ -59,11 +59,13 @@ class Tested:
 
 def roc(outcome: Outcome, method: str, target: int) -> np.ndarray:
     """Sensitivity for one class at each of FALSE_ALARMS, averaged over the folds as the AUC is."""
-    from sklearn.metrics import roc_curve
-
     position, curves = list(outcome.methods).index(method), []
     for result in outcome.folds.values():
-        false_alarms, hits, _ = roc_curve(result.y == target, result.methods[position].probabilities[:, target])
+        # Counted here, since importing scikit-learn would take as long as the rest of the report.
+        level = np.unique(-result.methods[position].probabilities[:, target], return_inverse=True)[1] + 1
+        hits, false_alarms = (
+            np.bincount(level, members).cumsum() / members.sum() for members in (result.y == target, result.y != target)
+        )
         curves.append(np.interp(FALSE_ALARMS, false_alarms, hits))
     return np.mean(curves, axis=0)
 
