@@ -71,10 +71,10 @@ def test_rounding_keeps_a_p_value_on_its_side_of_the_threshold():
     assert [p_value(p) for p in (1e-9, 0.04996, 0.05004, 0.5)] == ["< 0.001", "0.049", "0.050", "0.50"]
 
 
-@pytest.mark.parametrize(("features", "answer"), [("f*", "Yes"), ("f*,age", "Unclear")])
-def test_genotypes_get_no_credit_that_age_could_share(study, features, answer):
+@pytest.mark.parametrize(("frequency", "years", "answer"), [(0.8, 0, "Yes"), (0.2, 12, "Not shown")])
+def test_genotypes_get_no_credit_for_age(study, frequency, years, answer):
     table, random = tidy(subjects=80), np.random.default_rng(0)
-    table["age"] = random.normal(70, 6, len(table))
-    calls = table[["subject"]].assign(rs1=random.binomial(2, np.where(table["label"] == "AD", 0.8, 0.2)))
-    results = study(table, "baseline+logistic,baseline(modality=mri)+logistic", genotypes=calls, features=features)
+    table["age"] = random.normal(70, 6, len(table)) + years * (table["label"] == "AD")
+    calls = table[["subject"]].assign(rs1=random.binomial(2, np.where(table["label"] == "AD", frequency, 0.2)))
+    results = study(table, "baseline+logistic,baseline(modality=mri)+logistic", genotypes=calls)
     assert finding(results, "genotypes").answer == answer

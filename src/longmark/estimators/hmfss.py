@@ -84,14 +84,18 @@ class HMFSSClassifier(ClassifierMixin, BaseEstimator):
         """Standardise on X and fit. `X_unlabeled` has X's columns and units, and must hold no test subject."""
         settings = self.get_params()
         check_settings(settings)
-        features, labels = validate_data(self, X, y, dtype=np.float64)
-        check_classification_targets(labels)
+        if _is_plain(X) and isinstance(y, np.ndarray) and y.dtype.kind in "biu" and y.shape == np.shape(X)[:1]:
+            features, labels = validate_data(self, X, y, skip_check_array=True)
+        else:
+            features, labels = validate_data(self, X, y, dtype=np.float64)
+            check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError(f"y must hold at least two classes; got one class, {self.classes_[0]!r}.")
         tables = [features]
         if X_unlabeled is not None and np.shape(X_unlabeled)[:1] != (0,):
-            tables.append(validate_data(self, X_unlabeled, dtype=np.float64, reset=False))
+            plain = _is_plain(X_unlabeled)
+            tables.append(validate_data(self, X_unlabeled, reset=False, skip_check_array=plain, dtype=np.float64))
         mean, scale = standardization(features)
         columns = standardized_columns(tables, mean, scale)
         if len(tables) > 1:
@@ -140,6 +144,11 @@ class HMFSSClassifier(ClassifierMixin, BaseEstimator):
                 )
                 warnings.warn(message, stacklevel=2)
         return levels, kept, final_svm(columns, y, kept, self.C)
+
+
+def _is_plain(X: object) -> bool:
+    """Whether scikit-learn's checks, which take a sixth of a small fit, would return X as it is."""
+    return type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size > 0 and bool(np.isfinite(X).all())
 
 
 def _refuse_other_scale(unlabeled: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> None:

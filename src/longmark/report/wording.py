@@ -31,7 +31,7 @@ MODELS = {
     "mlp": "a small neural network",
     "knn": "nearest neighbours",
 }
-MODALITIES = {"mri": "without genotypes or demographic features", "snp": "genotypes alone"}
+MODALITIES = {"mri": "without genotypes", "snp": "genotypes alone"}
 
 
 def glossary(results: Results) -> dict[str, str]:

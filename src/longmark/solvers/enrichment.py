@@ -84,18 +84,21 @@ def _solve_batch(
     frame, basis = np.zeros((dims, n + dims, lanes)), np.zeros((lanes, dims + 1, d))
     ranks, scratch = np.zeros(lanes), np.zeros((3, d))
     for lane in range(lanes):
-        # Gram-Schmidt, twice over, so that nearly collinear scans still give an orthonormal basis.
-        rank, energy = 0, 0.0
+        # Gram-Schmidt. A nearly collinear scan goes through it twice, so that the basis stays orthonormal.
+        rank, energy, left = 0, 0.0, 0.0
         for i in range(n):
             rest = basis[lane, rank]
             _standardize(scans[offsets[batch[lane]] + 1 + i], mean, inverse_scale, rest)
             norm = dot(rest, rest)
             energy += norm
-            for k in range(2 * rank):
-                along = dot(basis[lane, k % rank], rest)
-                add_scaled(rest, -along, basis[lane, k % rank])
-                frame[k % rank, i, lane] += along
-            left = np.sqrt(dot(rest, rest))
+            for _ in range(2):
+                for k in range(rank):
+                    along = dot(basis[lane, k], rest)
+                    add_scaled(rest, -along, basis[lane, k])
+                    frame[k, i, lane] += along
+                left = np.sqrt(dot(rest, rest))
+                if left * left > 1e-3 * norm:
+                    break
             if rank < dims and left > RANK_TOLERANCE * np.sqrt(norm):
                 inverse = 1 / left
                 for j in range(d):

@@ -4,7 +4,7 @@ import numpy as np
 
 from longmark.solvers.compiling import subroutine
 
-ANGLE_TOLERANCE = 1e-9
+ANGLE_TOLERANCE = 1e-8
 MAX_SWEEPS = 30
 
 

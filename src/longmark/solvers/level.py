@@ -12,7 +12,7 @@ import numpy as np
 
 from longmark.solvers.compiling import kernel, subroutine
 from longmark.solvers.vectors import add_scaled, dot, writable
-from longmark.solvers.working_set import add_gram, choose_working_set, descend, working_hessian
+from longmark.solvers.working_set import descend, extend_hessian, extend_working_set
 
 MAX_ROUNDS = 500
 MAX_DRIFT = 0.3  # an older Hessian still gives descent while no weight has moved by more than this share
@@ -82,18 +82,22 @@ def _alternate(
 ) -> tuple[int, float]:
     (d, rows), n, last = columns.shape, len(target), len(degree) - 1
     f, pull, slope, field = np.zeros(rows), np.zeros(rows), np.zeros(d), np.zeros(last + 1)
-    working, member, size, intercept, bound = np.empty(d, np.int64), np.zeros(d), 0, 0.0, sparsity / 2
-    # The unlabelled rows' share of the Hessian and of the group sums holds for as long as the working set does.
-    fixed, sums = np.zeros((size, size)), np.zeros((last + 2, size))
-    hessian, hessian_weights = fixed, np.zeros(n)
+    working, member, size, intercept, bound = np.empty(d, np.int64), np.zeros(d), np.int64(0), 0.0, sparsity / 2
+    hessian, hessian_weights, sums = np.zeros((size, size)), np.zeros(rows), np.zeros((last + 2, d))
     for j in range(d):
         if w[j] != 0:
             add_scaled(f, w[j], columns[j])
 
     for step in range(len(objective)):
-        solved, drift = False, 0.0
+        solved, refining, drift = False, False, 0.0
         for i in range(n):
             drift = max(drift, abs(a[i] - hessian_weights[i]) / (hessian_weights[i] + 1e-12))
+        if drift > MAX_DRIFT:
+            size, drift = 0, 0.0
+            for j in range(d):
+                member[j] = 0
+            for i in range(rows):
+                hessian_weights[i] = a[i]
         for _ in range(MAX_ROUNDS):
             intercept = _intercept(f, target, a)
             _field(f, a, groups, affinity, field)
@@ -103,24 +107,18 @@ def _alternate(
                 pull[i] -= a[i] * a[i] * (target[i] - f[i] - intercept) / n
             stale, crowded = False, False
             for j in range(d):
+                if refining and member[j] == 0:
+                    continue
                 slope[j] = dot(columns[j], pull)  # half the gradient
                 stale |= member[j] == 0 and (w[j] != 0 or abs(slope[j]) > bound * (1 + 1e-9))
             if solved and not stale:
                 break
-            if stale:
-                size, crowded = choose_working_set(w, slope, bound, member, working)
-                fixed, sums = np.zeros((size, size)), np.zeros((last + 2, size))
-                for i in range(n, rows):
-                    pull[i] = a[i] * a[i] * degree[groups[i]]
-                add_gram(columns, working, pull, n, rows, fixed)
-                for p in range(size):
-                    for i in range(n, rows):
-                        sums[groups[i], p] += a[i] * columns[working[p], i]
-                drift = np.inf
-            if drift > MAX_DRIFT:
-                hessian, drift = working_hessian(columns, working, a, target, degree, affinity, fixed, sums), 0.0
-                for i in range(n):
-                    hessian_weights[i] = a[i]
+            if stale or size == 0:
+                known = size
+                size, crowded = extend_working_set(w, slope, bound, member, working, known)
+                hessian = extend_hessian(
+                    columns, working[:size], known, hessian_weights, n, groups, degree, affinity, sums, hessian
+                )
 
             change, moved = descend(hessian, working, slope, w, bound, 1e-3 if crowded else precision), 0.0
             for p in range(size):
@@ -128,7 +126,8 @@ def _alternate(
                     add_scaled(f, change[p], columns[working[p]])
                     moved = max(moved, hessian[p, p] * change[p] ** 2)
             solved = not crowded and drift * np.sqrt(moved) <= 10 * precision
-            if solved and step > 0 and not stale:
+            refining = step > 0 and not stale
+            if solved and refining:
                 intercept = _intercept(f, target, a)
                 break  # a feature that has only now begun to matter is found by the next step
 

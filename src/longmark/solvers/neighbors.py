@@ -7,7 +7,6 @@ from longmark.solvers.threads import spread
 
 EXACT_UP_TO = 2000  # labelled rows; beyond this a sample is searched, which keeps the time linear
 SAMPLE = 1000
-BLOCK = 512
 
 
 def positive_votes(labelled: np.ndarray, y: np.ndarray, unlabelled: np.ndarray, k: int) -> np.ndarray:
@@ -21,29 +20,49 @@ def positive_votes(labelled: np.ndarray, y: np.ndarray, unlabelled: np.ndarray, 
         sample = np.lexsort((norms, y))[np.linspace(0, len(y) - 1, max(SAMPLE, k)).astype(int)]
         labelled, y, norms = labelled[:, sample], y[sample], norms[sample]
 
-    def search(first: int) -> None:
-        products = unlabelled[:, first : first + BLOCK].T @ labelled
-        _count(products, norms, y.astype(np.float64), np.empty((2, k)), votes[first:])
+    block = int(np.clip(-(-len(votes) // 2), 128, 512))  # even a small search is worth two threads
 
-    spread(search, range(0, len(votes), BLOCK))
+    def search(first: int) -> None:
+        products = labelled.T @ unlabelled[:, first : first + block]
+        work = np.full((2 * k + 1, products.shape[1]), np.inf)
+        _count(products, norms, y.astype(np.float64), work, votes[first:])
+
+    spread(search, range(0, len(votes), block))
     return votes
 
 
 @kernel
-def _count(products: np.ndarray, norms: np.ndarray, y: np.ndarray, nearest: np.ndarray, votes: np.ndarray) -> None:
-    k = nearest.shape[1]
-    for row in range(len(products)):
+def _count(products: np.ndarray, norms: np.ndarray, y: np.ndarray, work: np.ndarray, votes: np.ndarray) -> None:
+    """`products` is labelled x unlabelled. Branches are the cost, so a vectorised pass first bounds the k-th distance."""
+    k, width = len(work) // 2, products.shape[1]
+    nearest, labels, bound = work[:k], work[k : 2 * k], work[2 * k]
+    # The k-th least of the minima of some chunks is no less than the k-th least distance, and seldom much more.
+    chunk = max(1, len(norms) // (4 * k))
+    for first in range(0, len(norms), chunk):
+        for row in range(width):
+            bound[row] = np.inf
+        for other in range(first, min(first + chunk, len(norms))):
+            norm = norms[other]
+            for row in range(width):
+                distance = norm - 2 * products[other, row]
+                bound[row] = distance if distance < bound[row] else bound[row]
         for place in range(k):
-            nearest[0, place], nearest[1, place] = np.inf, 0.0
-        farthest = np.inf
-        for other in range(len(norms)):
-            distance = norms[other] - 2 * products[row, other]
-            if distance < farthest:
+            for row in range(width):
+                held, new = labels[place, row], bound[row]
+                labels[place, row], bound[row] = new if new < held else held, held if new < held else new
+    for row in range(width):
+        bound[row] = labels[k - 1, row]
+
+    for other in range(len(norms)):
+        norm = norms[other]
+        for row in range(width):
+            distance = norm - 2 * products[other, row]
+            if distance <= bound[row] and distance < nearest[k - 1, row]:
                 place = k - 1
-                while place > 0 and nearest[0, place - 1] > distance:
-                    nearest[0, place], nearest[1, place] = nearest[0, place - 1], nearest[1, place - 1]
+                while place > 0 and nearest[place - 1, row] > distance:
+                    nearest[place, row], labels[place, row] = nearest[place - 1, row], labels[place - 1, row]
                     place -= 1
-                nearest[0, place], nearest[1, place] = distance, y[other]
-                farthest = nearest[0, k - 1]
-        for place in range(k):
-            votes[row] += int(nearest[1, place])
+                nearest[place, row], labels[place, row] = distance, y[other]
+    for place in range(k):
+        for row in range(width):
+            votes[row] += int(labels[place, row])

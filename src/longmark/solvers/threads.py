@@ -1,5 +1,6 @@
 """Threads around the kernels, which release the GIL. numba's own threading layers are unsafe to fork or to share."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
@@ -19,6 +20,16 @@ _limit: ContextVar[int | None] = ContextVar("threads", default=None)
 @cache
 def available_cores() -> int:
     return int(joblib.cpu_count())
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    """Kept between calls, since starting a thread takes as long as a small solve."""
+    return ThreadPoolExecutor(available_cores(), thread_name_prefix="longmark")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
 @cache
@@ -54,12 +65,12 @@ def spread(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Re
             for position, item in queue:
                 results[position] = function(item)
 
-    with ThreadPoolExecutor(threads - 1) as pool:
-        others = [pool.submit(work) for _ in range(threads - 1)]
-        try:
-            work()
-        finally:
-            list(queue)  # after an error or Ctrl-C, the other threads find nothing left to do
-        for other in others:
+    others = [_pool().submit(work) for _ in range(threads - 1)]
+    try:
+        work()
+    finally:
+        list(queue)  # after an error or Ctrl-C, the other threads find nothing left to do
+    for other in others:
+        if not other.cancel():
             other.result()
     return results

@@ -11,56 +11,60 @@ TILE = 1024  # rows at a time, so that the working set stays in cache
 
 
 @subroutine
-def choose_working_set(
-    w: np.ndarray, slope: np.ndarray, bound: float, member: np.ndarray, working: np.ndarray
+def extend_working_set(
+    w: np.ndarray, slope: np.ndarray, bound: float, member: np.ndarray, working: np.ndarray, known: int
 ) -> tuple[int, bool]:
-    """Fill `member` and `working`. Returns the set's size, and whether it was too crowded to take every candidate.
+    """Add to the `known` features of the set. Returns its size, and whether it was too crowded to take every candidate.
 
     Correlated features all look useful until the best are in, so the set only about doubles.
     """
-    room, steepest, cut, crowded = 40, 0.0, NEAR_ENTRY * bound, False
+    room, steepest, cut, crowded = known + 40, 0.0, NEAR_ENTRY * bound, False
     for j in range(len(w)):
-        room += 2 * (w[j] != 0)
-        steepest = max(steepest, abs(slope[j]) * (w[j] == 0))
+        room += 2 * (w[j] != 0) - int(member[j] != 0 and w[j] != 0)
+        steepest = max(steepest, abs(slope[j]) * (w[j] == 0 and member[j] == 0))
     while True:
-        size = 0
+        size = known
         for j in range(len(w)):
-            member[j] = w[j] != 0 or abs(slope[j]) >= cut
-            working[size] = j
-            size += int(member[j])
+            if member[j] == 0 and (w[j] != 0 or abs(slope[j]) >= cut):
+                working[size] = j
+                size += 1
         if size <= room or steepest - cut <= 1e-9 * steepest:
-            return size, crowded
+            break
         cut, crowded = cut + (steepest - cut) / 8, True
+    for p in range(size):
+        member[working[p]] = 1
+    return size, crowded
 
 
 @subroutine
-def working_hessian(
+def extend_hessian(
     columns: np.ndarray,
     working: np.ndarray,
+    known: int,
     a: np.ndarray,
-    target: np.ndarray,
+    n: int,
+    groups: np.ndarray,
     degree: np.ndarray,
     affinity: np.ndarray,
-    fixed: np.ndarray,
-    fixed_sums: np.ndarray,
+    sums: np.ndarray,
+    before: np.ndarray,
 ) -> np.ndarray:
-    """Half the Hessian in the working set's coefficients, with the intercept solved out."""
-    size, n, last = len(fixed), len(target), len(degree) - 1
-    hessian, sums, weights = np.zeros((size, size)), np.zeros((last + 2, size)), np.zeros((4, n))
-    for i in range(n):
-        weights[int(target[i] > 0), i] = a[i]
-        weights[2, i] = a[i] * a[i]
-        weights[3, i] = a[i] * a[i] * (1 / n + degree[last if target[i] > 0 else 0])
-    add_gram(columns, working, weights[3], np.int64(0), n, hessian)  # a literal would compile it again
-    mass = dot(weights[0], weights[0]) + dot(weights[1], weights[1])
-    for p in range(size):
-        for weighting, row in enumerate((0, last, last + 1)):
-            sums[row, p] = dot(weights[weighting], columns[working[p]])
-    for group in range(last + 1):
-        add_scaled(sums[group], 1.0, fixed_sums[group])
-    for p in range(size):
+    """Half the Hessian over `working`, with the intercept solved out. Its first `known` rows are those of `before`.
+
+    `sums` keeps each feature's sum of u over every group and, last, its weighted sum over the labelled rows.
+    """
+    size, last = len(working), len(degree) - 1
+    hessian, weights, mass = np.zeros((size, size)), np.zeros((last + 3, len(a))), 0.0
+    for i in range(len(a)):
+        square = a[i] * a[i] if i < n else 0.0
+        weights[groups[i], i], weights[last + 1, i] = a[i], square
+        weights[last + 2, i] = square / n + a[i] * a[i] * degree[groups[i]]
+        mass += square
+    _gram(columns, working, known, weights[last + 2], hessian)
+    for p in range(known, size):
+        for group in range(last + 2):
+            sums[group, p] = dot(weights[group], columns[working[p]])
         lower = hessian[p, : p + 1]
-        add_scaled(lower, 1.0, fixed[p, : p + 1])
         add_scaled(lower, -sums[last + 1, p] / (mass * n), sums[last + 1, : p + 1])
         for group in range(last + 1):
             coupling = 0.0
@@ -68,22 +72,20 @@ def working_hessian(
                 coupling += affinity[group, other] * sums[other, p]
             add_scaled(lower, -coupling, sums[group, : p + 1])
     for p in range(size):
-        for q in range(p):
-            hessian[q, p] = hessian[p, q]
+        for q in range(p + 1):
+            hessian[p, q] = hessian[q, p] = before[p, q] if p < known else hessian[p, q]
     return hessian
 
 
 @subroutine
-def add_gram(
-    columns: np.ndarray, working: np.ndarray, weights: np.ndarray, first: int, stop: int, gram: np.ndarray
-) -> None:
-    """Add X' diag(weights) X over rows `first:stop` to the lower triangle, two by four entries at a time."""
+def _gram(columns: np.ndarray, working: np.ndarray, first: int, weights: np.ndarray, gram: np.ndarray) -> None:
+    """The lower triangle of X' diag(weights) X from row `first` on, two by four entries at a time."""
     size = len(gram)
-    scaled, block = np.zeros((2, min(TILE, stop - first))), np.zeros((2, 4))
-    for low in range(first, stop, TILE):
-        high = min(low + TILE, stop)
+    scaled, block = np.zeros((2, min(TILE, len(weights)))), np.zeros((2, 4))
+    for low in range(0, len(weights), TILE):
+        high = min(low + TILE, len(weights))
         tile = weights[low:high]
-        for p in range(0, size, 2):
+        for p in range(first, size, 2):
             for row in range(2):
                 x = columns[working[min(p + row, size - 1)], low:high]
                 for i in range(len(x)):

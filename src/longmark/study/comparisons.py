@@ -24,7 +24,7 @@ def compare(task: str, methods: list[Method], scores: pd.DataFrame, folds: int) 
     for metric in COMPARED:
         by_method = {name: column.to_numpy() for name, column in scores.groupby("method", sort=False)[metric]}
         ranked = sorted(methods, key=lambda method: -by_method[method.name].mean())
-        for question, pairs in _questions(ranked, metric).items():
+        for question, pairs in _questions(ranked, metric):
             tests = [corrected_mean(by_method[one] - by_method.get(other, 0.5), folds) for one, other in pairs]
             adjusted = holm(np.array([test[-1] for test in tests]))
             rows = [
@@ -34,7 +34,7 @@ def compare(task: str, methods: list[Method], scores: pd.DataFrame, folds: int) 
     return pd.DataFrame(tables, columns=COLUMNS)
 
 
-def _questions(methods: list[Method], metric: str) -> dict[str, list[tuple[str, str]]]:
+def _questions(methods: list[Method], metric: str) -> list[tuple[str, list[tuple[str, str]]]]:
     real = [method for method in methods if not method.is_control]
     names = {method.name for method in real}
 
@@ -44,11 +44,12 @@ def _questions(methods: list[Method], metric: str) -> dict[str, list[tuple[str, 
     def without_genotypes(method: Method) -> Method:
         return replace(method, source_settings=method.source_settings | {"modality": "mri"})
 
-    return {
-        "best": list(combinations([method.name for method in real], 2)),
-        "chance": [(method.name, CHANCE) for method in methods if metric == "auc"],
-        "controls": [(method.name, control.name) for method in real for control in methods if control.is_control],
-        "follow-ups": against([(method, method.on("baseline")) for method in real]),
-        "enrichment": against([(method, method.on("mean")) for method in real if method.source == "enriched"]),
-        "genotypes": against([(method, without_genotypes(method)) for method in real if method.modality == "both"]),
-    }
+    controls = [method.name for method in methods if method.is_control]
+    return [
+        ("best", list(combinations([method.name for method in real], 2))),
+        ("chance", [(method.name, CHANCE) for method in methods if metric == "auc"]),
+        *(("controls", [(method.name, control) for method in real]) for control in controls),
+        ("follow-ups", against([(method, method.on("baseline")) for method in real])),
+        ("enrichment", against([(method, method.on("mean")) for method in real if method.source == "enriched"])),
+        ("genotypes", against([(method, without_genotypes(method)) for method in real if method.modality == "both"])),
+    ]

@@ -91,8 +91,7 @@ class Method:
             return None if known_demographics(sample.cohort) else "age, sex or APOE"
         if self.modality == "snp" and not sample.genotyped.any():
             return "genotypes"
-        measures = (sample.cohort.features["kind"] != "demographic").any() and sample.scans.counts.any()
-        return "measures other than genotypes" if self.modality == "mri" and not measures else None
+        return "measures other than genotypes" if self.modality == "mri" and not sample.scans.counts.any() else None
 
 
 def parse_methods(text: str) -> list[Method]:

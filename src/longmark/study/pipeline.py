@@ -11,25 +11,20 @@ from longmark.study.predictors import Predictor
 from longmark.study.sample import Sample
 from longmark.study.steps.calibration import Calibration
 from longmark.study.steps.controls import Control
-from longmark.study.steps.preparation import Preparation, Scans
+from longmark.study.steps.preparation import Preparation
 from longmark.study.steps.representations import Representation
 from longmark.study.steps.variants import Variants
 
 
 @dataclass(frozen=True)
 class Measures:
-    """The columns that come from scans: prepared, represented, and cut to those `kept` by the method's modality."""
+    """The columns that come from scans."""
 
     preparation: Preparation
     representation: Representation
-    kept: np.ndarray
 
     def transform(self, sample: Sample) -> np.ndarray:
-        return self.represent(self.preparation.transform(sample))
-
-    def represent(self, scans: Scans) -> np.ndarray:
-        X = self.representation.transform(scans)
-        return X if len(self.kept) == X.shape[1] else X.take(self.kept, axis=1)
+        return self.representation.transform(self.preparation.transform(sample))
 
 
 @dataclass(frozen=True)

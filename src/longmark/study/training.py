@@ -116,11 +116,8 @@ class Training:
             X, sources, blocks = source.transform(self.sample), list(source.names), np.full(len(source.names), "level")
         elif method.modality != "snp" and cohort.features.size:
             representation = method.representation.fit(self.scans, labelled, **settings)
-            names, blocks = representation.describe(list(cohort.features.index))
-            unwanted = cohort.features.index[self.preparation.demographic & (method.modality == "mri")]
-            source = Measures(self.preparation, representation, np.flatnonzero(~pd.Index(names).isin(unwanted)))
-            X = source.represent(self.scans)
-            sources, blocks = [names[column] for column in source.kept], blocks[source.kept]
+            source, X = Measures(self.preparation, representation), representation.transform(self.scans)
+            sources, blocks = representation.describe(list(cohort.features.index))
         mean, scale = standardization(X[:labelled])
         X -= mean
         X /= scale

@@ -105,12 +105,7 @@ def _genotypes(outcome: Outcome) -> list[Finding]:
     question, sample = "Did genotypes help?", outcome.task.sample
     if not sample.genotyped[outcome.task.labelled].any():
         return [Finding(question, NOT_TESTED, "The study used no genotypes.")]
-    finding = _gain(question, outcome.tests("genotypes"), "No model ran both with and without them.")
-    demographic = list(sample.cohort.features.query("kind == 'demographic'").index)
-    if finding.answer == "Yes" and demographic:
-        doubt = f" The gain could also come from {listed(demographic)}, which the latter lacks too."
-        finding = Finding(question, "Unclear", finding.reason + doubt)
-    return [finding]
+    return [_gain(question, outcome.tests("genotypes"), "No model ran both with and without them.")]
 
 
 def _gain(question: str, tests: pd.DataFrame, untested: str) -> Finding:
