@@ -93,7 +93,7 @@ def _alternate(
         for i in range(n):
             drift = max(drift, abs(a[i] - hessian_weights[i]) / (hessian_weights[i] + 1e-12))
         if drift > MAX_DRIFT:
-            size, drift = 0, 0.0
+            size, drift = np.int64(0), 0.0
             for j in range(d):
                 member[j] = 0
             for i in range(rows):

@@ -33,7 +33,7 @@ def positive_votes(labelled: np.ndarray, y: np.ndarray, unlabelled: np.ndarray, 
 
 @kernel
 def _count(products: np.ndarray, norms: np.ndarray, y: np.ndarray, work: np.ndarray, votes: np.ndarray) -> None:
-    """`products` is labelled x unlabelled. Branches are the cost, so a vectorised pass first bounds the k-th distance."""
+    """`products` is labelled x unlabelled. Branches are slow, so a vectorised pass first bounds the distance."""
     k, width = len(work) // 2, products.shape[1]
     nearest, labels, bound = work[:k], work[k : 2 * k], work[2 * k]
     # The k-th least of the minima of some chunks is no less than the k-th least distance, and seldom much more.
