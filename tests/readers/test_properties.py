@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from longmark.errors import InputError
@@ -63,6 +63,7 @@ def test_planted_values_come_back_exactly(tmp_path_factory, visits, dialect):
 
 @SETTINGS
 @given(VISITS, VISITS)
+@example({("007", 0): ("CN", 0.0, None)}, {("007", 0): ("CN", 0.0, None), ("007", 1): ("AD", 0.0, 0.0)})
 def test_a_join_loses_no_value_and_its_tidy_table_reads_back(first, second):
     scans = frame_of(first).drop(columns="label")
     clinic = frame_of(second).drop(columns="u").rename(columns={"v": "w"})
@@ -77,6 +78,13 @@ def test_a_join_loses_no_value_and_its_tidy_table_reads_back(first, second):
     np.testing.assert_array_equal(again.visits.months, cohort.visits.months)
     assert again.scans["label"].fillna("").tolist() == cohort.scans["label"].fillna("").tolist()
     pd.testing.assert_frame_equal(again.diagnoses, cohort.diagnoses, check_dtype=False)
+
+
+def test_a_scan_takes_the_nearest_diagnosis_and_not_that_of_a_row_joined_to_it(read):
+    found = read("subject,month,u,v\na,0,1,2\n", "subject,month,label,w\na,0,CN,\na,1,AD,3\n")
+    assert found.of("a", "w") == [3]
+    assert found.of("a", "label") == ["CN"]
+    assert found.history("a") == [(0, "CN"), (1, "AD")]
 
 
 @SETTINGS

@@ -16,7 +16,7 @@ from longmark.readers.coding import one_spelling, plain
 from longmark.readers.diagnoses import diagnosis_rows
 from longmark.readers.ids import lookalike_note
 from longmark.readers.names import ROLES, fits, is_volume
-from longmark.readers.pool import Pool
+from longmark.readers.pool import SAME_TIME, Pool
 from longmark.readers.scans import Scans, at_scans, feature_matrix, is_demographic, join_scans
 from longmark.readers.table import DEMOGRAPHICS, NO_CLASS, Table
 from longmark.readers.timeline import ages, set_months
@@ -32,7 +32,7 @@ def assemble(
     values = feature_matrix(pool, scans, features)
     given = diagnosis_rows(pool)
 
-    labels = at_scans(pool, scans, given, carry=False)
+    labels = at_scans(pool, _same_day(pool, scans), given, carry=False)
     about_scans = pd.DataFrame({"label": labels.mask(labels == NO_CLASS)})
     if pool.rows["head_size"].notna().any():
         about_scans["head_size"] = _at_scans(pool, scans, pool.rows["head_size"])
@@ -67,6 +67,13 @@ def _kind(tables: Sequence[Table], feature: str) -> str:
     if fits(feature, (*ROLES["age"], *ROLES["head_size"])) or any(is_demographic(table, feature) for table in tables):
         return "demographic"
     return "volume" if is_volume(feature) else "other"
+
+
+def _same_day(pool: Pool, scans: Scans) -> Scans:
+    """Without the rows joined from other days, whose diagnosis must not beat a nearer one."""
+    links = scans.links
+    gaps = pool.rows["month"].to_numpy(float)[links["row"]] - scans.times["month"].to_numpy(float)[links["scan"]]
+    return Scans(scans.times, links[~(np.abs(gaps) > SAME_TIME)])
 
 
 def _at_scans(pool: Pool, scans: Scans, values: pd.Series) -> pd.Series:

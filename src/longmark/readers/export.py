@@ -21,7 +21,7 @@ def tidy_table(cohort: Cohort) -> pd.DataFrame:
     visits, subjects = cohort.visits, cohort.subjects
     history = cohort.diagnoses.rename(columns={"subject": "owner"})
     scans = cohort.scans.assign(owner=visits.owners, month=visits.months)
-    sources = nearest(scans[scans["label"].notna()], history)["row"]
+    sources = _label_sources(scans, history)
     scans[LABEL_MONTH] = pd.Series(history["month"].to_numpy()[sources], sources.index)
     shown = history.index.isin(sources) | (history["month"].isna() & history["owner"].isin(scans["owner"]))
     unscanned = history.assign(**{LABEL_MONTH: history["month"]})[~shown]
@@ -50,6 +50,14 @@ def tidy_table(cohort: Cohort) -> pd.DataFrame:
         raise InputError(f"The feature {clashes[0]!r} has the name of another column of a tidy table. Rename it.")
     values = pd.DataFrame(visits.values, columns=features.rename(None), copy=False).reindex(rows.index)
     return pd.concat([pd.DataFrame(columns, rows.index), values], axis=1).reset_index(drop=True)
+
+
+def _label_sources(scans: pd.DataFrame, history: pd.DataFrame) -> pd.Series:
+    """For each labelled scan, the row of `history` that is its subject's nearest diagnosis of that label."""
+    both = pd.concat([scans[scans["label"].notna()], history], keys=["scans", "history"])
+    both["owner"] = both.groupby(["owner", "label"]).ngroup()
+    is_scan = both.index.get_level_values(0) == "scans"
+    return nearest(both[is_scan].droplevel(0), both[~is_scan].droplevel(0))["row"]
 
 
 def _reads_back_plainly(rows: pd.DataFrame) -> bool:
