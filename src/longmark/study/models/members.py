@@ -14,6 +14,8 @@ from longmark.study.models.selectors import noise_penalty
 
 COMPONENTS = 10
 COMPONENT_ROWS = 2000
+FACTORS = 8
+VARIANCE_FLOOR = 0.15
 BAGS = 12
 BAG_ROWS = 5000
 NEIGHBORS = 5
@@ -53,6 +55,28 @@ def components(rows: Rows, freedom: float) -> np.ndarray:
     return np.append(w[:-1] @ axes, w[-1])
 
 
+def discriminant(rows: Rows) -> np.ndarray:
+    """Fisher's discriminant under a covariance of a few factors: it discounts what all regions have in common."""
+    X, y = rows.X, rows.y
+    means = np.array([X[~y].mean(axis=0), X[y].mean(axis=0)])
+    sample = slice(None, None, -(-len(X) // COMPONENT_ROWS))
+    within = X[sample] - means[y[sample].astype(int)]
+    axes = principal_axes(within, min(FACTORS, max(1, X.shape[1] // 3)))
+    factors = within @ axes.T
+    own = (within - factors @ axes).var(axis=0) + VARIANCE_FLOOR
+    # Woodbury's identity inverts diag(own) + axes' diag(shared) axes.
+    scaled, difference = axes / own, means[1] - means[0]
+    inner = np.diag(1 / (factors.var(axis=0) + 1e-9)) + scaled @ axes.T
+    return _standard_score(X, difference / own - scaled.T @ np.linalg.solve(inner, scaled @ difference))
+
+
+def leading_features(rows: Rows) -> np.ndarray:
+    """Each feature by the evidence that it alone carries the signal."""
+    correlation = (rows.y - rows.y.mean()) @ rows.X / rows.y.std() / len(rows.y)
+    evidence = len(rows.y) * correlation**2 / 4
+    return _standard_score(rows.X, np.sign(correlation) * np.exp(evidence - evidence.max()))
+
+
 def lasso(rows: Rows, penalty: float) -> np.ndarray:
     d = rows.X.shape[1]
     w = solve_lasso(rows.columns, rows.y, np.zeros(d), penalty * noise_penalty(rows.y, d), precision=1e-3)
@@ -85,7 +109,7 @@ def extra_trees(rows: Rows, min_leaf: int, power: float) -> Nodes:
     n, d = rows.X.shape
     leaf = max(1, min(min_leaf, n // 10), min_leaf * min(n, 4000) // 1000)
     return grow_trees(
-        rows.X, rows.y, trees=200, features=max(1, round(d**power)), min_leaf=leaf, seed=rows.seed + min_leaf
+        rows.X, rows.y, trees=250, features=max(1, round(d**power)), min_leaf=leaf, seed=rows.seed + min_leaf
     )
 
 
@@ -103,6 +127,12 @@ def boosted_trees(rows: Rows) -> Nodes:
         subsample=0.6,
         seed=rows.seed,
     )
+
+
+def _standard_score(X: np.ndarray, w: np.ndarray) -> np.ndarray:
+    """Scaled alike in every fold, as the blend's weights assume."""
+    scores = X @ w
+    return np.append(w, -scores.mean()) / max(scores.std(), 1e-9)
 
 
 def _logistic(X: np.ndarray, y: np.ndarray, freedom: float) -> np.ndarray:
