@@ -13,6 +13,7 @@ from longmark import __version__
 from longmark.cohort import Cohort
 from longmark.files import atomic, write_table
 from longmark.report import sections, wording
+from longmark.report.ages import age_findings
 from longmark.report.biomarkers import biomarkers_section
 from longmark.report.blocks import Picture
 from longmark.report.canvas import styled
@@ -61,7 +62,7 @@ def _chapter(outcome: Outcome, atlas: Atlas | None) -> dict[str, Any]:
         "sizes": wording.class_sizes(outcome.task),
         "headline": verdict.headline(outcome),
         "best": wording.described(outcome.methods[outcome.best], outcome.task.sample.cohort),
-        "findings": verdict.findings(outcome),
+        "findings": [*verdict.findings(outcome), *age_findings(outcome)],
         "flow": subjects.flow(outcome.task),
         "cut": outcome.folds_cut > 0,
         "outside": subjects.outside(outcome.task),

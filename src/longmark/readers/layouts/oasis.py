@@ -36,7 +36,7 @@ def _refine_first(table: Table) -> None:
     if young := int(((table.rows["label"] == "CN") & (table.rows["age"] < YOUNGEST_PATIENT)).sum()):
         table.notes.append(
             f"{young:,} controls are under {YOUNGEST_PATIENT}, and OASIS-1 has no patients so young."
-            " Compare with the demographics control, or give --covariates Age."
+            " Quote the report's AUC among subjects of like age, or give --covariates Age."
         )
 
 

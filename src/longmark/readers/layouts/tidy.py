@@ -20,7 +20,12 @@ def _refine_fam(table: Table) -> None:
     if not table.options.label and table.rows["label"].nunique() > MOST_CLASSES:
         del table.roles["label"]
         table.rows["label"] = None
-        table.notes.append("The first phenotype of the .fam file is a measurement, so --label must name the classes.")
+        columns = [column for column in table.sheet.columns if column.startswith("phenotype")]
+        classes = [column for column in columns if 1 < table.sheet.text(column).nunique() <= MOST_CLASSES]
+        table.notes.append(
+            "The first phenotype of the .fam file is a measurement, so --label must name the classes"
+            + (f", as in --label {classes[0]}." if classes else ".")
+        )
 
 
 TIDY = Layout(name="tidy table", matches=lambda sheet: True, is_feature=None)
