@@ -108,9 +108,9 @@ def extra_trees(rows: Rows, min_leaf: int, power: float) -> Nodes:
     """Each cut is the best of d ** power random ones."""
     n, d = rows.X.shape
     leaf = max(1, min(min_leaf, n // 10), min_leaf * min(n, 4000) // 1000)
-    return grow_trees(
-        rows.X, rows.y, trees=250, features=max(1, round(d**power)), min_leaf=leaf, seed=rows.seed + min_leaf
-    )
+    trees = int(np.clip(75_000 / n, 60, 250))  # large cohorts' trees vary less, and cost more
+    cuts = max(1, round(d**power))
+    return grow_trees(rows.X, rows.y, trees=trees, features=cuts, min_leaf=leaf, seed=rows.seed + min_leaf)
 
 
 def boosted_trees(rows: Rows) -> Nodes:
