@@ -22,7 +22,7 @@ FORMULA = re.compile(r"^(?![+-]?[\d.]+$)(?=[=+\-@\t\r])")
 @contextmanager
 def atomic(path: PathLike) -> Iterator[Path]:
     """Give a scratch path, with the same suffix, that replaces `path` once the block succeeds."""
-    target = Path(path)
+    target = Path(path).expanduser()
     target.parent.mkdir(parents=True, exist_ok=True)
     scratch = target.with_name(f".{uuid.uuid4().hex[:8]}.{target.name}")
     try:
@@ -34,8 +34,8 @@ def atomic(path: PathLike) -> Iterator[Path]:
 
 def protect_inputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike]) -> None:
     """Refuse outputs that are folders or that would replace an input."""
-    sources = [Path(source) for source in inputs if Path(source).exists()]
-    for output in map(Path, outputs):
+    sources = [path for source in inputs if (path := Path(source).expanduser()).exists()]
+    for output in (Path(output).expanduser() for output in outputs):
         if output.is_dir():
             raise InputError(f"{output} is a folder, where a file is to be written. Choose another --out.")
         if output.exists() and any(output.samefile(source) for source in sources):

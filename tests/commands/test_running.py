@@ -3,6 +3,8 @@
 import errno
 import os
 import signal
+import subprocess
+import sys
 import time
 
 import pandas as pd
@@ -102,6 +104,17 @@ def test_changed_inputs_or_options_reuse_no_fold(table, tmp_path, change):
     assert seen[0] == 0
 
 
+def test_a_changed_call_in_merged_genotypes_is_another_study(table, tmp_path):
+    calls = pd.DataFrame({"subject": table["subject"].unique(), "rs1": [0, 1, 2, 1] * 30})
+    other = calls.rename(columns={"rs1": "rs2"})
+    options = {"methods": "mean+svm", "folds": 2, "repeats": 1, "jobs": 1}
+    longmark.evaluate(table, tmp_path, genotypes=[calls, other], **options)
+    longmark.evaluate(table, tmp_path, genotypes=[calls, other], **options)
+    calls.loc[0, "rs1"] = 1
+    with pytest.raises(InputError, match="from another study"):
+        longmark.evaluate(table, tmp_path, genotypes=[calls, other], **options)
+
+
 def test_another_study_is_overwritten_only_on_request(table, tmp_path):
     options = {"methods": "mean+svm", "repeats": 1, "jobs": 1}
     longmark.evaluate(table, tmp_path, **options)
@@ -112,3 +125,34 @@ def test_another_study_is_overwritten_only_on_request(table, tmp_path):
     assert (tmp_path / "metrics.csv").read_bytes() == before
     longmark.evaluate(table, tmp_path, seed=1, overwrite=True, **options)
     assert (tmp_path / "metrics.csv").read_bytes() != before
+
+
+def test_a_cluster_without_workers_says_that_it_waits(table, caplog):
+    distributed = pytest.importorskip("distributed")
+    settings = {"n_workers": 0, "processes": False, "protocol": "tcp"}
+    settings |= {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(**settings) as cluster, distributed.Client(cluster) as client:
+
+        def add_worker(record):
+            if "Waiting for one" in record.getMessage():
+                cluster.scale(1)
+            return True
+
+        caplog.handler.addFilter(add_worker)
+        longmark.evaluate(table, scheduler=client, methods="mean+svm", folds=2, repeats=1)
+        caplog.handler.removeFilter(add_worker)
+    assert "No worker has joined" in caplog.text
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs kill -9")
+def test_workers_end_with_a_killed_study(table, tmp_path):
+    table.to_csv(tmp_path / "visits.csv", index=False)
+    code = """if True:
+        import os, sys, longmark
+        def die(done, total):
+            if done == 30:
+                os.kill(os.getpid(), 9)
+        longmark.evaluate(sys.argv[1], methods="mean+svm", repeats=20, jobs=2, progress=die)"""
+    # The workers share the pipes, which close only when the last of them has gone.
+    ended = subprocess.run([sys.executable, "-c", code, tmp_path / "visits.csv"], capture_output=True, timeout=200)
+    assert ended.returncode == -signal.SIGKILL

@@ -133,3 +133,34 @@ def test_enrich_cuts_a_labelled_table_to_the_common_schedule():
     pd.testing.assert_frame_equal(longmark.enrich(table), longmark.enrich(table[table["month"] <= 12]))
     unlabelled = table.drop(columns="label")
     assert not np.allclose(longmark.enrich(unlabelled)["f0"], longmark.enrich(table)["f0"])
+
+
+@pytest.mark.parametrize("gaps", ["a modality", "follow-ups", "scattered"])
+def test_noise_whose_missing_values_follow_the_class_scores_at_chance(gaps):
+    table = tidy(dict.fromkeys(["AD", "CN"], (0, 6, 12)), subjects=100, features=20)
+    features = table.filter(regex=r"f\d").columns[1:]
+    missing = {
+        "a modality": np.tile(np.arange(19) < 8, (600, 1)),
+        "follow-ups": np.tile(table[["month"]] > 0, 19),
+        "scattered": np.random.default_rng(0).random((600, 19)) < 0.4,
+    }[gaps]
+    table[features] = table[features].mask(missing & (table[["label"]] == "AD").to_numpy())
+    results = longmark.evaluate(table, methods="auto,mean+bayes,mean-slope+tree", **QUICK)
+    assert aucs(results).between(*CHANCE).all()
+    assert any("missing values follow the class" in note for note in results.notes)
+    assert aucs(longmark.evaluate(table, methods="mean+bayes", match_visits=False, **QUICK)).iloc[0] > 0.7
+
+
+def test_who_has_genotypes_does_not_reveal_the_class():
+    table = tidy(subjects=150, features=2)
+    calls = pd.DataFrame(np.random.default_rng(0).binomial(2, 0.3, (190, 30))).add_prefix("rs")
+    calls.insert(0, "subject", table["subject"][:190])
+    results = longmark.evaluate(table, genotypes=calls, methods="auto,mean+svm,mean+bayes,mean+knn", **QUICK)
+    assert aucs(results).between(*CHANCE).all()
+    assert any("withheld from mean+bayes, mean+knn" in note for note in results.notes)
+
+
+def test_a_feature_that_says_more_than_its_gaps_is_kept():
+    table = tidy(subjects=150, effect=2.0)
+    table.loc[:49, ["f0", "f5"]] = np.nan
+    assert list(np.flatnonzero(longmark.fit(table, method="baseline+svm").preparation.gaps.left_out)) == [5]

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from longmark.commands.common import cohort_of, log
+from longmark.commands.common import cohort_of, log, warn_of_idle_options
 from longmark.files import PathLike
 from longmark.options.configuration import configure
 from longmark.options.settings import check_settings, whole
@@ -51,6 +51,8 @@ def evaluate(
         Any option of the command line, such as `task`, `methods`, `suite`, `folds`, `repeats` and `seed`.
     """
     check_settings({"jobs": 1 if jobs is None else jobs}, {"jobs": whole(1, 1024)})
+    if scheduler is not None and jobs is not None:
+        log.warning("--jobs has no effect: the scheduler's workers run the folds.")
     configuration = configure(config, data=data, genotypes=genotypes, **options)
     if configuration.study.atlas:
         from longmark.imaging.atlas import load_atlas
@@ -61,6 +63,7 @@ def evaluate(
     study = replace(configuration.study, folds=plan.n_folds, repeats=len(plan.assignments[0]))
     for task in plan.tasks:
         log.info(str(task))
+    warn_of_idle_options(configuration.training, plan.tasks)
     folder = None
     if out is not None:
         folder = StudyFolder(out, study_record(replace(configuration, study=study), cohort), cohort.sources, overwrite)
@@ -81,7 +84,7 @@ def demo(out: PathLike = "longmark-demo", *, jobs: int | None = None, progress: 
     """Simulate a cohort into `out/data`, and run a study of it into `out`."""
     from longmark.simulation import simulate
 
-    data = Path(out) / "data"
+    data = Path(out).expanduser() / "data"
     simulate(data)
     log.info(f"Simulated a cohort in {data}.")
     options = {"genotypes": data / "genotypes.bed", "task": "AD:CN,pMCI:sMCI", "repeats": 2}

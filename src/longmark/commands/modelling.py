@@ -5,11 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from longmark.commands.common import announced, cohort_of, log
+from longmark.cohort import Cohort
+from longmark.commands.common import announced, cohort_of, log, warn_of_idle_options
 from longmark.errors import InputError
 from longmark.files import PathLike, protect_inputs, write_table
-from longmark.options.configuration import configure
-from longmark.options.reading import ReadOptions
+from longmark.options.configuration import configure, names_of, refuse_unused
+from longmark.options.reading import ReadOptions, join_names
+from longmark.options.study import GENOTYPE_OPTIONS, StudyOptions, TrainingOptions
 from longmark.readers import read_for_model
 from longmark.study.enriching import enriched_table
 from longmark.study.methods import parse_method
@@ -36,19 +38,37 @@ def fit(
     chosen = parse_method(method)
     if "methods" in options:
         raise InputError("fit trains one method: name it with method, not methods.")
+    refuse_unused("fit", options, names_of(StudyOptions))
     configuration = configure(config, data=data, genotypes=genotypes, **options)
-    if "," in (configuration.training.task or ""):
-        raise InputError(f"A model serves one task. Choose one of {configuration.training.task} with --task.")
+    _require_one_task(configuration.training, "A model")
     cohort = cohort_of(configuration)
     protect_inputs([out] if out else [], [*cohort.sources, *([config] if config else [])])
     task = make_task(cohort, configuration.training.task, configuration.training)
     log.info(str(task))
-    model = train(task, chosen, configuration.reading, configuration.training)
+    warn_of_idle_options(configuration.training, [task])
+    reading = _reading_behind(cohort) if isinstance(configuration.data, Cohort) else configuration.reading
+    model = train(task, chosen, reading, configuration.training)
+    for sentence in model.preparation.gaps.describe(model.features) if model.preparation else ():
+        log.warning(sentence)
     if model.preparation and model.preparation.schedule.by != "all":
         log.warning(f"The classes' visit schedules differ, so the model uses {model.preparation.schedule}.")
+    if cohort.genotypes and model.variants is None and not chosen.is_control and chosen.modality != "mri":
+        log.warning("The model uses no variant: none passed quality control, or who has genotypes follows the class.")
     if out:
         model.save(out)
     return model
+
+
+def _require_one_task(options: TrainingOptions, product: str) -> None:
+    if "," in (options.task or ""):
+        raise InputError(f"{product} serves one task. Choose one of {options.task} with --task.")
+
+
+def _reading_behind(cohort: Cohort) -> ReadOptions:
+    """The adjustments that a cohort was read for, which new data will need too."""
+    site = next((table.roles["site"][0] for table in cohort.tables if "site" in table.roles), "site")
+    covariates = join_names(cohort.covariates.columns) or None
+    return ReadOptions(site=site if "site" in cohort.scans else None, covariates=covariates)
 
 
 def predict(
@@ -79,12 +99,13 @@ def predict(
     **options
         How to read the data, where that differs from the training data.
     """
+    refuse_unused("predict", options, ["features", "variants", *names_of(TrainingOptions, StudyOptions)])
     trained = model if isinstance(model, TrainedModel) else load_model(model)
     reading = configure(None, data=data, **options).reading
     cohort = read_for_model(
         data, genotypes, reading, ReadOptions(**trained.reading), trained.features, trained.variants
     )
-    outputs = [Path(out), Path(out).with_suffix(".validation.csv")] if out else []
+    outputs = [Path(out), Path(out).expanduser().with_suffix(".validation.csv")] if out else []
     inputs = [*cohort.sources, *([] if isinstance(model, TrainedModel) else [model])]
     protect_inputs([*outputs, *([Path(explain, EXPLANATIONS)] if explain else [])], inputs)
 
@@ -93,18 +114,30 @@ def predict(
         log.warning(f"{flagged:,} of {len(predictions):,} subjects are flagged; the flags column says why.")
     validation = validate(trained, cohort, predictions)
     if out:
+        _make_way(outputs[1], needed=validation is not None)
         write_table(predictions, out)
-        outputs[1].unlink(missing_ok=True)  # it would describe other predictions
     if explain:
         from longmark.report.explanations import draw_explanations
 
         write_table(explanations, Path(explain, EXPLANATIONS))
-        draw_explanations(predictions, explanations, repr(trained), Path(explain))
+        draw_explanations(predictions, explanations, repr(trained), Path(explain).expanduser())
     if validation is not None:
         predictions.attrs["validation"] = validation.set_index("metric").to_dict("index")
         if out:
             write_table(validation, outputs[1])
     return predictions
+
+
+def _make_way(validation: Path, needed: bool) -> None:
+    """An earlier validation would describe other predictions. Any other file of that name is the user's."""
+    if not validation.exists():
+        return
+    with validation.open("rb") as file:
+        is_ours = file.readline(100).startswith(b"metric,value,low,high")
+    if is_ours:
+        validation.unlink()
+    elif needed:
+        raise InputError(f"{validation} is not from longmark, and would be overwritten. Choose another --out.")
 
 
 def enrich(
@@ -122,7 +155,9 @@ def enrich(
     With labels, everyone is first cut to a visit schedule that the classes share. The other arguments are those of
     `evaluate`.
     """
+    refuse_unused("enrich", options, ["genotypes", *GENOTYPE_OPTIONS, "inner_folds", *names_of(StudyOptions)])
     configuration = configure(config, data=data, **options)
+    _require_one_task(configuration.training, "An enriched table")
     cohort = cohort_of(configuration)
     protect_inputs([out] if out else [], [*cohort.sources, *([config] if config else [])])
     table = enriched_table(cohort, output, {"p": p, "n_components": n_components}, configuration.training)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from difflib import get_close_matches
 from pathlib import Path
@@ -37,38 +37,64 @@ class Configuration:
         return {name: value for name, value in every.items() if value is not None}
 
 
+def names_of(*groups: Any) -> list[str]:
+    return [field.name for group in groups for field in fields(group)]
+
+
+def refuse_unused(command: str, given: Mapping[str, Any], unused: Iterable[str]) -> None:
+    """An option that would have no effect is a mistake. A study file may hold any, since commands share it."""
+    for name in unused:
+        if given.get(name) is not None:
+            raise InputError(f"{command} has no use for --{name.replace('_', '-')}. Leave it out.")
+
+
 def configure(config: str | os.PathLike[str] | None, **given: Any) -> Configuration:
     """The options in a study file, if there is one, overridden by those given that are not None."""
-    stored = {} if config is None else _read_study_file(Path(config))
-    checksums = stored.pop("record", {}).get("sha256", {})
+    stored = {} if config is None else _read_study_file(Path(config).expanduser())
+    record = stored.pop("record", {})
     chosen = stored | {name: _plain(name, value) for name, value in given.items() if value is not None}
+    for name in INPUTS:
+        if name in record.get("in_memory", []) and chosen.get(name) is None:
+            raise InputError(f"The study in {config} had its {name} in memory, not in a file. Give the {name} again.")
     if chosen.get("data") is None or (isinstance(chosen["data"], list | tuple) and not chosen["data"]):
         raise InputError("No data was given. Name a table or a folder, or a --config file that does.")
-    known = [*INPUTS, *(field.name for group in _GROUPS for field in fields(group))]
+    known = [*INPUTS, *names_of(*_GROUPS)]
     for name in chosen.keys() - known:
         advice = "".join(f" Did you mean {match}?" for match in get_close_matches(name, known, 1))
-        raise InputError(f"{f'{config}: ' if name in stored else ''}{name} is not an option.{advice}")
-    groups: list[Any] = [
-        group(**{f.name: chosen[f.name] for f in fields(group) if f.name in chosen}) for group in _GROUPS
-    ]
-    return Configuration(chosen["data"], chosen.get("genotypes"), groups[0], groups[1], groups[2], checksums)
+        place = f"{config}: " if name in stored else ""
+        raise InputError(f"{place}{name} is not an option.{advice}")
+
+    def build(group: Any) -> Any:
+        return group(**{name: chosen[name] for name in names_of(group) if name in chosen})
+
+    reading, training, study = map(build, _GROUPS)
+    return Configuration(chosen["data"], chosen.get("genotypes"), reading, training, study, record.get("sha256", {}))
 
 
 def _plain(name: str, value: Any) -> Any:
     """Options are stored as TOML and JSON, so lists of names become text, and so do paths."""
     if name in ("methods", "task") and isinstance(value, list | tuple):
         return ",".join(map(str, value))
-    if name in ("atlas", "variants") and isinstance(value, str | os.PathLike) and os.path.isfile(value):  # noqa: PTH113
-        return str(Path(value).resolve())
+    if name in ("atlas", "variants") and isinstance(value, str | os.PathLike) and (file := _file(Path(), value)):
+        return str(file.absolute())
     if name == "atlas":
         return str(value)
     return value.item() if name not in INPUTS and getattr(value, "ndim", None) == 0 else value
 
 
+def _within(folder: Path, name: object) -> Path:
+    return folder / os.path.expanduser(str(name))  # noqa: PTH111 (Path's own raises for an unknown user)
+
+
+def _file(folder: Path, name: object) -> Path | None:
+    """The file of this name, if it is one: a list of variants may be too long to be a path."""
+    return path if os.path.isfile(path := _within(folder, name)) else None  # noqa: PTH113
+
+
 def _read_study_file(path: Path) -> dict[str, Any]:
     try:
         stored = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f'{path} is not a TOML file ({error}). Write options as in: task = "AD:CN"') from error
     stored = {name.replace("-", "_"): value for name, value in stored.items()}
     version = stored.pop("format_version", FORMAT_VERSION)
@@ -77,11 +103,23 @@ def _read_study_file(path: Path) -> dict[str, Any]:
             f"{path} has format version {version}; this longmark reads {FORMAT_VERSION}. Upgrade longmark."
         )
     record = stored.get("record", {})
-    if not isinstance(record, Mapping) or not isinstance(record.get("sha256", {}), Mapping):
+    kinds = {"sha256": dict, "in_memory": list}
+    if not isinstance(record, dict) or not all(
+        isinstance(record.get(key, kind()), kind) for key, kind in kinds.items()
+    ):
         raise InputError(f"{path}: the [record] table is damaged. Delete it.")
     for name, value in stored.items():
         if name in INPUTS:  # relative to the file, wherever the command runs
-            stored[name] = [path.parent / str(item) for item in (value if isinstance(value, list) else [value])]
-        elif name in ("atlas", "variants") and os.path.isfile(path.parent / str(value)):  # noqa: PTH113
-            stored[name] = path.parent / value
+            stored[name] = [_within(path.parent, item) for item in (value if isinstance(value, list) else [value])]
+        elif name in ("atlas", "variants"):
+            stored[name] = _file(path.parent, value) or value
+        elif name in names_of(ReadOptions):
+            _check_reading_option(path, name, value)
     return {name: _plain(name, value) for name, value in stored.items()}
+
+
+def _check_reading_option(path: Path, name: str, value: object) -> None:
+    kinds = {"window": int | float, "long_stream": bool, "missing": str | list | int | float}
+    kinds |= dict.fromkeys(["features", "covariates"], str | list)
+    if not isinstance(value, kinds.get(name, str)):
+        raise InputError(f"{path}: {name} cannot be {value!r}. Text goes in quotes; true, false and numbers do not.")

@@ -1,7 +1,6 @@
 """What each setting of a method may be, for the estimators and for `enriched(p=0.25)+svm` alike."""
 
 from collections.abc import Callable, Mapping
-from math import isfinite
 from numbers import Integral, Real
 from typing import Any
 
@@ -12,7 +11,7 @@ Rule = tuple[str, Callable[[Any], bool]]
 
 def _number(allowed: str, holds: Callable[[Any], bool], kind: type = Real) -> Rule:
     def accepts(value: Any) -> bool:
-        return not isinstance(value, bool) and isinstance(value, kind) and isfinite(value) and holds(value)  # type: ignore[arg-type]
+        return not isinstance(value, bool) and isinstance(value, kind) and abs(value) < 1e300 and holds(value)  # type: ignore[arg-type]
 
     return allowed, accepts
 

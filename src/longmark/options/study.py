@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from longmark.options.settings import BOOLEAN, NOT_NEGATIVE, POSITIVE, SHARE, TEXT, check_settings, one_of, whole
 
+GENOTYPE_OPTIONS = ("min_call_rate", "min_allele_frequency", "min_hardy_weinberg", "ancestry", "max_snps")
+
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingOptions:
@@ -20,7 +22,7 @@ class TrainingOptions:
     strict_stable
         Leave out of sMCI those who convert after the horizon.
     match_visits
-        Cut everyone to a common visit schedule where the classes' schedules differ. On by default.
+        Keep visit schedules and missing values from giving the class away. On by default.
     adjust_head_size
         Regress head size out of volumes, where it is known. On by default.
     min_call_rate

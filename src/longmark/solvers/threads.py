@@ -1,9 +1,10 @@
 """Threads around the kernels, which release the GIL. numba's own threading layers are unsafe to fork or to share."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
@@ -28,18 +29,46 @@ def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(available_cores(), thread_name_prefix="longmark")
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)
-
-
 @cache
 def _native_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def serial_blas() -> AbstractContextManager[object]:
+class _BlasLimit:
+    """The limit belongs to the process, so the first thread in sets it and the last one out lifts it."""
+
+    def __init__(self) -> None:
+        self.lock, self.holders, self.restore = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.holders:
+                self.restore.enter_context(_native_pools().limit(limits=1, user_api="blas"))
+            self.holders += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self.lock:
+            self.holders -= 1
+            if not self.holders:
+                self.restore.close()
+
+
+_blas_limit = _BlasLimit()
+
+
+def serial_blas() -> AbstractContextManager[None]:
     """Keep BLAS to one thread: on small products its threads gain little, and on a busy machine they cost tenfold."""
-    return _native_pools().limit(limits=1, user_api="blas")
+    return _blas_limit
+
+
+def _after_fork() -> None:
+    """The child has none of the parent's other threads."""
+    _pool.cache_clear()
+    _blas_limit.lock = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import io
 import json
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterable
@@ -52,6 +53,9 @@ def read_archive(path: PathLike, kind: str, version: int, types: Iterable[type])
         raise
     except (
         zipfile.BadZipFile,
+        tokenize.TokenError,
+        ArithmeticError,
+        MemoryError,
         zlib.error,
         EOFError,
         LookupError,
@@ -76,10 +80,8 @@ def _encode(value: Any, arrays: list[bytes]) -> Any:
     if isinstance(value, pd.DataFrame):
         return {"type": "table", "fields": value.to_dict("list")}
     if dataclasses.is_dataclass(value):
-        kind, fields = (
-            type(value).__name__,
-            {field.name: getattr(value, field.name) for field in dataclasses.fields(value)},
-        )
+        kind = type(value).__name__
+        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     elif hasattr(value, "_asdict"):
         kind, fields = type(value).__name__, value._asdict()
     elif isinstance(value, dict):

@@ -12,7 +12,7 @@ from longmark.options.study import TrainingOptions
 from longmark.study.models.problem import Settings
 from longmark.study.steps.preparation import Preparation
 from longmark.study.steps.representations import Coordinates, Enriched
-from longmark.study.tasks import UNLABELLED, make_task, until
+from longmark.study.tasks import UNLABELLED, has_classes, make_task, until
 
 log = logging.getLogger("longmark")
 
@@ -24,10 +24,16 @@ def enriched_table(cohort: Cohort, output: str, settings: Settings, options: Tra
         raise InputError("The data has no scans to enrich. Check --features.")
     table = pd.DataFrame({"subject": cohort.subjects.index})
     sample, y, controls = until(cohort, options.landmark), np.zeros(len(cohort), int), np.zeros(len(cohort), bool)
-    if options.task or cohort.diagnoses["label"].nunique() > 1:
+    if options.task or has_classes(cohort, options.landmark):
         task = make_task(cohort, options.task, options)
+        task.check_size(1, "to match their visit schedules")
         sample, y, controls = task.sample, task.y, task.controls
         table["label"] = np.array([*task.classes, None], dtype=object)[y]
+    elif cohort.diagnoses["label"].nunique() > 1:
+        log.warning(
+            "The labels at the time of prediction do not form classes, so they are left out and the visit schedules "
+            "are not matched. To match them, name the classes with --label or --task."
+        )
     order = np.argsort(y == UNLABELLED, kind="stable")
     preparation = Preparation.fit(sample.take(order), y[y != UNLABELLED], controls[order], options)
     scans = preparation.transform(sample)
@@ -36,11 +42,12 @@ def enriched_table(cohort: Cohort, output: str, settings: Settings, options: Tra
         log.warning(
             "The classes' visit schedules differ, so everyone is cut to %s: %d scans fewer.", preparation.schedule, cut
         )
+    for sentence in preparation.gaps.describe(list(cohort.features.index)):
+        log.warning(sentence)
     if late := len(cohort.visits.months) - len(sample.scans.months):
         log.warning("%d scans come after the time of prediction, and are not used.", late)
     representation = (Enriched if output == "reconstruction" else Coordinates).fit(scans, len(cohort), **settings)
     values = representation.transform(scans)
     values[scans.visits.counts == 0] = np.nan
-    return pd.concat(
-        [table, pd.DataFrame(values, columns=representation.describe(list(cohort.features.index))[0])], axis=1
-    )
+    names, _ = representation.describe(list(cohort.features.index))
+    return pd.concat([table, pd.DataFrame(values, columns=names)], axis=1)

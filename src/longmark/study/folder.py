@@ -15,14 +15,14 @@ from longmark.study.results import Results
 STUDY_FILE = "study.toml"
 REPORT = "report.html"
 FIGURES = "figures"
-CHECKPOINTS = ".checkpoints"
+CHECKPOINTS = ".longmark-checkpoints"
 
 
 class StudyFolder:
     """Checks at once that the study may be written here, so that no run is wasted."""
 
     def __init__(self, path: PathLike, record: dict[str, Any], inputs: Iterable[PathLike], overwrite: bool) -> None:
-        self.path, self.record = Path(path), record
+        self.path, self.record = Path(path).expanduser(), record
         fingerprint = record["record"]["fingerprint"]
         self.checkpoints = self.path / CHECKPOINTS / fingerprint[:24]
         self.outputs = [

@@ -60,7 +60,10 @@ class MethodResult:
 
 @dataclass(frozen=True)
 class FoldResult:
-    """`tested` are positions in the cohort. `schedule` and the scan counts say what the common schedule cut."""
+    """`tested` are positions in the cohort. `schedule` and the scan counts say what the common schedule cut.
+
+    `gaps` says what was done about missing values that follow the class.
+    """
 
     tested: np.ndarray
     y: np.ndarray
@@ -69,6 +72,7 @@ class FoldResult:
     scans_offered: int
     scans_kept: int
     variants_passed: int | None
+    gaps: tuple[str, ...] = ()
 
 
 def run_fold(plan: Plan, fold: Fold, threads: int | None = 1) -> FoldResult:
@@ -86,7 +90,10 @@ def run_fold(plan: Plan, fold: Fold, threads: int | None = 1) -> FoldResult:
     screening = vars(training).get("screening")
     passed = screening.passed if screening else None
     kept = len(schedule.apply(scans).months)
-    return FoldResult(tested, task.y[tested], results, str(schedule), len(scans.months), kept, passed)
+    gaps = tuple(training.preparation.gaps.describe(list(task.sample.cohort.features.index)))
+    if withheld := [method.name for method in plan.methods[fold.task] if training.withholds_variants(method)]:
+        gaps += (f"Who has genotypes follows the class, so they are withheld from {', '.join(withheld)}.",)
+    return FoldResult(tested, task.y[tested], results, str(schedule), len(scans.months), kept, passed, gaps)
 
 
 def _test(training: Training, method: Method, task: Task, tested: np.ndarray) -> MethodResult:

@@ -52,7 +52,7 @@ class Ranges:
             raise InputError(
                 f"{self.names[wrong[0]]!r} seems to be in other units{others}: it is about "
                 f"{np.nanmedian(values[:, wrong[0]]):.4g} here, and was {self.mean[wrong[0]]:.4g} in training. "
-                "Convert it to the training units (1 ml is 1,000 mm3)."
+                "Convert it to the training units (for volumes, 1 ml is 1,000 mm3)."
             )
 
     def outside(self, values: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import platform
+from dataclasses import fields, is_dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -20,12 +21,15 @@ LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba")
 
 
 def study_record(configuration: Configuration, cohort: Cohort) -> dict[str, Any]:
-    """The content of study.toml. Inputs that were DataFrames have no path, and appear only in the fingerprint."""
+    """The content of study.toml. Inputs that were DataFrames have no path, so a rerun must be given them again."""
     checksums = {str(path.resolve()): _checksum(path) for path in cohort.sources if path.is_file()}
     for path, recorded in configuration.checksums.items():
         if checksums.get(path, recorded) != recorded:
             logging.getLogger("longmark").warning("%s has changed since the study in --config was run.", path)
     inputs = {name: _paths(getattr(configuration, name)) for name in INPUTS}
+    in_memory = (
+        {"in_memory": [name for name, paths in inputs.items() if paths is None]} if None in inputs.values() else {}
+    )
     versions = {"longmark": __version__, "python": platform.python_version()} | {
         name: version(name) for name in LIBRARIES
     }
@@ -35,20 +39,32 @@ def study_record(configuration: Configuration, cohort: Cohort) -> dict[str, Any]
         {"format_version": FORMAT_VERSION}
         | {name: paths for name, paths in inputs.items() if paths}
         | configuration.options
-        | {"record": {"fingerprint": fingerprint, "versions": versions, "sha256": checksums}}
+        | {"record": {"fingerprint": fingerprint, "versions": versions, "sha256": checksums} | in_memory}
     )
 
 
 def _paths(inputs: Any) -> list[str] | None:
+    """None if any input is not a file. Links are kept, since a fileset's other files lie beside the link."""
+    if inputs is None:
+        return []
     items = inputs if isinstance(inputs, list | tuple) else [inputs]
-    return (
-        [str(Path(item).resolve()) for item in items] if all(isinstance(i, str | os.PathLike) for i in items) else None
-    )
+    if not all(isinstance(item, str | os.PathLike) for item in items):
+        return None
+    return [str(Path(item).expanduser().absolute()) for item in items]
 
 
 def _checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _arrays_in(value: object) -> list[np.ndarray]:
+    """At any depth, since merged genotypes hold those of their parts."""
+    if isinstance(value, np.ndarray):
+        return [value]
+    if is_dataclass(value):
+        value = tuple(getattr(value, field.name) for field in fields(value))
+    return [array for part in value for array in _arrays_in(part)] if isinstance(value, tuple | list) else []
 
 
 def _fingerprint(cohort: Cohort, facts: list[Any]) -> str:
@@ -60,7 +76,7 @@ def _fingerprint(cohort: Cohort, facts: list[Any]) -> str:
         tables.append(genotypes.variants)
         arrays.append(genotypes.samples)
         # Genotypes that are not in memory come from files, which have their checksums.
-        arrays += [value for value in vars(genotypes.dosages).values() if isinstance(value, np.ndarray)]
+        arrays += _arrays_in(genotypes.dosages)
     for table in tables:
         digest.update(repr(list(table.columns)).encode())
         arrays.append(pd.util.hash_pandas_object(table).to_numpy())

@@ -134,6 +134,9 @@ class Results:
                     f"sets, so everyone was cut to a common one, most often {cuts.most_common(1)[0][0]}. "
                     f"That left out {lost:.0%} of the scans."
                 )
+            if gaps := [result.gaps for result in folds if result.gaps]:
+                usual = " ".join(Counter(gaps).most_common(1)[0][0])
+                notes.append(f"{task.name}, in {len(gaps)} of {len(folds)} training sets. {usual}")
             enriching = [fit.settings for result in folds for fit in result.methods if "n_components" in fit.settings]
             if self.options.suite and enriching and not any("p" in settings for settings in enriching):
                 notes.append(f"{task.name}: nobody has more follow-ups than components, so p makes no difference.")

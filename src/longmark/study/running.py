@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import logging
+import os
+import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +27,8 @@ WORTH_PROCESSES = 8.0  # seconds of work left; with less, starting processes cos
 LARGE = 20_000_000  # values; above it folds run one at a time on threads, so that memory does not grow with the cores
 CHECKPOINT = "longmark checkpoint"
 
+log = logging.getLogger("longmark")
+
 
 def run_plan(
     plan: Plan, checkpoints: Path | None, jobs: int | None, scheduler: Any, progress: Progress | None
@@ -38,7 +43,7 @@ def run_plan(
         for fold in folds:
             with suppress(FileNotFoundError, InputError):  # a damaged checkpoint is simply computed again
                 results[fold] = read_archive(checkpoint(checkpoints, fold), CHECKPOINT, 1, (FoldResult, MethodResult))
-        logging.getLogger("longmark").info("Resuming: %d of %d folds are done.", len(results), len(folds))
+        log.info("Resuming: %d of %d folds are done.", len(results), len(folds))
     left = [fold for fold in folds if fold not in results]
     if progress:
         progress(len(results), len(folds))
@@ -69,7 +74,25 @@ def _locally(plan: Plan, folds: list[Fold], jobs: int | None) -> Finished:
         folds = folds[2:]
     if folds:
         pool = Parallel(min(cores, len(folds)), backend=backend, batch_size=1, return_as="generator_unordered")
-        yield from pool(delayed(_run)(plan, fold) for fold in folds)
+        yield from pool(delayed(_run_for)(os.getpid(), plan, fold) for fold in folds)
+
+
+def _run_for(caller: int, plan: Plan, fold: Fold) -> tuple[Fold, FoldResult]:
+    if os.getpid() != caller and os.name == "posix":
+        _exit_with(caller)
+    return _run(plan, fold)
+
+
+@cache
+def _exit_with(parent: int) -> None:
+    """End this worker when its parent dies. After a kill -9, joblib's would stay, and hold their memory."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _on_cluster(plan: Plan, folds: list[Fold], scheduler: Any) -> Finished:
@@ -81,6 +104,8 @@ def _on_cluster(plan: Plan, folds: list[Fold], scheduler: Any) -> Finished:
                 client = stack.enter_context(distributed.Client(scheduler, timeout=10, set_as_default=False))
             except (OSError, ValueError) as error:
                 raise InputError(f"No Dask scheduler answers at {scheduler} ({error}). Check --scheduler.") from error
+        if folds and not client.nthreads():
+            log.warning("No worker has joined the Dask scheduler yet. Waiting for one; Ctrl-C stops.")
         # As a task, not scattered data, the plan reaches each worker once and survives the loss of any of them.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")

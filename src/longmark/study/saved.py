@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,15 +15,17 @@ from longmark.files import PathLike
 from longmark.options.reading import ReadOptions
 from longmark.options.study import TrainingOptions
 from longmark.solvers.threads import serial_blas
-from longmark.solvers.trees import Nodes, is_walkable
+from longmark.solvers.trees import Nodes
 from longmark.study.archive import read_archive, write_archive
 from longmark.study.methods import MODELS, REPRESENTATIONS, Method
 from longmark.study.pipeline import Measures, Pipeline
 from longmark.study.predictors import Additive
 from longmark.study.ranges import Ranges
+from longmark.study.soundness import is_sound
 from longmark.study.steps.calibration import Calibration
 from longmark.study.steps.combat import ComBat
 from longmark.study.steps.controls import Control
+from longmark.study.steps.gaps import Gaps
 from longmark.study.steps.preparation import Preparation
 from longmark.study.steps.regression import Regression
 from longmark.study.steps.schedule import Schedule
@@ -62,6 +65,7 @@ class TrainedModel:
     training: dict[str, Any]
     ranges: Ranges
     head_size_range: Ranges | None
+    covariate_ranges: Ranges
     pipeline: Pipeline
 
     def __repr__(self) -> str:
@@ -82,19 +86,15 @@ class TrainedModel:
 
 
 _RECORDS: tuple[Any, ...] = (
-    *(TrainedModel, Ranges, Pipeline, Measures, Control, Preparation, Schedule, Regression, ComBat, Variants),
+    *(TrainedModel, Ranges, Pipeline, Measures, Control, Preparation, Schedule, Gaps, Regression, ComBat, Variants),
     *(Summaries, *REPRESENTATIONS.values(), Additive, Nodes, Calibration),
 )
 
 
 def load_model(path: PathLike) -> TrainedModel:
     """Read a model file. It holds only JSON and plain arrays, so loading runs no code."""
-    model = read_archive(path, KIND, FORMAT_VERSION, _RECORDS)
-    try:
-        sound = all(is_walkable(nodes, len(model.pipeline.sources)) for nodes in model.pipeline.predictor.forests)
-    except (AttributeError, TypeError):
-        sound = False
-    if not sound:
+    model = read_archive(Path(path).expanduser(), KIND, FORMAT_VERSION, _RECORDS)
+    if not isinstance(model, TrainedModel) or not is_sound(model):
         raise InputError(f"{path} is damaged: its parts do not fit together. Copy or make it again.")
     return model
 
@@ -113,7 +113,9 @@ def train(task: Task, method: Method, reading: ReadOptions, options: TrainingOpt
     cohort: Cohort = task.sample.cohort
     measured = isinstance(fitted.pipeline.source, Measures)
     features = tuple(cohort.features.index) if measured or method.source == "visits" else ()
-    ranges = Ranges.fit(features if measured else (), cohort.visits.values[:, : len(features) * measured])
+    ranges = Ranges.fit(features, cohort.visits.values) if measured else Ranges.fit((), np.zeros((0, 0)))
+    numeric = cohort.covariates.select_dtypes("number") if measured else pd.DataFrame()
+    covariate_ranges = Ranges.fit(tuple(numeric), numeric.to_numpy(float, na_value=np.nan))
     sized = measured and training.preparation.head_size is not None
     head_size_range = Ranges.fit(("head size",), training.sample.head_sizes[:, None]) if sized else None
     unused = {"variants": None} | ({} if measured else {"covariates": None})
@@ -130,5 +132,6 @@ def train(task: Task, method: Method, reading: ReadOptions, options: TrainingOpt
         asdict(options),
         ranges,
         head_size_range,
+        covariate_ranges,
         fitted.pipeline,
     )

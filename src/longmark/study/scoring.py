@@ -14,8 +14,11 @@ from longmark.errors import InputError
 from longmark.options.study import TrainingOptions
 from longmark.solvers.threads import serial_blas, spread
 from longmark.study.metrics import calibration_slope, measure
+from longmark.study.ranges import Ranges
 from longmark.study.sample import Sample
 from longmark.study.saved import TrainedModel
+from longmark.study.spelling import positions_in
+from longmark.study.steps.regression import numbers
 from longmark.study.tasks import UNLABELLED, label_subjects, until
 
 BLOCK_VALUES = 2_000_000
@@ -31,6 +34,7 @@ def score(
     """The predictions, and their explanations if asked for. Each subject's depend on that subject alone."""
     sample = until(cohort, model.landmark)
     _check_units(model, sample)
+    _name_empty_features(model, cohort)
     aligned = _aligned(model, cohort, same_strand)
     size = BLOCK_VALUES // max(cohort.visits.values.size // len(cohort), len(model.pipeline.sources)) + 1
 
@@ -87,6 +91,21 @@ def _check_units(model: TrainedModel, sample: Sample) -> None:
         if "head_size" not in sample.cohort.scans and sample.scans.counts.any():
             raise InputError("The model adjusts for head size, and the data has none. Add it as a column named icv.")
         model.head_size_range.refuse_other_units(sample.head_sizes[:, None])
+    if model.covariate_ranges.names:
+        model.covariate_ranges.refuse_other_units(_numeric_covariates(model, sample))
+
+
+def _numeric_covariates(model: TrainedModel, sample: Sample) -> np.ndarray:
+    table = sample.cohort.covariates.iloc[sample.scans.values]
+    return np.column_stack([numbers(table[name]) for name in model.covariate_ranges.names])
+
+
+def _name_empty_features(model: TrainedModel, cohort: Cohort) -> None:
+    if model.preparation and len(cohort.visits.values):
+        empty = np.isnan(cohort.visits.values).all(axis=0) & np.isfinite(model.preparation.scale)
+        if names := list(cohort.features.index[empty]):
+            others = f" and {len(names) - 1:,} other features" if len(names) > 1 else ""
+            log.warning("No subject has a value for %r%s, so the training mean stands in.", names[0], others)
 
 
 def _aligned(model: TrainedModel, cohort: Cohort, same_strand: bool) -> Aligned | None:
@@ -101,7 +120,7 @@ def _aligned(model: TrainedModel, cohort: Cohort, same_strand: bool) -> Aligned 
         )
     log.info("Variants: %s.", ", ".join(f"{count} {name}" for name, count in Counter(status).most_common()))
     if unusable := int((~np.isin(status, USABLE)).sum()):
-        advice = " If these genotypes are on the training strand, add --same-strand." * ("ambiguous" in status)
+        advice = " If these genotypes are on the training strand, add --same-strand." if "ambiguous" in status else ""
         log.warning("%d of %d variants are unusable and count as the training mean.%s", unusable, len(status), advice)
     return aligned
 
@@ -126,25 +145,29 @@ def _flags(model: TrainedModel, sample: Sample, counts: np.ndarray | None) -> np
     def flag(subjects: np.ndarray, text: str | np.ndarray) -> None:
         flags[subjects] = np.where(flags[subjects] == "", "", flags[subjects] + "; ") + text
 
+    def flag_outside(ranges: Ranges, values: np.ndarray) -> None:
+        outside = ranges.outside(values)
+        subjects, first = np.unique(scans.owners[outside >= 0], return_index=True)
+        flag(subjects, "out of range: " + np.array(ranges.names, dtype=object)[outside[outside >= 0][first]])
+
     if preparation := model.preparation:
         scanned, values = scans.counts > 0, cohort.visits.values[scans.values]
         flag(~scanned, "no scan")
-        outside = model.ranges.outside(values)
-        subjects, first = np.unique(scans.owners[outside >= 0], return_index=True)
-        flag(subjects, "out of range: " + np.array(model.features, dtype=object)[outside[outside >= 0][first]])
-        missing = ((scans.sums(~np.isnan(values)) == 0) & np.isfinite(model.ranges.spread)).sum(axis=1) * scanned
+        flag_outside(model.ranges, values)
+        never_measured = (scans.sums(~np.isnan(values)) == 0) & scanned[:, None]
+        missing = (never_measured & np.isfinite(preparation.scale)).sum(axis=1)
         flag(missing > 0, "features imputed: " + missing[missing > 0].astype(str).astype(object))
         if model.head_size_range:
             flag(scanned & np.isnan(sample.head_sizes), "no head size")
             flag(model.head_size_range.outside(sample.head_sizes[:, None]) >= 0, "out of range: head size")
         if preparation.covariates:
-            flag(
-                scans.sums(preparation.covariates.unknown(cohort.covariates.iloc[scans.values])) > 0,
-                "covariate imputed",
-            )
+            imputed = preparation.covariates.unknown(cohort.covariates.iloc[scans.values])
+            flag(scans.sums(imputed) > 0, "covariate imputed")
+        if model.covariate_ranges.names:
+            flag_outside(model.covariate_ranges, _numeric_covariates(model, sample))
         if preparation.combat and preparation.combat.sites:
             sites = cohort.scans.reindex(columns=["site"])["site"].iloc[scans.values]
-            flag(scans.sums(~sites.isin(preparation.combat.sites).to_numpy()) > 0, "new site, not harmonised")
+            flag(scans.sums(positions_in(preparation.combat.sites, sites) < 0) > 0, "new site, not harmonised")
     if counts is not None:
         unknown = np.isnan(counts).mean(axis=1)
         flag(unknown == 1, "no genotypes")

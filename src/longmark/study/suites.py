@@ -66,11 +66,9 @@ def make_plan(cohort: Cohort, training: TrainingOptions, study: StudyOptions) ->
 
 def _tasks(cohort: Cohort, options: TrainingOptions, suite: str | None, folds: int, skipped: list[str]) -> list[Task]:
     if options.task:
-        return list(
-            {
-                task.name: task for task in (make_task(cohort, name, options) for name in options.task.split(","))
-            }.values()
-        )
+        named = [make_task(cohort, name, options) for name in options.task.split(",") if name.strip()]
+        if named:
+            return list({task.name: task for task in named}.values())
     tasks = []
     for name in SUITES[suite].tasks if suite else ():
         try:
@@ -108,6 +106,8 @@ def _methods(task: Task, study: StudyOptions, skipped: list[str]) -> list[Method
 
 def _defaults(task: Task, has_follow_ups: bool) -> list[Method]:
     one_modality = [parse_method(f"auto(modality={modality})") for modality in ("mri", "snp")]
-    names = ["auto", *["enriched+svm"] * has_follow_ups, "baseline+ss-hmfss", "baseline+svm"]
-    has_both = not any(method.lacks(task) for method in one_modality)
-    return [*map(parse_method, names), *one_modality[:1] * has_both]
+    names = ["auto", "enriched+svm"] if has_follow_ups else ["auto"]
+    names += ["baseline+ss-hmfss", "baseline+svm"]
+    if not any(method.lacks(task) for method in one_modality):
+        names.append(one_modality[0].name)
+    return [parse_method(name) for name in names]

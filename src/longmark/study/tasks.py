@@ -12,6 +12,7 @@ from longmark.cohort import Cohort
 from longmark.errors import InputError
 from longmark.options.study import TrainingOptions
 from longmark.study.sample import Sample
+from longmark.study.spelling import positions_in
 
 UNLABELLED = -1
 WINDOW = 3.0  # months within which a visit counts as the landmark's or the horizon's
@@ -63,9 +64,12 @@ class Task:
         return ", ".join(f"{count:,} {name}" for name, count in zip(self.classes, self.counts, strict=True))
 
     def __str__(self) -> str:
-        positive = f" The positive class is {self.classes[0]}." * (len(self.classes) == 2)
-        outside = ", ".join(f"{count:,} {reason}" for reason, count in self.unlabelled_because.items())
-        return f"Task {self.name}: {self.sizes}.{positive}" + f" Outside the task: {outside}." * bool(outside)
+        sentences = [f"Task {self.name}: {self.sizes}."]
+        if len(self.classes) == 2:
+            sentences.append(f"The positive class is {self.classes[0]}.")
+        if outside := ", ".join(f"{count:,} {reason}" for reason, count in self.unlabelled_because.items()):
+            sentences.append(f"Outside the task: {outside}.")
+        return " ".join(sentences)
 
     def check_size(self, least: int, purpose: str) -> None:
         if self.counts.min() < least:
@@ -101,11 +105,16 @@ def make_task(cohort: Cohort, name: str | None, options: TrainingOptions) -> Tas
     return label_subjects(cohort, tuple(spellings[part] for part in folded), options, progression=False)
 
 
+def has_classes(cohort: Cohort, landmark: float | None) -> bool:
+    """Whether the labels at the time of prediction are classes: more than one, and not a score."""
+    return 2 <= _at_landmark(cohort, landmark)[1].nunique() <= MAX_CLASSES
+
+
 def label_subjects(cohort: Cohort, classes: tuple[str, ...], options: TrainingOptions, *, progression: bool) -> Task:
     landmark = 0.0 if progression and options.landmark is None else options.landmark
     sample, diagnosis = _at_landmark(cohort, landmark)
     outcome = _progression(cohort, diagnosis, landmark or 0.0, options) if progression else diagnosis
-    y = np.where(_has_data(sample), pd.Index(classes).get_indexer(outcome), UNLABELLED)
+    y = np.where(_has_data(sample), positions_in(classes, outcome), UNLABELLED)
     reasons = np.select(
         [~_has_data(sample), outcome.isna(), np.full(len(y), True)],
         [

@@ -20,6 +20,7 @@ from longmark.study.predictors import Additive, Predictor
 from longmark.study.splits import families, inner_folds
 from longmark.study.steps.calibration import Calibration
 from longmark.study.steps.controls import Control
+from longmark.study.steps.gaps import follows_class
 from longmark.study.steps.preparation import Preparation, Scans
 from longmark.study.steps.representations import Coordinates
 from longmark.study.steps.screening import Screening, screen
@@ -77,6 +78,12 @@ class Training:
             return None
         return screen(genotypes, self.y, self.fold_of, self.options)
 
+    def withholds_variants(self, method: Method) -> bool:
+        """Whether the method could read the class from who has been genotyped."""
+        if method.model.linear_in_variants or method.modality == "mri" or not self.options.match_visits:
+            return False
+        return follows_class(~self.sample.genotyped[: len(self.y)], self.y)
+
     def fit(self, method: Method) -> Fitted:
         """Tune on the inner folds, refit on everyone, and calibrate on the inner folds' scores."""
         grid = self._source_grid(method)
@@ -122,6 +129,13 @@ class Training:
         X -= mean
         X /= scale
         screening = self.screening if not method.is_control and method.modality != "mri" else None
+        if self.withholds_variants(method):
+            if not sources:
+                raise InputError(
+                    f"{method.name} would read the class from who has genotypes. Use a linear model such as svm, or "
+                    "keep only the genotyped subjects."
+                )
+            screening = None
         if screening and not all(columns.size for columns in screening.columns):
             screening = None
         if not sources and screening is None:

@@ -45,6 +45,7 @@ class Model:
     fit : one predictor a candidate. It gets the candidates together, so that it can share their work.
     combine : a weight for each candidate, from their validation scores; by default the best takes all.
     selects : whether it keeps only some features.
+    linear_in_variants : if so, it cannot tell an imputed genotype by its lying at the mean.
     storable : whether its predictors are plain arrays, which a model file can hold.
     """
 
@@ -54,6 +55,7 @@ class Model:
     combine: Callable[[Sequence[Settings], np.ndarray, np.ndarray], np.ndarray] | None = None
     selects: bool = False
     storable: bool = True
+    linear_in_variants: bool = True
 
 
 def one_against_rest(y: np.ndarray, classes: int) -> list[np.ndarray]:

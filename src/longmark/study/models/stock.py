@@ -4,6 +4,7 @@ import threading
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -89,7 +90,10 @@ def _fit_knn(problem: Problem, candidates: Sequence[Settings]) -> list[Opaque]:
     return [fit(candidate) for candidate in candidates]
 
 
-TREE = Model(lambda _: combinations(max_depth=(2, 3, 4, 6)), _fit_tree, ("max_depth",), selects=True)
-BAYES = Model(lambda _: combinations(var_smoothing=(1.0, 0.1, 1e-3)), _fit_bayes, ("var_smoothing",), storable=False)
-MLP = Model(lambda _: combinations(alpha=(30.0, 3.0)), _fit_mlp, ("alpha",), storable=False)
-KNN = Model(lambda _: combinations(n_neighbors=(31, 15, 5)), _fit_knn, ("n_neighbors",), storable=False)
+_nonlinear = partial(Model, linear_in_variants=False)
+TREE = _nonlinear(lambda _: combinations(max_depth=(2, 3, 4, 6)), _fit_tree, ("max_depth",), selects=True)
+BAYES = _nonlinear(
+    lambda _: combinations(var_smoothing=(1.0, 0.1, 1e-3)), _fit_bayes, ("var_smoothing",), storable=False
+)
+MLP = _nonlinear(lambda _: combinations(alpha=(30.0, 3.0)), _fit_mlp, ("alpha",), storable=False)
+KNN = _nonlinear(lambda _: combinations(n_neighbors=(31, 15, 5)), _fit_knn, ("n_neighbors",), storable=False)

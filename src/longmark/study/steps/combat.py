@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from longmark.study.spelling import positions_in
+
 MIN_SUBJECTS = 3  # with fewer, a site's effect cannot be told from its subjects
 
 
@@ -45,7 +47,7 @@ class ComBat:
 
     def apply(self, values: np.ndarray, site: np.ndarray) -> None:
         """Harmonise in place."""
-        position = pd.Index(self.sites, dtype=object).get_indexer(site)
+        position = positions_in(self.sites, site)
         for i in np.unique(position[position >= 0]):
             values[position == i] = (values[position == i] - self.shift[i]) / self.stretch[i] + self.centre
 

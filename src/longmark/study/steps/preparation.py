@@ -11,6 +11,7 @@ from longmark.cohort import Visits
 from longmark.options.study import TrainingOptions
 from longmark.study.sample import Sample
 from longmark.study.steps.combat import ComBat
+from longmark.study.steps.gaps import Gaps
 from longmark.study.steps.regression import Regression
 from longmark.study.steps.schedule import Schedule, learn_schedule
 
@@ -37,6 +38,7 @@ class Preparation:
     """The common schedule, then head size, covariates and site, then scaling and imputation."""
 
     schedule: Schedule
+    gaps: Gaps
     demographic: np.ndarray
     head_size: Regression | None
     covariates: Regression | None
@@ -51,6 +53,7 @@ class Preparation:
         labelled = sample.scans.take(np.arange(len(y)))
         schedule = learn_schedule(labelled, y) if options.match_visits else Schedule()
         sample = replace(sample, scans=schedule.apply(sample.scans))
+        gaps = Gaps.fit(sample, y) if options.match_visits else Gaps.none(len(kinds))
         scanned, rows = sample.scans.counts > 0, sample.scans.values[sample.scans.baselines]
         baselines, measured = cohort.visits.values[rows], kinds != "demographic"
 
@@ -64,7 +67,7 @@ class Preparation:
         if len(cohort.covariates.columns) and len(rows):
             covariates = Regression.fit(baselines, cohort.covariates.iloc[rows], np.ones(len(kinds), dtype=bool))
             covariates.apply(baselines, cohort.covariates.iloc[rows])
-        unscaled = cls(schedule, ~measured, head_size, covariates, None, np.zeros(0), np.ones(0))
+        unscaled = cls(schedule, gaps, ~measured, head_size, covariates, None, np.zeros(0), np.ones(0))
         if "site" in cohort.scans:
             sites, adjusted = _sites(sample), unscaled._adjusted(sample)
             adjusted[:, ~measured] = np.nan
@@ -73,11 +76,12 @@ class Preparation:
 
         # Labelled subjects set the scale, so that unlabelled ones change only the methods that ask for them.
         mean, scale = moments(baselines[: scanned[: len(y)].sum()])
-        return replace(unscaled, combat=combat, mean=mean, scale=scale)
+        return replace(unscaled, combat=combat, mean=mean, scale=np.where(gaps.left_out, np.inf, scale))
 
     def transform(self, sample: Sample) -> Scans:
         sample = replace(sample, scans=self.schedule.apply(sample.scans))
         offsets = sample.scans.offsets
+        held = self.demographic | self.gaps.baseline_only  # age at later visits would give the schedule away
         values, baseline = np.empty((offsets[-1], len(self.mean))), np.zeros((len(sample), len(self.mean)))
         for first in range(0, len(sample), BLOCK):
             members = np.arange(first, min(first + BLOCK, len(sample)))
@@ -90,8 +94,7 @@ class Preparation:
                 standard[missing] = 0
                 own_mean = scans.sums(standard) / np.maximum(scans.sums(~missing), 1)
                 np.copyto(standard, own_mean[scans.owners], where=missing)
-            # Age at later visits would give the schedule away.
-            standard[:, self.demographic] = baseline[members][:, self.demographic][scans.owners]
+            standard[:, held] = baseline[members][:, held][scans.owners]
         return Scans(replace(sample.scans, values=values), baseline)
 
     def _adjusted(self, sample: Sample) -> np.ndarray:

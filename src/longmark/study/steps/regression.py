@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from longmark.errors import InputError
+from longmark.study.spelling import positions_in
 
 MAX_LEVELS = 200
 
@@ -63,10 +64,17 @@ def _design(table: pd.DataFrame, columns: tuple[str, ...], levels: tuple[str | N
     for term, (name, level) in enumerate(zip(columns, levels, strict=True)):
         column = table[name]
         if level is not None:
-            seen = [other for owner, other in zip(columns, levels, strict=True) if owner == name]
-            design[:, term] = np.where(column.isin(seen), column.isin([level]), np.nan)
-        elif pd.api.types.is_numeric_dtype(column) or column.isna().all():
-            design[:, term] = column.to_numpy(float, na_value=np.nan)
+            seen = [str(other) for owner, other in zip(columns, levels, strict=True) if owner == name]
+            position = positions_in(seen, column)
+            design[:, term] = np.where(position >= 0, position == seen.index(level), np.nan)
         else:
-            raise InputError(f"Covariate {name!r} was numeric in training, and is text here. Code it as in training.")
+            design[:, term] = numbers(column)
     return design
+
+
+def numbers(covariate: pd.Series) -> np.ndarray:
+    if not pd.api.types.is_numeric_dtype(covariate) and covariate.notna().any():
+        raise InputError(
+            f"Covariate {covariate.name!r} was numeric in training, and is text here. Code it as in training."
+        )
+    return covariate.to_numpy(float, na_value=np.nan)

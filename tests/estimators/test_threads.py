@@ -1,0 +1,31 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from longmark import HMFSSClassifier
+from longmark.solvers.threads import serial_blas
+
+
+def blas_threads():
+    return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
+
+
+def test_overlapping_callers_keep_blas_serial_and_then_restore_it():
+    with threadpool_limits(2, "blas"):
+        before, first, second = blas_threads(), serial_blas(), serial_blas()
+        first.__enter__()
+        second.__enter__()
+        during = blas_threads()
+        first.__exit__(None, None, None)
+        assert blas_threads() == during
+        second.__exit__(None, None, None)
+        assert blas_threads() == before
+
+
+def test_fits_on_several_threads_agree():
+    X = np.random.default_rng(0).normal(size=(120, 20))
+    y = X[:, 0] + X[:, 1] > 0
+    with ThreadPoolExecutor(4) as pool:
+        scores = list(pool.map(lambda _: HMFSSClassifier().fit(X, y).decision_function(X), range(8)))
+    assert all(np.array_equal(found, scores[0]) for found in scores)
