@@ -99,7 +99,9 @@ def predict(
     **options
         How to read the data, where that differs from the training data.
     """
-    refuse_unused("predict", options, ["features", "variants", *names_of(TrainingOptions, StudyOptions)])
+    refuse_unused("predict", options, names_of(TrainingOptions, StudyOptions))
+    if options.get("features") or options.get("variants"):
+        log.warning("--features and --variants have no effect: the model names its own.")
     trained = model if isinstance(model, TrainedModel) else load_model(model)
     reading = configure(None, data=data, **options).reading
     cohort = read_for_model(

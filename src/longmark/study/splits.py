@@ -8,7 +8,7 @@ import pandas as pd
 from longmark.errors import InputError
 from longmark.study.tasks import Task
 
-ENOUGH_TO_VALIDATE = 4000  # subjects; further inner folds would cost time and change no choice
+ENOUGH_TO_VALIDATE = 2000  # subjects; further inner folds would cost time and change no choice
 
 
 def families(task: Task) -> np.ndarray | None:

@@ -1,22 +1,22 @@
-"""Fitting methods to one set of training subjects: the inner loop, and the work that methods share."""
+"""Fitting methods to one set of training subjects, who are prepared and screened once for them all."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from longmark.errors import InputError
 from longmark.options.study import TrainingOptions
-from longmark.solvers.threads import spread
 from longmark.solvers.vectors import standardization
+from longmark.study.design import Design, Targets
 from longmark.study.methods import Method
-from longmark.study.metrics import auc
-from longmark.study.models.problem import Model, Problem, Settings, combinations
+from longmark.study.models.problem import Problem, Settings, combinations
 from longmark.study.pipeline import Measures, Pipeline
-from longmark.study.predictors import Additive, Predictor
+from longmark.study.predictors import Additive
 from longmark.study.splits import families, inner_folds
 from longmark.study.steps.calibration import Calibration
 from longmark.study.steps.controls import Control
@@ -25,6 +25,7 @@ from longmark.study.steps.preparation import Preparation, Scans
 from longmark.study.steps.representations import Coordinates
 from longmark.study.steps.screening import Screening, screen
 from longmark.study.tasks import Task
+from longmark.study.tuning import tune
 
 IMPORTANCE_ROWS = 300
 
@@ -36,20 +37,6 @@ class Fitted:
     pipeline: Pipeline
     settings: Settings
     importance: pd.Series
-
-
-@dataclass(frozen=True)
-class _View:
-    """One representation of every training subject, standardised, and the variants that go with it."""
-
-    settings: Settings
-    source: Measures | Control | None
-    mean: np.ndarray
-    scale: np.ndarray
-    X: np.ndarray
-    sources: list[str]
-    blocks: np.ndarray  # of each column
-    screening: Screening | None
 
 
 class Training:
@@ -93,16 +80,17 @@ class Training:
         return self._fitted[key]
 
     def _fit(self, method: Method, grid: list[Settings]) -> Fitted:
-        trials = (self._tune(method, self._view(method, settings)) for settings in grid)
-        _, view, chosen, weights, scores = max(trials, key=lambda trial: trial[0])
-        problem, _ = self._problem(view, fold=None)
-        parts = method.model.fit(problem, chosen)
-        predictor: Predictor = Additive.blend(parts, weights) if method.model.combine else parts[0]  # type: ignore[arg-type]
-        calibration = Calibration.fit(scores, self.y[self.fold_of >= 0], np.bincount(self.y) / len(self.y))
-        variants = view.screening.variants if view.screening else None
-        sources = (*view.sources, *(variants.names if variants else ()))
-        pipeline = Pipeline(view.source, view.mean, view.scale, variants, sources, predictor, calibration)
-        settings = view.settings | ({} if method.model.combine else chosen[0])
+        targets = Targets(self.y, self.classes, self.fold_of, self.options.seed)
+        choices = (tune(method, self._design(method, settings), targets) for settings in grid)
+        choice = max(choices, key=lambda choice: choice.auc)
+        design, problem = choice.design, choice.design.problem(targets)
+        parts: Any = method.model.fit(problem, choice.candidates)
+        predictor = Additive.blend(parts, list(choice.weights)) if method.model.combine else parts[0]
+        calibration = Calibration.fit(choice.scores, self.y[self.fold_of >= 0], np.bincount(self.y) / len(self.y))
+        variants = design.screening.variants if design.screening else None
+        sources = (*design.sources, *(variants.names if variants else ()))
+        pipeline = Pipeline(design.source, design.mean, design.scale, variants, sources, predictor, calibration)
+        settings = design.settings | ({} if method.model.combine else choice.candidates[0])
         return Fitted(pipeline, settings, self._importance(pipeline, problem))
 
     def _source_grid(self, method: Method) -> list[Settings]:
@@ -114,7 +102,7 @@ class Training:
             return [{"n_components": grid[0]["n_components"]}]  # W then spans all the follow-ups, whatever p is
         return grid
 
-    def _view(self, method: Method, settings: Settings) -> _View:
+    def _design(self, method: Method, settings: Settings) -> Design:
         cohort, labelled = self.sample.cohort, len(self.y)
         source: Measures | Control | None = None
         X, sources, blocks = np.zeros((len(self.sample), 0)), [], np.zeros(0, dtype=str)
@@ -143,41 +131,7 @@ class Training:
                 f"{method.name} has nothing to learn from: no feature, and no variant that passes quality control. "
                 "Check --features, --min-call-rate and --min-allele-frequency."
             )
-        return _View(settings, source, mean, scale, X, sources, blocks, screening)
-
-    def _problem(self, view: _View, fold: int | None) -> tuple[Problem, np.ndarray]:
-        """An inner fold's training problem and its validation rows; for no fold, the problem of everyone."""
-        variants = view.screening.columns[-1 if fold is None else fold] if view.screening else view.X[:, :0]
-
-        def rows(subjects: np.ndarray) -> np.ndarray:
-            X = np.empty((len(subjects), view.X.shape[1] + variants.shape[1]))
-            for first in range(0, len(X), 1024):  # in blocks, or a biobank would be in memory twice more
-                some = subjects[first : first + 1024]
-                np.concatenate([view.X[some], variants[some]], axis=1, out=X[first : first + 1024])
-            return X
-
-        held_out, trained = np.flatnonzero(self.fold_of == fold), np.flatnonzero(self.fold_of != fold)
-        blocks = np.concatenate([view.blocks, np.full(variants.shape[1], "variants")])
-        unlabelled = rows(np.arange(len(self.y), len(self.sample)))
-        seed = (self.options.seed + (0 if fold is None else fold + 1)) % 2**32
-        return Problem(rows(trained), self.y[trained], self.classes, unlabelled, blocks, seed), rows(held_out)
-
-    def _tune(self, method: Method, view: _View) -> tuple[float, _View, list[Settings], np.ndarray, np.ndarray]:
-        """The validation AUC, the view, the candidates to keep with their weights, and their validation scores."""
-        model, validated = method.model, self.fold_of >= 0
-        grid = (candidate | method.model_settings for candidate in model.grid(self._problem(view, None)[0]))
-        candidates = list({tuple(candidate.items()): candidate for candidate in grid}.values())
-        y, fold_of = self.y[validated], self.fold_of[validated]
-        scores = np.empty((len(candidates), len(y), 1 if self.classes == 2 else self.classes))
-
-        def validate(fold: int) -> None:
-            problem, held_out = self._problem(view, fold)
-            scores[:, fold_of == fold] = [predictor.scores(held_out) for predictor in model.fit(problem, candidates)]
-
-        spread(validate, range(fold_of.max() + 1))
-        weights = _weights(model, candidates, scores, y, fold_of)
-        kept, blended = np.flatnonzero(weights), np.tensordot(weights, scores, axes=1)
-        return _merit(blended[None], y, fold_of)[0], view, [candidates[i] for i in kept], weights[kept], blended
+        return Design(settings, source, mean, scale, X, sources, blocks, screening)
 
     def _importance(self, pipeline: Pipeline, problem: Problem) -> pd.Series:
         rows = problem.X[:: -(-len(problem.X) // IMPORTANCE_ROWS)]
@@ -185,23 +139,7 @@ class Training:
         importance = pd.concat(by_target).abs().mean()
         if isinstance(pipeline.source, Measures) and isinstance(pipeline.source.representation, Coordinates):
             loadings = pipeline.source.representation.loadings(self.scans)
-            by_region = importance.iloc[: len(loadings)].to_numpy() @ (
-                loadings / loadings.sum(axis=1).clip(1e-12)[:, None]
-            )
-            regions = pd.Series(by_region, self.sample.cohort.features.index)
+            shares = loadings / loadings.sum(axis=1, keepdims=True).clip(1e-12)
+            regions = pd.Series(importance.iloc[: len(loadings)].to_numpy() @ shares, self.sample.cohort.features.index)
             importance = pd.concat([regions, importance.iloc[len(loadings) :]])
         return importance / max(importance.sum(), 1e-300)
-
-
-def _weights(
-    model: Model, candidates: list[Settings], scores: np.ndarray, y: np.ndarray, fold_of: np.ndarray
-) -> np.ndarray:
-    if model.combine:
-        return model.combine(candidates, scores, y)
-    return (np.arange(len(candidates)) == _merit(scores, y, fold_of).round(12).argmax()).astype(float)
-
-
-def _merit(scores: np.ndarray, y: np.ndarray, fold_of: np.ndarray) -> np.ndarray:
-    """Each candidate's mean AUC over the folds that hold every class, or over all subjects together if none does."""
-    folds = [rows for fold in np.unique(fold_of) if len(np.unique(y[rows := fold_of == fold])) == y.max() + 1]
-    return np.mean([auc(y[rows], scores[:, rows]) for rows in folds or [np.arange(len(y))]], axis=0)
