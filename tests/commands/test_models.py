@@ -164,3 +164,10 @@ def test_a_damaged_model_is_refused_or_unharmed(tmp_path_factory, position, byte
     else:
         longmark.load_model(STORED / "hmfss.model").save(path.with_name("whole"))
         assert path.read_bytes() == path.with_name("whole").read_bytes()
+
+
+def test_a_model_trained_on_a_cohort_reads_new_data_as_that_was_read():
+    table = tidy({"AD": [0, 1], "CN": [0, 1]}, effect=1, drift=5).rename(columns={"month": "wave"})
+    options = {"time": "wave", "time_unit": "years"}
+    models = longmark.fit(longmark.read_cohort(table, **options)), longmark.fit(table, **options)
+    pd.testing.assert_frame_equal(*(longmark.predict(model, table) for model in models))

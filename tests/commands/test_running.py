@@ -65,6 +65,7 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(table, expec
         assert_same(
             longmark.evaluate(table, scheduler=cluster.scheduler_address, progress=kill_midway, **OPTIONS), expected
         )
+        client.wait_for_workers(2)  # its replacement: the cluster cannot close while that is still starting
         assert_same(longmark.evaluate(table, scheduler=client, **OPTIONS), expected)
 
 

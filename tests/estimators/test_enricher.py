@@ -99,5 +99,7 @@ def test_bad_input_names_the_cause():
     with pytest.raises(ValueError, match="Subject 1 has NaN or infinity in feature 0"):
         LongitudinalEnricher().fit([np.ones((2, 2)), np.full((1, 2), np.nan)])
     frame = pd.DataFrame(np.eye(2), columns=["a", "b"])
+    with pytest.raises(ValueError, match="one array of scans for each subject"):
+        LongitudinalEnricher().fit(frame)
     with pytest.raises(ValueError, match="another order"):
         LongitudinalEnricher().fit([frame]).transform([frame[["b", "a"]]])

@@ -86,3 +86,9 @@ def test_the_permutation_test(effect, significant):
     }
     test = longmark.evaluate(tidy(effect=effect), **options).comparisons.query("question == 'permutation'")
     assert (test["p"].item() < 0.05) == significant
+
+
+def test_folds_that_agree_by_chance_still_give_an_interval():
+    results = longmark.evaluate(tidy(subjects=10, effect=9), methods="baseline+svm", folds=2, repeats=1)
+    assert results.summary["auc"].item() == 1
+    assert results.summary["low"].item() < 0.9

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
 
 from longmark.cohort.genotypes import Genotypes
 from longmark.cohort.visits import Visits
+from longmark.options.reading import ReadOptions
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ class Cohort:
     sources : every file that was read.
     notes : what users should know about how the data was understood. They name no subject.
     tables : each table that was read, for `longmark inspect`.
+    reading : the options that it was read with, which a model trained on it passes on to new data.
     """
 
     subjects: pd.DataFrame
@@ -70,6 +72,7 @@ class Cohort:
     sources: tuple[Path, ...] = ()
     notes: tuple[str, ...] = ()
     tables: tuple[TableSummary, ...] = ()
+    reading: ReadOptions = field(default_factory=ReadOptions)
 
     def __len__(self) -> int:
         return len(self.subjects)

@@ -5,12 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from longmark.cohort import Cohort
 from longmark.commands.common import announced, cohort_of, log, warn_of_idle_options
 from longmark.errors import InputError
 from longmark.files import PathLike, protect_inputs, write_table
 from longmark.options.configuration import configure, names_of, refuse_unused
-from longmark.options.reading import ReadOptions, join_names
+from longmark.options.reading import ReadOptions
 from longmark.options.study import GENOTYPE_OPTIONS, StudyOptions, TrainingOptions
 from longmark.readers import read_for_model
 from longmark.study.enriching import enriched_table
@@ -46,8 +45,7 @@ def fit(
     task = make_task(cohort, configuration.training.task, configuration.training)
     log.info(str(task))
     warn_of_idle_options(configuration.training, [task])
-    reading = _reading_behind(cohort) if isinstance(configuration.data, Cohort) else configuration.reading
-    model = train(task, chosen, reading, configuration.training)
+    model = train(task, chosen, configuration.training)
     for sentence in model.preparation.gaps.describe(model.features) if model.preparation else ():
         log.warning(sentence)
     if model.preparation and model.preparation.schedule.by != "all":
@@ -62,13 +60,6 @@ def fit(
 def _require_one_task(options: TrainingOptions, product: str) -> None:
     if "," in (options.task or ""):
         raise InputError(f"{product} serves one task. Choose one of {options.task} with --task.")
-
-
-def _reading_behind(cohort: Cohort) -> ReadOptions:
-    """The adjustments that a cohort was read for, which new data will need too."""
-    site = next((table.roles["site"][0] for table in cohort.tables if "site" in table.roles), "site")
-    covariates = join_names(cohort.covariates.columns) or None
-    return ReadOptions(site=site if "site" in cohort.scans else None, covariates=covariates)
 
 
 def predict(

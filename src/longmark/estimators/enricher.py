@@ -136,6 +136,11 @@ class LongitudinalEnricher(TransformerMixin, BaseEstimator):
 
 def _stack(X: Subjects, names: Sequence[str] | None) -> tuple[np.ndarray, np.ndarray, Sequence[str] | None]:
     """All scans in one matrix, where each subject's begin, and the column names if the subjects are DataFrames."""
+    if hasattr(X, "columns") or hasattr(X, "groups"):
+        raise ValueError(
+            "X must hold one array of scans for each subject, as in [scans[features] for _, scans in "
+            'table.groupby("subject")]. For a table as it is, use longmark.enrich.'
+        )
     subjects: list[Any] = list(X)
     if subjects and hasattr(subjects[0], "columns"):
         names = list(subjects[0].columns) if names is None else names

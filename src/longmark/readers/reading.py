@@ -93,7 +93,7 @@ def _read(
     for table in tables:
         account_for_columns(table)
     cohort = assemble(tables, features, covariates, options)
-    cohort = replace(cohort, notes=(*inputs.notes, *cohort.notes))
+    cohort = replace(cohort, notes=(*inputs.notes, *cohort.notes), reading=options)
 
     if genotypes is not None and len(genotypes if isinstance(genotypes, list | tuple) else [genotypes]):
         if any("subject" not in table.roles for table in tables):

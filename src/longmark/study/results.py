@@ -13,7 +13,7 @@ from longmark.options.study import StudyOptions
 from longmark.study.comparisons import compare
 from longmark.study.folds import Fold, FoldResult, Plan
 from longmark.study.metrics import METRICS, auc, measure
-from longmark.study.statistics import corrected_mean, holm
+from longmark.study.statistics import corrected_mean, holm, sampling_error
 from longmark.study.steps.schedule import Schedule
 
 TOP = 10  # a model that uses every feature counts as selecting its most important ones
@@ -51,10 +51,12 @@ class Results:
     @cached_property
     def metrics(self) -> pd.DataFrame:
         """The mean over test folds, with a 95% interval."""
-        rows = []
+        rows, subjects = [], {task.name: len(task.labelled) for task in self.plan.tasks}
         for (task, method), scores in self.fold_metrics.groupby(["task", "method"], sort=False):
             for metric in METRICS:
-                mean, low, high, _ = corrected_mean(scores[metric].to_numpy(), self.plan.n_folds)
+                values = scores[metric].to_numpy()
+                least_error = 0.0 if metric == "brier" else sampling_error(values.mean(), subjects[task])
+                mean, low, high, _ = corrected_mean(values, self.plan.n_folds, least_error)
                 rows.append((task, method, metric, mean, max(low, 0.0), min(high, 2.0 if mean > 1 else 1.0)))
         return pd.DataFrame(rows, columns=["task", "method", "metric", "mean", "low", "high"])
 
@@ -141,8 +143,8 @@ class Results:
             if self.options.suite and enriching and not any("p" in settings for settings in enriching):
                 notes.append(f"{task.name}: nobody has more follow-ups than components, so p makes no difference.")
             passed = [result.variants_passed for result in folds if result.variants_passed is not None]
-            if passed and (genotypes := task.sample.cohort.genotypes):
-                total = len(genotypes.variants)
+            total = len(genotypes.variants) if (genotypes := task.sample.cohort.genotypes) else 0
+            if passed and min(passed) < total:
                 notes.append(
                     f"{task.name}: a median of {np.median(passed):,.0f} of {total:,} variants passed quality control."
                 )

@@ -12,7 +12,6 @@ import pandas as pd
 from longmark.cohort import Cohort
 from longmark.errors import InputError
 from longmark.files import PathLike
-from longmark.options.reading import ReadOptions
 from longmark.options.study import TrainingOptions
 from longmark.solvers.threads import serial_blas
 from longmark.solvers.trees import Nodes
@@ -31,7 +30,7 @@ from longmark.study.steps.regression import Regression
 from longmark.study.steps.schedule import Schedule
 from longmark.study.steps.summaries import Summaries
 from longmark.study.steps.variants import Variants
-from longmark.study.tasks import Task
+from longmark.study.tasks import Task, class_sizes
 from longmark.study.training import Training
 
 KIND = "longmark model"
@@ -69,8 +68,7 @@ class TrainedModel:
     pipeline: Pipeline
 
     def __repr__(self) -> str:
-        sizes = ", ".join(f"{count} {name}" for name, count in zip(self.classes, self.counts, strict=True))
-        return f"{self.method} for {':'.join(self.classes)}, trained on {sizes}"
+        return f"{self.method} for {':'.join(self.classes)}, trained on {class_sizes(self.classes, self.counts)}"
 
     @property
     def variants(self) -> pd.DataFrame | None:
@@ -99,7 +97,7 @@ def load_model(path: PathLike) -> TrainedModel:
     return model
 
 
-def train(task: Task, method: Method, reading: ReadOptions, options: TrainingOptions) -> TrainedModel:
+def train(task: Task, method: Method, options: TrainingOptions) -> TrainedModel:
     """Fit one method to all of a task's subjects."""
     if not method.model.storable:
         storable = ", ".join(name for name, model in MODELS.items() if model.storable)
@@ -128,7 +126,7 @@ def train(task: Task, method: Method, reading: ReadOptions, options: TrainingOpt
         task.progression,
         features,
         fitted.importance.sort_values(ascending=False).to_dict(),
-        asdict(reading) | unused,
+        asdict(cohort.reading) | unused,
         asdict(options),
         ranges,
         head_size_range,

@@ -49,11 +49,14 @@ def score(
 
     with serial_blas():
         predictions, explanations = zip(*spread(score_block, range(0, len(sample), size)), strict=True)
-    used = model.preparation.schedule.apply(sample.scans) if model.preparation else sample.scans
-    if unused := len(cohort.visits.months) - len(used.months):
-        landmark = "" if model.landmark is None else f", up to month {model.landmark:g}"
-        schedule = model.preparation.schedule if model.preparation else "every scan"
-        log.warning("As in training, the model uses %s%s. That leaves out %d scans.", schedule, landmark, unused)
+    if late := len(cohort.visits.months) - len(sample.scans.months):
+        log.warning(
+            "%d scans are not used: the model predicts from month %g, and they come later.", late, model.landmark
+        )
+    if model.preparation and (
+        cut := len(sample.scans.months) - len(model.preparation.schedule.apply(sample.scans).months)
+    ):
+        log.warning("%d scans are not used: as in training, the model takes %s.", cut, model.preparation.schedule)
     return pd.concat(predictions, ignore_index=True), pd.concat(explanations, ignore_index=True)
 
 

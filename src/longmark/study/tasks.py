@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -61,7 +62,7 @@ class Task:
 
     @property
     def sizes(self) -> str:
-        return ", ".join(f"{count:,} {name}" for name, count in zip(self.classes, self.counts, strict=True))
+        return class_sizes(self.classes, self.counts)
 
     def __str__(self) -> str:
         sentences = [f"Task {self.name}: {self.sizes}."]
@@ -82,6 +83,12 @@ class Task:
         y, controls = self.y.copy(), self.controls.copy()
         y[self.labelled], controls[self.labelled] = self.y[donors], self.controls[donors]
         return replace(self, y=y, controls=controls)
+
+
+def class_sizes(classes: Iterable[str], counts: Iterable[int]) -> str:
+    """As in "91 impaired, 242 control". A class that is a number is put in quotes."""
+    names = (repr(name) if name[:1].isdigit() else name for name in classes)
+    return ", ".join(f"{count:,} {name}" for name, count in zip(names, counts, strict=True))
 
 
 def make_task(cohort: Cohort, name: str | None, options: TrainingOptions) -> Task:
