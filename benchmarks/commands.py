@@ -82,7 +82,7 @@ def run(words, **environment):
     while process.poll() is None:
         with suppress(psutil.NoSuchProcess):
             peak = max(peak, sum(one.memory_info().rss for one in (process, *process.children(recursive=True))))
-        time.sleep(0.05)
+        time.sleep(0.1)
     if process.returncode:
         sys.exit(f"longmark {' '.join(words)} failed")
     return time.perf_counter() - started, peak

@@ -1,6 +1,7 @@
 """Enrichment as r numbers that mean the same for every subject."""
 
 import numpy as np
+from scipy.linalg import eigh
 
 from longmark.solvers.enrichment import Enrichment
 
@@ -9,8 +10,9 @@ def principal_axes(X: np.ndarray, count: int) -> np.ndarray:
     """The leading principal axes as rows, each with its largest entry positive; zero rows beyond the rank of X."""
     centred = X - X.mean(axis=0)
     wide = len(X) < X.shape[1]
-    variances, vectors = np.linalg.eigh(centred @ centred.T if wide else centred.T @ centred)
-    leading = vectors[:, variances > 1e-12 * variances[-1]][:, ::-1][:, :count].T
+    gram = centred @ centred.T if wide else centred.T @ centred
+    variances, vectors = eigh(gram, subset_by_index=(max(0, len(gram) - count), len(gram) - 1))
+    leading = vectors[:, variances > 1e-12 * variances[-1]][:, ::-1].T
     axes = np.zeros((count, X.shape[1]))
     for axis, direction in zip(axes, leading @ centred if wide else leading, strict=False):
         axis[:] = direction / np.linalg.norm(direction) * np.sign(direction[np.abs(direction).argmax()])
