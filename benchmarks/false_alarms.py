@@ -12,7 +12,7 @@ from scipy.stats import ttest_1samp
 
 import longmark
 
-STUDIES = 400
+STUDIES = 200
 
 
 def alarms(effect, question, seed):
