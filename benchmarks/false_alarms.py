@@ -12,7 +12,7 @@ from scipy.stats import ttest_1samp
 
 import longmark
 
-STUDIES = 200
+STUDIES = 100
 
 
 def alarms(effect, question, seed):
