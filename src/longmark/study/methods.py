@@ -82,6 +82,10 @@ class Method:
         settings = {name: value for name, value in self.source_settings.items() if name == "modality"}
         return replace(self, source=source, source_settings=settings)
 
+    def check_data(self, task: Task) -> None:
+        if lack := self.lacks(task):
+            raise InputError(f"{self.name} needs {lack}, and the subjects of {task.name} have none.")
+
     def lacks(self, task: Task) -> str | None:
         """What the method needs and the task's subjects do not have."""
         sample = task.sample.take(task.labelled)

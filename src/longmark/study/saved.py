@@ -102,8 +102,7 @@ def train(task: Task, method: Method, options: TrainingOptions) -> TrainedModel:
     if not method.model.storable:
         storable = ", ".join(name for name, model in MODELS.items() if model.storable)
         raise InputError(f"{method.model_name} can be evaluated but not stored. Use auto, or one of: {storable}.")
-    if lack := method.lacks(task):
-        raise InputError(f"{method.name} needs {lack}, and the subjects of {task.name} have none.")
+    method.check_data(task)
     task.check_size(3, "to tune a model on")
     with serial_blas():
         training = Training(task, task.labelled, task.unlabelled, options)

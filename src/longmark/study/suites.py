@@ -84,8 +84,7 @@ def _methods(task: Task, study: StudyOptions, skipped: list[str]) -> list[Method
     has_follow_ups = Method("visits").lacks(task) is None
     methods = [] if study.methods is None else parse_methods(study.methods)
     for method in methods:
-        if lack := method.lacks(task):
-            raise InputError(f"{method.name} needs {lack}, and the subjects of {task.name} have none.")
+        method.check_data(task)
     if study.suite:
         wanting: dict[str, list[str]] = {}
         for method in map(parse_method, SUITES[study.suite].methods):

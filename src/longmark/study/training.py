@@ -25,6 +25,7 @@ from longmark.study.steps.preparation import Preparation, Scans
 from longmark.study.steps.representations import Coordinates
 from longmark.study.steps.screening import Screening, screen
 from longmark.study.tasks import Task
+from longmark.study.thinning import thinned
 from longmark.study.tuning import tune
 
 IMPORTANCE_ROWS = 300
@@ -134,7 +135,7 @@ class Training:
         return Design(settings, source, mean, scale, X, sources, blocks, screening)
 
     def _importance(self, pipeline: Pipeline, problem: Problem) -> pd.Series:
-        rows = problem.X[:: -(-len(problem.X) // IMPORTANCE_ROWS)]
+        rows = thinned(problem.X, IMPORTANCE_ROWS)
         by_target = [pipeline.contributions(rows, target) for target in range(len(problem.targets))]
         importance = pd.concat(by_target).abs().mean()
         if isinstance(pipeline.source, Measures) and isinstance(pipeline.source.representation, Coordinates):

@@ -11,6 +11,7 @@ from longmark.solvers.linear import fit_linear
 from longmark.solvers.neighbors import positive_votes
 from longmark.solvers.trees import Nodes, grow_trees
 from longmark.study.models.selectors import noise_penalty
+from longmark.study.thinning import thinned
 
 COMPONENTS = 10
 COMPONENT_ROWS = 2000
@@ -49,7 +50,7 @@ def weighted_ridge(rows: Rows, freedom: float) -> np.ndarray:
 
 def components(rows: Rows, freedom: float) -> np.ndarray:
     """The same on the leading principal components, which the unlabelled subjects help to find."""
-    everyone = np.vstack([rows.X[:: -(-len(rows.X) // COMPONENT_ROWS)], rows.unlabelled[:COMPONENT_ROWS]])
+    everyone = np.vstack([thinned(rows.X, COMPONENT_ROWS), rows.unlabelled[:COMPONENT_ROWS]])
     axes = principal_axes(everyone, COMPONENTS)
     w = _logistic(rows.X @ axes.T, rows.y, freedom)
     return np.append(w[:-1] @ axes, w[-1])
@@ -59,8 +60,7 @@ def discriminant(rows: Rows) -> np.ndarray:
     """Fisher's discriminant under a covariance of a few factors: it discounts what all regions have in common."""
     X, y = rows.X, rows.y
     means = np.array([X[~y].mean(axis=0), X[y].mean(axis=0)])
-    sample = slice(None, None, -(-len(X) // COMPONENT_ROWS))
-    within = X[sample] - means[y[sample].astype(int)]
+    within = thinned(X, COMPONENT_ROWS) - means[thinned(y, COMPONENT_ROWS).astype(int)]
     axes = principal_axes(within, min(FACTORS, max(1, X.shape[1] // 3)))
     factors = within @ axes.T
     own = (within - factors @ axes).var(axis=0) + VARIANCE_FLOOR

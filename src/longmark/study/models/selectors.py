@@ -9,6 +9,7 @@ from longmark.solvers.level import solve_lasso
 from longmark.study.models.linear import penalty_path
 from longmark.study.models.problem import Model, Problem, Settings, combinations, linear_predictors
 from longmark.study.predictors import Additive
+from longmark.study.thinning import thinned
 
 PENALTIES = (0.003, 0.03, 0.3)
 GRAPH_ROWS = 2000
@@ -48,7 +49,7 @@ def laplacian_scores(X: np.ndarray) -> np.ndarray:
     """He, Cai and Niyogi (2005): low for features that vary little between neighbouring subjects."""
     from sklearn.neighbors import kneighbors_graph
 
-    X = X[:: -(-len(X) // GRAPH_ROWS)]
+    X = thinned(X, GRAPH_ROWS)
     graph = kneighbors_graph(X, min(GRAPH_NEIGHBORS, len(X) - 1), mode="distance")
     graph.data = np.exp(-(graph.data**2) / max(np.mean(graph.data**2), 1e-12))
     graph = graph.maximum(graph.T)

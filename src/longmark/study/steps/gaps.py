@@ -14,6 +14,7 @@ from scipy.special import ndtr
 from longmark.cohort import Visits
 from longmark.study.sample import Sample
 from longmark.study.steps.schedule import NEGLIGIBLE, SAMPLE
+from longmark.study.thinning import thinned
 
 DIFFERENT = 3.5  # standard errors: more than for the schedule, since every feature is tested
 
@@ -32,7 +33,7 @@ class Gaps:
     @classmethod
     def fit(cls, sample: Sample, y: np.ndarray) -> Gaps:
         """A feature is left out only if its absence at baseline says more of the class than its values do."""
-        members = np.arange(len(y))[:: -(-len(y) // SAMPLE)]
+        members = thinned(np.arange(len(y)), SAMPLE)
         scans, y = sample.scans.take(members), y[members]
         values = sample.cohort.visits.values[scans.values]
         if scans.counts.all() and not np.isnan(values).any():

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from longmark.cohort import Visits
+from longmark.study.thinning import thinned
 
 DIFFERENT = 2.0  # standard errors between a class and the rest at which the schedules count as different
 ALIKE = 1.5  # what a cut schedule must stay under: stricter, since the most generous of many is chosen
@@ -65,7 +66,7 @@ def learn_schedule(scans: Visits, y: np.ndarray) -> Schedule:
     scanned = np.flatnonzero(scans.counts > 0)
     if scans.counts.max() <= 1:
         return Schedule()
-    members = scanned[:: -(-len(scanned) // SAMPLE)]
+    members = thinned(scanned, SAMPLE)
     scans, y = Schedule().apply(scans.take(members)), y[members]
     scans = replace(scans, values=np.arange(len(scans.months)))
     if _separation(schedule_summary(scans), y) <= DIFFERENT:

@@ -19,6 +19,7 @@ from longmark.solvers.tally import tally
 from longmark.solvers.threads import spread
 from longmark.study.models.problem import one_against_rest
 from longmark.study.steps.variants import Variants
+from longmark.study.thinning import thinned
 
 BLOCK_CALLS = 16_000_000
 SHORTLIST = 5  # times the number of variants to keep: the most associated ones, among which the lasso chooses
@@ -44,7 +45,7 @@ def screen(genotypes: Genotypes, y: np.ndarray, fold_of: np.ndarray, options: Tr
         genotypes.take(genotyped), y[genotyped], fold_of[genotyped], classes, folds, options
     )
     shortlists = np.sort(passed[np.argsort(-strength, axis=1, kind="stable")[:, : SHORTLIST * options.max_snps]])
-    markers = passed[:: max(1, -(-len(passed) // ANCESTRY_VARIANTS))] if options.ancestry else passed[:0]
+    markers = thinned(passed, ANCESTRY_VARIANTS) if options.ancestry else passed[:0]
 
     def standard(variants: np.ndarray) -> np.ndarray:
         if not len(variants):

@@ -10,6 +10,7 @@ from scipy.special import ndtri
 
 from longmark.study.steps.preparation import Scans
 from longmark.study.steps.representations import Enriched, Last, Mean, Representation, yearly_slopes
+from longmark.study.thinning import thinned
 
 QUANTILES = np.array([0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975])
 CLIP = 4.0  # standard deviations
@@ -36,7 +37,7 @@ class Summaries(Representation):
     def fit(cls, scans: Scans, labelled: int, **settings: Any) -> Self:
         longitudinal = bool(scans.visits.counts[:labelled].max() > 1)
         scanned = np.flatnonzero(scans.visits.counts > 0)
-        sample = scans.take(scanned[:: -(-len(scanned) // SAMPLE)] if len(scanned) else np.arange(1))
+        sample = scans.take(thinned(scanned, SAMPLE) if len(scanned) else np.arange(1))
         X = np.hstack([_SUMMARIES[block](sample) for block in _blocks(longitudinal)])
         return cls(
             longitudinal, np.quantile(X, QUANTILES, axis=0), np.where(X.std(axis=0) > 1e-9, X.std(axis=0), np.inf)
