@@ -1,7 +1,23 @@
-"""The data model: ragged visits, subjects, genotypes and exclusions."""
+"""The data model: subjects, their modalities over ragged visits, genotypes and exclusions."""
 
 from longmark.cohort.cohort import Cohort, Exclusion
 from longmark.cohort.genotypes import ArrayDosages, Dosages, Genotypes
+from longmark.cohort.modality import COGNITION, DEMOGRAPHICS, MRI, SNP, Modality
+from longmark.cohort.sample import History, Sample
 from longmark.cohort.visits import Visits
 
-__all__ = ["ArrayDosages", "Cohort", "Dosages", "Exclusion", "Genotypes", "Visits"]
+__all__ = [
+    "COGNITION",
+    "DEMOGRAPHICS",
+    "MRI",
+    "SNP",
+    "ArrayDosages",
+    "Cohort",
+    "Dosages",
+    "Exclusion",
+    "Genotypes",
+    "History",
+    "Modality",
+    "Sample",
+    "Visits",
+]

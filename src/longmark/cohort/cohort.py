@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
 
 from longmark.cohort.genotypes import Genotypes
-from longmark.cohort.visits import Visits
+from longmark.cohort.modality import Modality
 from longmark.options.reading import ReadOptions
 
 
@@ -39,34 +40,43 @@ class TableSummary:
 
 @dataclass(frozen=True)
 class Cohort:
-    """Subjects, their scans, their diagnoses over time and their genotypes.
+    """Subjects, their measures and diagnoses over time, and their genotypes.
+
+    Every time is in months, on one clock a subject.
 
     Attributes
     ----------
-    subjects : indexed by text id, sorted. Columns where known: `age` (years at month 0), `sex` (1 male, 0 female),
-        `apoe4` (count of e4 alleles), `site` (text; of the first scan), `group` (text; only if asked for).
-    features : indexed by name, one row a column of `visits.values`. `kind` is "volume" (scales with head size),
-        "demographic" (age, sex, APOE or head size that the user also has as a feature) or "other".
-    visits : the scans that hold at least one feature value.
-    scans : one row a row of `visits.values`. `label` is the diagnosis at that scan, or missing. Also `head_size`
-        where known, and `site` (text) only if harmonisation was asked for.
-    covariates : one row a scan and one column, numeric or text, for each covariate that was asked for.
-    diagnoses : `subject` (position in `subjects`), `month` and `label`, sorted by the first two: every diagnosis, with
-        or without a scan. `month` is NaN for a label that holds at all times.
-    layouts : the name of each layout that was recognised.
-    sources : every file that was read.
-    notes : what users should know about how the data was understood. They name no subject.
-    tables : each table that was read, for `longmark inspect`.
-    reading : the options that it was read with, which a model trained on it passes on to new data.
+    subjects : DataFrame
+        Indexed by text id, sorted. Columns where known: `age` (years at month 0), `sex` (1 male, 0 female), `apoe4`
+        (count of e4 alleles), `education`, `site` (text; of the first scan), `group` (text; only if asked for),
+        `event` (0 censored, 1, 2 competing) with `event_month`, and `death_month`.
+    modalities : dict of str to Modality
+        By name, sorted. No feature is in two. Genotypes are not among them.
+    diagnoses : DataFrame
+        `subject` (position in `subjects`), `month` and `label`, sorted by the first two: every diagnosis, with or
+        without a measure. `month` is NaN for a label that holds at all times.
+    genotypes : Genotypes or None
+    attributes : DataFrame
+        Indexed as `subjects`: the first known value of each column that was asked for to choose or group subjects.
+    exclusions : tuple of Exclusion
+        What was left out.
+    layouts : tuple of str
+        The name of each layout that was recognised.
+    sources : tuple of Path
+        Every file that was read.
+    notes : tuple of str
+        What users should know about how the data was understood. They name no subject.
+    tables : tuple of TableSummary
+        Each table that was read, for `longmark inspect`.
+    reading : ReadOptions
+        The options that it was read with, which a model trained on it passes on to new data.
     """
 
     subjects: pd.DataFrame
-    features: pd.DataFrame
-    visits: Visits
-    scans: pd.DataFrame
-    covariates: pd.DataFrame
+    modalities: dict[str, Modality]
     diagnoses: pd.DataFrame
     genotypes: Genotypes | None = None
+    attributes: pd.DataFrame = field(default_factory=pd.DataFrame)
     exclusions: tuple[Exclusion, ...] = ()
     layouts: tuple[str, ...] = ()
     sources: tuple[Path, ...] = ()
@@ -76,3 +86,9 @@ class Cohort:
 
     def __len__(self) -> int:
         return len(self.subjects)
+
+    @cached_property
+    def features(self) -> pd.DataFrame:
+        """Every modality's features, with the column `modality`."""
+        tables = [modality.features.assign(modality=name) for name, modality in self.modalities.items()]
+        return pd.concat(tables) if tables else pd.DataFrame(columns=["kind", "use", "modality"])

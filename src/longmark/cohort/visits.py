@@ -1,4 +1,4 @@
-"""Ragged visits: every scan in one matrix, grouped by subject."""
+"""Ragged visits: every visit in one matrix, grouped by subject."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ class Visits:
 
     Attributes
     ----------
-    values : (scans, features) float64, C order; NaN where missing.
-    months : (scans,) months since the subject's baseline visit; 0 where the data has no times.
+    values : (visits, features) float64, C order; NaN where missing.
+    months : (visits,) months since the subject's baseline visit; 0 where the data has no times.
     offsets : (subjects + 1,) int64.
     """
 
@@ -32,17 +32,17 @@ class Visits:
 
     @cached_property
     def owners(self) -> np.ndarray:
-        """Each scan's subject."""
+        """Each visit's subject."""
         return np.repeat(np.arange(len(self)), self.counts)
 
     @property
     def baselines(self) -> np.ndarray:
-        """The row of each first scan, for subjects who have one."""
+        """The row of each first visit, for subjects who have one."""
         return self.offsets[:-1][self.counts > 0]
 
     @property
     def elapsed(self) -> np.ndarray:
-        """Months from the subject's first scan to each scan."""
+        """Months from the subject's first visit to each visit."""
         return self.months - self.months[self.offsets[self.owners]]
 
     def take(self, subjects: np.ndarray) -> Visits:
@@ -53,11 +53,11 @@ class Visits:
         return Visits(self.values[rows], self.months[rows], offsets)
 
     def where(self, kept: np.ndarray) -> Visits:
-        """Every subject, with only the scans that the mask keeps."""
+        """Every subject, with only the visits that the mask keeps."""
         return Visits(self.values[kept], self.months[kept], offsets_of(kept)[self.offsets])
 
     def sums(self, values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-        """Each subject's total of an array that has one row a scan."""
+        """Each subject's total of an array that has one row a visit."""
         from scipy.sparse import csr_array
 
         weights = np.ones(len(values)) if weights is None else weights

@@ -1,1 +1,0 @@
-"""Tasks, splits, the method table, nested runs, metrics, comparisons and saved models."""

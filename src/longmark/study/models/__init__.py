@@ -1,1 +1,0 @@
-"""The models. Each is a module that declares a `problem.Model`, and a row of the table in `study.methods`."""

@@ -1,1 +1,0 @@
-"""Every statistic that the report shows, beyond the tables of `Results`."""
