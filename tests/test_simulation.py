@@ -14,6 +14,8 @@ from sklearn.preprocessing import StandardScaler
 from longmark.errors import InputError
 from longmark.simulation import simulate
 
+TABLES = ["cognition", "csf", "deaths", "truth", "visits"]
+
 
 @pytest.fixture(scope="module")
 def default():
@@ -119,8 +121,9 @@ def test_seeds_draw_other_subjects_and_sites_from_one_population(default):
 
 def test_the_files_hold_what_is_returned(tmp_path):
     simulation = simulate(tmp_path / "new folder", subjects=41, snps=57)
-    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "new folder/visits.csv"), simulation.visits, check_dtype=False)
-    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "new folder/truth.csv"), simulation.truth)
+    for name in TABLES:
+        written = pd.read_csv(tmp_path / f"new folder/{name}.csv")
+        pd.testing.assert_frame_equal(written, getattr(simulation, name), check_dtype=False)
     bed = open_bed(tmp_path / "new folder/genotypes.bed")
     assert_array_equal(bed.read(), pickle.loads(pickle.dumps(simulation.genotypes)).to_frame())
     assert list(bed.iid) == list(simulation.genotypes.samples)
@@ -130,11 +133,13 @@ def test_the_files_hold_what_is_returned(tmp_path):
 def test_a_simulation_replaces_another_and_leaves_no_stale_genotypes(tmp_path):
     simulate(tmp_path, subjects=20, snps=5)
     assert simulate(tmp_path, subjects=30, snps=0, seed=1).genotypes is None
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["truth.csv", "visits.csv"]
+    assert sorted(path.stem for path in tmp_path.iterdir()) == TABLES
     assert pd.read_csv(tmp_path / "visits.csv")["subject"].nunique() == 30
 
 
-@pytest.mark.parametrize("name", ["visits.csv", "truth.csv", "genotypes.bed", "genotypes.bim", "genotypes.fam"])
+@pytest.mark.parametrize(
+    "name", [f"{name}.csv" for name in TABLES] + ["genotypes.bed", "genotypes.bim", "genotypes.fam"]
+)
 def test_other_files_are_never_replaced(tmp_path, name):
     content = b"\x6c\x1b\x01 real data"
     (tmp_path / name).write_bytes(content)
@@ -147,3 +152,32 @@ def test_other_files_are_never_replaced(tmp_path, name):
 def test_impossible_sizes_are_refused(options):
     with pytest.raises(InputError, match=f"--{next(iter(options))} must be"):
         simulate(**options)
+
+
+def test_spinal_fluid_and_scores_hold_their_planted_effects(large):
+    group, effects = groups(large.visits), large.truth.set_index("feature")["effect"]
+    csf = np.log(large.csf.groupby("subject").first().drop(columns="month")).groupby(group).mean()
+    assert (csf.loc["AD"] - csf.loc["CN"]).to_numpy() == pytest.approx(
+        effects.reindex(csf.columns, fill_value=0), abs=0.06
+    )
+    share = large.cognition.groupby("subject")[["MMSE", "ADAS13"]].first().groupby(group).mean() / [30, 85]
+    log_odds = np.log(share / (1 - share))
+    assert (log_odds.loc["AD"] - log_odds.loc["CN"]).to_numpy() == pytest.approx(effects[share.columns], abs=0.15)
+    assert large.cognition["MMSE"].between(0, 30).all()
+    assert (large.cognition["MMSE"] == 30).mean() > 0.08
+    assert 0.5 < large.csf["subject"].nunique() / len(group) < 0.6
+
+
+def test_each_table_has_its_own_days_and_none_follows_death(default):
+    dated = pd.concat([table[["subject", "month"]] for table in (default.visits, default.csf, default.cognition)])
+    assert not dated.duplicated().any()
+    deaths = default.deaths.set_index("subject")["death_month"].dropna()
+    assert 100 < len(deaths) < 200
+    assert (deaths > dated.groupby("subject")["month"].max()[deaths.index]).all()
+    assert simulate(snps=0).deaths.equals(default.deaths)
+
+
+def test_the_old_and_the_demented_die_sooner(large):
+    last, died = large.visits.groupby("subject").last(), large.deaths.set_index("subject")["death_month"].notna()
+    for at_risk in (last["age"] > 77, last["label"] == "AD"):
+        assert died[at_risk].mean() > 1.3 * died[~at_risk].mean()

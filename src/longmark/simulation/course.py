@@ -50,7 +50,7 @@ def draw_people(count: int, rng: np.random.Generator) -> pd.DataFrame:
 
 
 def draw_scans(people: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
-    """One row an attended visit: `person` (a row of `people`), `month`, `label`, `age` and `severity`."""
+    """One row an attended visit: `person` (a row of `people`), `planned`, `month`, `label`, `age`, `severity`."""
     person, visit = np.nonzero(_attendance(people, rng))
     planned, owner = PLANNED_MONTHS[visit], people.iloc[person].reset_index(drop=True)
     # Visits run late more often than early, and stay inside the three months that a task allows.
@@ -59,6 +59,7 @@ def draw_scans(people: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "person": person,
+            "planned": planned,
             "month": month,
             "label": np.array(["CN", "MCI", "AD"])[stage],
             "age": (owner["baseline_age"] + month / 12).round(1),

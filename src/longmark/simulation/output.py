@@ -22,6 +22,9 @@ CALLS_PER_BLOCK = 1_000_000
 # How each file starts when a simulation wrote it. A .bed holds no names, so its .fam and .bim vouch for it.
 OPENINGS = {
     "visits.csv": ",".join(LEADING_COLUMNS).encode() + rb",.*\nsim\d+-\d+,",
+    "csf.csv": rb"subject,month,ABETA,ABETA40,TAU,PTAU\n(sim\d+-\d+,|\Z)",
+    "cognition.csv": rb"subject,month,MMSE,ADAS13\nsim\d+-\d+,",
+    "deaths.csv": rb"subject,death_month\nsim\d+-\d+,",
     "truth.csv": rb"feature,kind,effect\nHippocampus_L,region,",
     "genotypes.fam": rb"sim\d+-\d+ sim\d+-\d+ ",
     "genotypes.bim": rb"1\tsnp1\t",
@@ -39,20 +42,20 @@ def protect(folder: PathLike) -> None:
             raise InputError(f"{path} is not from a simulation, and would be overwritten. Choose another --out.")
 
 
-def write(folder: PathLike, visits: pd.DataFrame, genotypes: GenotypeTable | None, truth: pd.DataFrame) -> None:
+def write(folder: PathLike, tables: dict[str, pd.DataFrame], genotypes: GenotypeTable | None) -> None:
     """Write every file in full before any replaces an older one."""
     with ExitStack() as finished:
 
         def scratch(name: str) -> Path:
             return finished.enter_context(atomic(Path(folder, name)))
 
-        _write_text(visits, scratch("visits.csv"), ",", header=True)
-        _write_text(truth, scratch("truth.csv"), ",", header=True)
+        for name, table in tables.items():
+            _write_text(table, scratch(f"{name}.csv"), ",", header=True)
         if genotypes is not None:
             _write_bed(genotypes, scratch("genotypes.bed"))
             bim = genotypes.variants.assign(cm=0)[["chromosome", "id", "cm", "position", "allele", "other_allele"]]
             _write_text(bim, scratch("genotypes.bim"), "\t")
-            sex = visits.drop_duplicates("subject")["sex"].map({"M": 1, "F": 2}).to_numpy()
+            sex = tables["visits"].drop_duplicates("subject")["sex"].map({"M": 1, "F": 2}).to_numpy()
             fam = pd.DataFrame({"family": genotypes.samples, "subject": genotypes.samples})
             _write_text(fam.assign(father=0, mother=0, sex=sex, phenotype=-9), scratch("genotypes.fam"), " ")
     if genotypes is None:

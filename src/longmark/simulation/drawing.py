@@ -10,7 +10,7 @@ import pandas as pd
 from longmark.cohort.genotype_table import GenotypeTable
 from longmark.errors import InputError
 from longmark.files import PathLike
-from longmark.simulation import anatomy, course, genome, output
+from longmark.simulation import anatomy, clinic, course, genome, output
 
 MAX_SUBJECTS = 500_000
 MAX_SNPS = 5_000_000
@@ -23,30 +23,51 @@ class Simulation:
 
     Attributes
     ----------
-    visits : a tidy table, one row a scan.
-    genotypes : for the `genotypes` argument of any command; None without SNPs.
-    truth : `feature`, `kind` and `effect` of all that was planted. A region's effect is its change in log volume from
-        CN to AD at baseline; a SNP's is the log odds ratio of AD against CN for each counted allele.
+    visits : DataFrame
+        A tidy table, one row a scan.
+    genotypes : GenotypeTable or None
+        For the `genotypes` argument of any command; None without SNPs.
+    truth : DataFrame
+        `feature`, `kind` and `effect` of all that was planted.
+    csf : DataFrame
+        One row a lumbar puncture: `subject`, `month`, `ABETA`, `ABETA40`, `TAU` and `PTAU`.
+    cognition : DataFrame
+        One row a sitting: `subject`, `month`, `MMSE` and `ADAS13`.
+    deaths : DataFrame
+        One row a subject: `subject` and `death_month`, which is missing for those not known to have died.
     """
 
     visits: pd.DataFrame
     genotypes: GenotypeTable | None
     truth: pd.DataFrame
+    csf: pd.DataFrame
+    cognition: pd.DataFrame
+    deaths: pd.DataFrame
 
 
 def simulate(out: PathLike | None = None, *, subjects: int = 702, snps: int = 2098, seed: int = 0) -> Simulation:
-    """Simulate scans, diagnoses and genotypes.
+    """Simulate scans, diagnoses, spinal fluid, test scores, deaths and genotypes.
 
     Parameters
     ----------
-    out
-        Folder for visits.csv, genotypes.bed, .bim and .fam, and truth.csv.
-    subjects
+    out : path, optional
+        Folder for visits.csv, csf.csv, cognition.csv, deaths.csv, truth.csv, and genotypes.bed, .bim and .fam.
+    subjects : int
         Number of subjects.
-    snps
+    snps : int
         Number of SNPs; 0 for none.
-    seed
+    seed : int
         Draws the subjects and sites. The population that they come from is the same for every seed.
+
+    Returns
+    -------
+    Simulation
+        The tables and genotypes that the files hold.
+
+    Examples
+    --------
+    >>> simulate(subjects=20, snps=0).cognition.columns.tolist()
+    ['subject', 'month', 'MMSE', 'ADAS13']
     """
     _check_range("subjects", subjects, len(course.GROUPS), MAX_SUBJECTS)
     _check_range("snps", snps, 0, min(MAX_SNPS, MAX_CALLS // subjects))
@@ -66,12 +87,21 @@ def simulate(out: PathLike | None = None, *, subjects: int = 702, snps: int = 20
     genotypes, effects = None, {"region": anatomy.planted_effects()}
     if snps:
         genotypes, effects["snp"] = genome.draw_genotypes(people, snps, rng)
+    effects |= clinic.planted_effects()
     planted = [(feature, kind, effect) for kind in effects for feature, effect in effects[kind].items()]
-    truth = pd.DataFrame(planted, columns=["feature", "kind", "effect"])
 
+    # A stream of their own makes these tables the same for any number of SNPs.
+    (clinic_rng,) = rng.spawn(1)
+    tables = {
+        "visits": visits,
+        "truth": pd.DataFrame(planted, columns=["feature", "kind", "effect"]),
+        "csf": clinic.draw_csf(people, scans, clinic_rng),
+        "cognition": clinic.draw_cognition(people, scans, clinic_rng),
+        "deaths": clinic.draw_deaths(people, scans, clinic_rng),
+    }
     if out is not None:
-        output.write(out, visits, genotypes, truth)
-    return Simulation(visits, genotypes, truth)
+        output.write(out, tables, genotypes)
+    return Simulation(genotypes=genotypes, **tables)
 
 
 def _check_range(name: str, value: int, low: int, high: int) -> None:
