@@ -15,7 +15,7 @@ from longmark.cohort.visits import offsets_of
 from longmark.options.settings import check_settings
 from longmark.solvers.coordinates import coordinates, principal_axes
 from longmark.solvers.enrichment import Enrichment, enrich
-from longmark.solvers.vectors import standardization
+from longmark.solvers.vectors import moments
 
 Subjects = Sequence[np.ndarray] | np.ndarray
 
@@ -107,7 +107,8 @@ class LongitudinalEnricher(TransformerMixin, BaseEstimator):
         if names is not None:
             self.feature_names_in_ = np.array(names, dtype=object)
         unchanged = np.zeros(scans.shape[1]), np.ones(scans.shape[1])
-        self.mean_, self.scale_ = standardization(scans) if self.standardize else unchanged
+        self.mean_, self.scale_ = moments(scans) if self.standardize else unchanged
+        self.scale_[np.isinf(self.scale_)] = 1
         if self.output == "coordinates":
             self.axes_ = principal_axes(scans[offsets[:-1]] / self.scale_, self.n_components)
         return scans, offsets

@@ -16,7 +16,7 @@ from longmark.options.settings import check_settings
 from longmark.solvers.hierarchy import Selection, descend_levels, final_svm
 from longmark.solvers.level import Level
 from longmark.solvers.threads import serial_blas, spread
-from longmark.solvers.vectors import standardization, standardized_columns
+from longmark.solvers.vectors import moments, standardized_columns
 
 
 class HMFSSClassifier(ClassifierMixin, BaseEstimator):
@@ -96,7 +96,7 @@ class HMFSSClassifier(ClassifierMixin, BaseEstimator):
         if X_unlabeled is not None and np.shape(X_unlabeled)[:1] != (0,):
             plain = _is_plain(X_unlabeled)
             tables.append(validate_data(self, X_unlabeled, reset=False, skip_check_array=plain, dtype=np.float64))
-        mean, scale = standardization(features)
+        mean, scale = moments(features)
         columns = standardized_columns(tables, mean, scale)
         if len(tables) > 1:
             _refuse_other_scale(tables[1], mean, scale)
@@ -152,11 +152,11 @@ def _is_plain(X: object) -> bool:
 
 
 def _refuse_other_scale(unlabeled: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> None:
-    own_mean, own_scale = standardization(unlabeled)
-    shift = np.abs(own_mean - mean) / scale
-    has_spread = (len(unlabeled) >= 20) & (own_scale != 1)  # a constant column is given a scale of 1
-    stretched = has_spread & (np.abs(np.log(own_scale / scale)) > np.log(4))
-    if np.mean((shift > 3) | stretched) > 0.5:
+    own_mean, own_scale = moments(unlabeled)
+    varies = np.isfinite(scale)
+    shift, stretch = np.abs(own_mean - mean)[varies] / scale[varies], own_scale[varies] / scale[varies]
+    stretched = (len(unlabeled) >= 20) & np.isfinite(stretch) & ((stretch > 4) | (stretch < 1 / 4))
+    if np.sum((shift > 3) | stretched) > len(shift) / 2:
         raise ValueError(
             "X_unlabeled is on another scale than X in most features. In a Pipeline it skips the earlier steps, unless "
             'you enable metadata routing and pass transform_input=["X_unlabeled"].'

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from longmark.solvers.datafits import Datafit, Loss
 from longmark.solvers.level import Level, solve_level
 from longmark.solvers.linear import fit_linear
 from longmark.solvers.neighbors import positive_votes
@@ -61,7 +62,8 @@ def descend_levels(
 
 def final_svm(columns: np.ndarray, y: np.ndarray, kept: Selection, C: float) -> np.ndarray:
     """A linear SVM on what was kept, as a coefficient for every feature and then the intercept."""
-    svm = fit_linear(columns[kept.features].T[kept.rows] * kept.scales, y[kept.rows], C, hinge=True)
+    datafit = Datafit.of(Loss.HINGE, y[kept.rows]).balanced()
+    svm = fit_linear(columns[kept.features].T[kept.rows] * kept.scales, datafit, C)
     coefficients = np.zeros(len(columns) + 1)
     coefficients[kept.features], coefficients[-1] = svm[:-1] * kept.scales, svm[-1]
     return coefficients

@@ -57,12 +57,25 @@ def solve_level(
     return Level(w, intercept, a[: len(y)], objective[:steps])
 
 
-def solve_lasso(columns: np.ndarray, y: np.ndarray, start: np.ndarray, sparsity: float, precision: float) -> np.ndarray:
-    """The coefficients that minimise mean((t - Xw - b)²) + sparsity · |w|₁: a level's first step, with no manifold."""
-    nobody = np.zeros(0, dtype=np.int64)
-    return solve_level(
-        columns, y, nobody, 1, start, sparsity=sparsity, manifold=0, max_iter=1, precision=precision
-    ).coef
+def solve_lasso(
+    columns: np.ndarray,
+    y: np.ndarray,
+    start: np.ndarray,
+    sparsity: float,
+    precision: float,
+    weight: np.ndarray | None = None,
+) -> np.ndarray:
+    """The coefficients that minimise mean(weight · (t - Xw - b)²) + sparsity · |w|₁: a level's first step.
+
+    t is ±1 for a boolean y, and otherwise y itself. `sparsity` has the units of t: a standardised feature enters once
+    twice its covariance with t exceeds it. So a 0/1 target, or its residual, needs half the penalty of a boolean one.
+    `precision` is relative to the standard deviation of a real y.
+    """
+    target, unit = (2.0 * y - 1, 1.0) if y.dtype == bool else (y.astype(float), float(y.std()) or 1.0)
+    w, a, groups = start / unit, np.ones(len(y)) if weight is None else np.sqrt(weight), np.zeros(len(y), np.int64)
+    settings = sparsity / unit, 1.0, 0.0, float(precision)
+    _alternate(writable(columns), target / unit, groups, np.zeros((1, 1)), np.zeros(1), w, a, np.empty(1), *settings)
+    return w * unit
 
 
 @kernel

@@ -1,60 +1,58 @@
-"""Ridge-penalised linear classifiers by Newton steps, each solved by conjugate gradients, so any shape of X suits."""
+"""Ridge-penalised linear models by Newton steps, each solved by conjugate gradients, so any shape of X suits."""
 
 import numpy as np
 
-from longmark.solvers.compiling import kernel, subroutine
+from longmark.solvers.compiling import kernel
+from longmark.solvers.datafits import Datafit
+from longmark.solvers.losses import ABSOLUTE, COX, HINGE, SQUARED, Target, couple, evaluate, prepared
 from longmark.solvers.vectors import add_scaled, dot, writable
 
 MAX_STEPS = 100
 
 
 def fit_linear(
-    X: np.ndarray,
-    y: np.ndarray,
-    C: float,
-    *,
-    hinge: bool,
-    balanced: bool = True,
-    start: np.ndarray | None = None,
-    tol: float = 1e-4,
+    X: np.ndarray, datafit: Datafit, C: float, *, start: np.ndarray | None = None, tol: float = 1e-4
 ) -> np.ndarray:
-    """The coefficients, then the intercept, for a boolean y. `balanced` gives both classes equal total weight.
+    """The coefficients, then the intercept, that minimise |w|² / 2 + C · Σ weight · loss.
 
-    With `hinge` this is scikit-learn's `LinearSVC`, else its `LogisticRegression`.
+    The intercept is free, except that the hinge loss penalises it, as `LinearSVC` does, and the Cox loss has none.
     """
-    share = y.mean() if balanced else 0.5
-    cost = C / 2 / np.where(y, share, 1 - share)
-    w = np.zeros(X.shape[1] + 1) if start is None else start.copy()
-    _newton(writable(X), 2.0 * y - 1, cost, hinge, float(tol), w)
-    return w
+    target, constant, unit = prepared(datafit)
+    origin = np.zeros(X.shape[1] + 1)
+    origin[-1] = constant if target.loss in (SQUARED, ABSOLUTE) else 0.0
+    w = np.zeros(len(origin)) if start is None else (start - origin) / unit
+    ridge = np.full(len(w), unit / C if target.loss == ABSOLUTE else 1 / C)
+    ridge[-1] = {HINGE: 1 / C, COX: 1.0}.get(target.loss, 1e-12)
+    _newton(writable(X), target, ridge, float(tol), w)
+    w[-1] = 0.0 if target.loss == COX else w[-1]
+    return origin + unit * w
 
 
 @kernel
-def _newton(X: np.ndarray, target: np.ndarray, cost: np.ndarray, hinge: bool, tol: float, w: np.ndarray) -> None:
+def _newton(X: np.ndarray, target: Target, ridge: np.ndarray, tol: float, w: np.ndarray) -> None:
     n, d = X.shape
-    by_row, by_column = np.zeros((4, n)), np.zeros((6, d + 1))
-    margin, slope, curvature, along = by_row[0], by_row[1], by_row[2], by_row[3]
-    ridge, residual, diagonal, step = by_column[0], by_column[1], by_column[2], by_column[3]
-    search, product = by_column[4], by_column[5]
-    for j in range(d + 1):
-        ridge[j] = 1.0 if j < d or hinge else 1e-9  # liblinear's SVM penalises the intercept too
+    terms, by_row, by_column = np.zeros((5, n)), np.zeros((2, n)), np.zeros((5, d + 1))
+    score, along = by_row[0], by_row[1]
+    residual, diagonal, step, search, product = by_column[0], by_column[1], by_column[2], by_column[3], by_column[4]
     floor = 0.0
     for i in range(n):
-        margin[i] = dot(X[i], w) + w[d]
-        floor += 1e-2 * tol * tol * cost[i]
+        score[i] = dot(X[i], w) + w[d]
+        floor += 1e-2 * target.weight[i]
+    value = evaluate(target, score, terms)
+    for j in range(d + 1):
+        value += ridge[j] * w[j] * w[j] / 2
 
     for _ in range(MAX_STEPS):
-        value = _loss(margin, along, 0.0, target, cost, hinge, slope, curvature)
         for j in range(d + 1):
             residual[j], diagonal[j], step[j], search[j] = -ridge[j] * w[j], ridge[j], 0.0, 0.0
-            value += ridge[j] * w[j] * w[j] / 2
         for i in range(n):
-            if curvature[i] > 0:
+            gradient, curvature = terms[0, i], terms[1, i]
+            if curvature > 0:
                 for j in range(d):
-                    residual[j] -= slope[i] * X[i, j]
-                    diagonal[j] += curvature[i] * X[i, j] * X[i, j]
-                residual[d] -= slope[i]
-                diagonal[d] += curvature[i]
+                    residual[j] -= gradient * X[i, j]
+                    diagonal[j] += curvature * X[i, j] * X[i, j]
+                residual[d] -= gradient
+                diagonal[d] += curvature
 
         first, before, decrement = 0.0, np.inf, 0.0
         for iteration in range(2 * d + 10):
@@ -68,9 +66,13 @@ def _newton(X: np.ndarray, target: np.ndarray, cost: np.ndarray, hinge: bool, to
             for j in range(d + 1):
                 search[j] = residual[j] / diagonal[j] + size / before * search[j]
                 product[j] = ridge[j] * search[j]
+            if target.loss == COX:
+                for i in range(n):
+                    along[i] = dot(X[i], search)
+                couple(target, terms, along)
             for i in range(n):
-                if curvature[i] > 0:
-                    push = curvature[i] * (dot(X[i], search) + search[d])
+                if terms[1, i] > 0:
+                    push = along[i] if target.loss == COX else terms[1, i] * (dot(X[i], search) + search[d])
                     add_scaled(product, push, X[i])
                     product[d] += push
             length, before = size / dot(search, product), size
@@ -80,42 +82,15 @@ def _newton(X: np.ndarray, target: np.ndarray, cost: np.ndarray, hinge: bool, to
 
         for i in range(n):
             along[i] = dot(X[i], step) + step[d]
-        length = 1.0
-        while length > 1e-10:
-            trial = _loss(margin, along, length, target, cost, hinge, slope, curvature)
+        length, move, previous = 1.0, 1.0, value
+        while True:
+            add_scaled(w, move, step)
+            add_scaled(score, move, along)
+            value = evaluate(target, score, terms)
             for j in range(d + 1):
-                trial += ridge[j] * (w[j] + length * step[j]) ** 2 / 2
-            if trial <= value - 1e-4 * length * decrement:
+                value += ridge[j] * w[j] * w[j] / 2
+            if value <= previous - 1e-4 * length * decrement or length < 1e-10:
                 break
-            length /= 2
-        add_scaled(w, length, step)
-        add_scaled(margin, length, along)
-        if decrement <= tol * tol * value + floor:
+            length, move = length / 2, -length / 2
+        if decrement <= tol * tol * (abs(value) + floor) or length < 1e-10:
             return
-
-
-@subroutine
-def _loss(
-    margin: np.ndarray,
-    along: np.ndarray,
-    length: float,
-    target: np.ndarray,
-    cost: np.ndarray,
-    hinge: bool,
-    slope: np.ndarray,
-    curvature: np.ndarray,
-) -> float:
-    """The loss at `margin + length * along`, and each row's first and second derivative there."""
-    total = 0.0
-    for i in range(len(margin)):
-        signed = target[i] * (margin[i] + length * along[i])
-        if hinge:
-            short = max(0.0, 1 - signed)
-            loss, first, second = short * short, 2 * short, 2.0 if short > 0 else 0.0
-        else:
-            odds = np.exp(-abs(signed))
-            loss = np.log1p(odds) + max(0.0, -signed)
-            first, second = (odds if signed > 0 else 1.0) / (1 + odds), max(odds / (1 + odds) ** 2, 1e-300)
-        total += cost[i] * loss
-        slope[i], curvature[i] = -cost[i] * target[i] * first, cost[i] * second
-    return total

@@ -3,15 +3,20 @@
 scikit-learn's forests spend most of their time in Python at the size of a cohort, and only pickle can store them.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from longmark.solvers.compiling import kernel, subroutine
+from longmark.solvers.datafits import Datafit, Loss
+from longmark.solvers.losses import Target, evaluate, prepared
 from longmark.solvers.vectors import writable
 
 MAX_ROWS = 4000  # a tree; bounds the time and the size of a model
 LEAF = -1
+SHOCKS = ndtri((np.arange(256) + 0.5) / 256).astype(np.float32)  # stored models rely on these
 
 
 class Nodes(NamedTuple):
@@ -26,7 +31,7 @@ class Nodes(NamedTuple):
 
 def grow_trees(
     X: np.ndarray,
-    y: np.ndarray,
+    datafit: Datafit,
     *,
     trees: int,
     features: int,
@@ -35,28 +40,52 @@ def grow_trees(
     max_depth: int = 40,
     subsample: float = 1.0,
     learning_rate: float = 0.0,
+    uncertainty: np.ndarray | None = None,
 ) -> Nodes:
-    """Fit a boolean y, with both classes given equal total weight, trying `features` random cuts a node.
+    """Fit trees that try `features` random cuts a node.
 
-    With a learning rate the trees are boosted and the score is in log odds; without, it is their mean probability.
+    With a learning rate the trees are boosted, by Newton steps from the best constant. Without, they are averaged: a
+    leaf holds the mean of y or, for the Cox loss, log((observed events + 1) / (expected events + 1)).
+    `uncertainty`, shaped like X, holds standard deviations: the trees then learn from normal draws around X.
     """
-    rows = min(max(int(subsample * len(y)), 2), MAX_ROWS)
+    boosted, cox = learning_rate > 0, datafit.loss == Loss.COX
+    target, constant, unit = prepared(datafit if boosted or cox else replace(datafit, loss=Loss.SQUARED))
+    n, random = len(X), np.random.default_rng(seed)
+    rows = min(max(int(subsample * n), 2), MAX_ROWS, n)
     room = trees * min(2 ** (max_depth + 1), 2 * rows // min_leaf + 1)
     links, numbers = np.empty((2, room), dtype=np.int32), np.empty((2, room), dtype=np.float32)
     nodes = Nodes(np.empty(trees, dtype=np.int32), links[0], numbers[0], links[1], numbers[1])
-    weight = 0.5 / np.where(y, y.mean(), 1 - y.mean())
-    state = np.random.SeedSequence(seed).generate_state(1, np.uint64)
-    columns, order = writable(X.T, np.float32), np.arange(len(y), dtype=np.uint32)
-    settings = rows, min(features, X.shape[1]), min_leaf, max_depth, float(learning_rate)
-    used = _grow(columns, y.astype(np.float64), weight, *settings, state, order, *nodes)
-    return Nodes(nodes.roots, *(array[:used].copy() for array in nodes[1:]))
+    state, order = random.integers(2**63, size=1, dtype=np.uint64), np.arange(n, dtype=np.uint32)
+    noise = random.standard_normal(0 if uncertainty is None else 2 * n + 4096, np.float32)
+    columns, spreads = (
+        writable(X.T, np.float32),
+        writable((X[:0] if uncertainty is None else uncertainty).T, np.float32),
+    )
+    score = np.full(n, constant if target.loss in (Loss.LOGISTIC, Loss.HINGE) else 0.0)
+    learning_rate *= 2 if target.loss == Loss.ABSOLUTE else 1  # its curvature is a bound, twice the typical one
+    ridge = 1.0 if boosted or cox else 1e-9
+    settings = rows, min(features, X.shape[1]), min_leaf, max_depth, float(learning_rate), ridge
+    used = _grow(columns, spreads, noise, target, score, *settings, state, order, *nodes)
+    roots, feature, threshold, child, value = nodes.roots, *(array[:used].copy() for array in nodes[1:])
+    value = np.log1p(value) if cox and not boosted else value
+    value *= unit * (learning_rate if boosted else 1 / trees)
+    value[: roots[1] if trees > 1 else used] += constant
+    return Nodes(roots, feature, threshold, child, value)
 
 
-def tree_scores(nodes: Nodes, X: np.ndarray, contributions: np.ndarray | None = None) -> np.ndarray:
-    """Each row's score. `contributions`, shaped like X, is credited with what each feature's cuts added to it."""
+def tree_scores(
+    nodes: Nodes, X: np.ndarray, contributions: np.ndarray | None = None, uncertainty: np.ndarray | None = None
+) -> np.ndarray:
+    """Each row's score. `contributions`, shaped like X, is credited with what each feature's cuts added to it.
+
+    With `uncertainty`, the standard deviations of X, each tree scores a normal draw and its mirror image. A column's
+    shock comes from the bits of the first threshold that it meets, so it depends on no row, column number or seed.
+    """
     scores = np.zeros(len(X))
     credit = np.zeros((0, 0)) if contributions is None else contributions
-    _walk(writable(X, np.float32), *nodes, scores, credit)
+    spreads = writable(X[:0] if uncertainty is None else uncertainty, np.float32)
+    shocks = SHOCKS[(nodes.threshold[: None if len(spreads) else 0].view(np.uint32) * np.uint32(2654435761)) >> 24]
+    _walk(writable(X, np.float32), spreads, shocks, *nodes, scores, credit)
     return scores
 
 
@@ -88,16 +117,24 @@ def _uniform(state: np.ndarray) -> float:
     return np.int64(state[0] >> np.uint64(11)) * 2.0**-53
 
 
+@subroutine
+def _drawn(columns: np.ndarray, spreads: np.ndarray, noise: np.ndarray, shift: np.ndarray, j: int, row: int) -> float:
+    return columns[j, row] + spreads[j, row] * noise[int(shift[j]) + row] if len(noise) else columns[j, row]
+
+
 @kernel
 def _grow(
     columns: np.ndarray,
-    y: np.ndarray,
-    weight: np.ndarray,
+    spreads: np.ndarray,
+    noise: np.ndarray,
+    target: Target,
+    score: np.ndarray,
     rows: int,
     features: int,
     min_leaf: int,
     max_depth: int,
     rate: float,
+    ridge: float,
     state: np.ndarray,
     order: np.ndarray,
     roots: np.ndarray,
@@ -107,19 +144,20 @@ def _grow(
     value: np.ndarray,
 ) -> int:
     d, n = columns.shape
-    score, gradient, hessian, x = np.zeros(n), np.zeros(rows), np.zeros(rows), np.zeros(rows)
-    pending, pool = np.zeros((max_depth + 2, 4)), np.zeros(d)
+    terms, gradient, hessian, x = np.zeros((4, n)), np.zeros(rows), np.zeros(rows), np.zeros(rows)
+    pending, pool, shift, used = np.zeros((max_depth + 2, 4)), np.zeros(d), np.zeros(d), 0
     for j in range(d):
         pool[j] = j
-    ridge, shrink, used = (1.0, rate, 0) if rate > 0 else (0.0, 1 / len(roots), 0)
 
     for tree in range(len(roots)):
+        if rate > 0 or tree == 0:
+            evaluate(target, score, terms)
+        for j in range(d if len(noise) else 0):
+            shift[j] = _uniform(state) * (len(noise) - n)
         for i in range(rows):
             swap = i + int(_uniform(state) * (n - i))
             order[i], order[swap] = order[swap], order[i]
-            row = order[i]
-            p = 1 / (1 + np.exp(-score[row])) if rate > 0 else 0.0
-            gradient[i], hessian[i] = weight[row] * (y[row] - p), weight[row] * (p * (1 - p) if rate > 0 else 1.0)
+            gradient[i], hessian[i] = -terms[0, order[i]], terms[1, order[i]]
         roots[tree], waiting = used, 1
         pending[0, 0], pending[0, 1], pending[0, 2], pending[0, 3] = used, 0, rows, 0
         used += 1
@@ -127,11 +165,11 @@ def _grow(
             waiting -= 1
             node, low, high = int(pending[waiting, 0]), int(pending[waiting, 1]), int(pending[waiting, 2])
             depth, members, g, h = pending[waiting, 3], order[low:high], gradient[low:high], hessian[low:high]
-            G, H, size, mixed = 0.0, ridge, high - low, rate > 0
+            G, H, size, mixed = 0.0, ridge, high - low, rate > 0 or len(target.order) > 0
             for i in range(size):
                 G, H = G + g[i], H + h[i]
-                mixed |= y[members[i]] != y[members[0]]
-            feature[node], threshold[node], child[node], value[node] = LEAF, 0.0, 0, shrink * G / H
+                mixed |= target.y[members[i]] != target.y[members[0]]
+            feature[node], threshold[node], child[node], value[node] = LEAF, 0.0, 0, G / H
             if depth >= max_depth or size < 2 * min_leaf or not mixed:
                 continue
 
@@ -143,7 +181,7 @@ def _grow(
                 pool[tried], pool[swap] = pool[swap], pool[tried]
                 j, least, most = int(pool[tried]), np.inf, -np.inf
                 for i in range(size):
-                    x[i] = columns[j, members[i]]
+                    x[i] = _drawn(columns, spreads, noise, shift, j, members[i])
                     least, most = min(least, x[i]), max(most, x[i])
                 cut = np.float32(least + _uniform(state) * (most - least))
                 left, left_g, left_h = 0.0, 0.0, 0.0
@@ -159,7 +197,7 @@ def _grow(
 
             split = 0
             for i in range(size):
-                if columns[feature[node], members[i]] <= threshold[node]:
+                if _drawn(columns, spreads, noise, shift, feature[node], members[i]) <= threshold[node]:
                     members[i], members[split] = members[split], members[i]
                     g[i], g[split], h[i], h[split] = g[split], g[i], h[split], h[i]
                     split += 1
@@ -172,14 +210,16 @@ def _grow(
         for row in range(n if rate > 0 else 0):
             at = roots[tree]
             while feature[at] != LEAF:
-                at = child[at] + np.int32(columns[feature[at], row] > threshold[at])
-            score[row] += value[at]
+                at = child[at] + np.int32(_drawn(columns, spreads, noise, shift, feature[at], row) > threshold[at])
+            score[row] += rate * value[at]
     return used
 
 
 @kernel
 def _walk(
     X: np.ndarray,
+    spreads: np.ndarray,
+    shocks: np.ndarray,
     roots: np.ndarray,
     feature: np.ndarray,
     threshold: np.ndarray,
@@ -188,13 +228,21 @@ def _walk(
     scores: np.ndarray,
     credit: np.ndarray,
 ) -> None:
+    draws, walk, met = 2 if len(spreads) else 1, 0, np.zeros((X.shape[1], 2))
     for first in range(0, len(X), 256):  # a block of rows and one tree fit in cache together
         for root in roots:
             for row in range(first, min(first + 256, len(X))):
-                at = np.int64(root)
-                while feature[at] != LEAF:
-                    to = np.int64(child[at]) + (X[row, feature[at]] > threshold[at])
-                    if len(credit):
-                        credit[row, feature[at]] += value[to] - value[at]
-                    at = to
-                scores[row] += value[at]
+                for draw in range(draws):
+                    at, walk = np.int64(root), walk + 1
+                    while feature[at] != LEAF:
+                        j = feature[at]
+                        x = X[row, j]
+                        if draws > 1:
+                            if met[j, 0] != walk:
+                                met[j, 0], met[j, 1] = walk, -shocks[at] if draw else shocks[at]
+                            x = np.float32(x + spreads[row, j] * met[j, 1])
+                        to = np.int64(child[at]) + (x > threshold[at])
+                        if len(credit):
+                            credit[row, j] += (value[to] - value[at]) / draws
+                        at = to
+                    scores[row] += value[at] / draws

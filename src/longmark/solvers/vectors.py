@@ -24,13 +24,11 @@ def writable(X: np.ndarray, dtype: type = np.float64) -> np.ndarray:
     return np.require(X, dtype, ["C", "W", "E"])
 
 
-def standardization(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's mean and standard deviation; 1 for a constant column. NaN or infinity in X shows in the mean."""
-    sums = np.zeros((2, X.shape[1]))
-    _shifted_sums(writable(X), sums[0], sums[1])
-    shift = sums[0] / len(X)
-    mean, spread = X[0] + shift, np.sqrt(np.maximum(sums[1] / len(X) - shift**2, 0))
-    return mean, np.where(spread > 1e-12 * np.abs(mean), spread, 1.0)
+def moments(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean and standard deviation, ignoring NaN. A column that never varies gets an infinite one."""
+    found = np.zeros((5, X.shape[1]))
+    _moments(writable(X), *found)
+    return found[0], found[1]
 
 
 def standardized_columns(tables: list[np.ndarray], mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
@@ -51,10 +49,27 @@ def _transpose(X: np.ndarray, mean: np.ndarray, inverse_scale: np.ndarray, first
 
 
 @kernel
-def _shifted_sums(X: np.ndarray, sums: np.ndarray, squares: np.ndarray) -> None:
-    # Measuring from the first row avoids cancellation without a second pass.
+def _moments(
+    X: np.ndarray, mean: np.ndarray, sd: np.ndarray, count: np.ndarray, low: np.ndarray, high: np.ndarray
+) -> None:
+    for j in range(X.shape[1]):
+        low[j], high[j] = np.inf, -np.inf
     for i in range(X.shape[0]):
         for j in range(X.shape[1]):
-            deviation = X[i, j] - X[0, j]
-            sums[j] += deviation
-            squares[j] += deviation * deviation
+            low[j], high[j] = X[i, j] if X[i, j] < low[j] else low[j], X[i, j] if X[i, j] > high[j] else high[j]
+    # Sums are taken from the middle of the range and in its units, so no square overflows or vanishes.
+    middle, inverse = low, high
+    for j in range(X.shape[1]):
+        half = high[j] / 2 - low[j] / 2
+        middle[j], inverse[j] = low[j] + half if half >= 0 else 0.0, 1 / half if half > 1e-307 else 1e307
+    for i in range(X.shape[0]):
+        for j in range(X.shape[1]):
+            known = X[i, j] == X[i, j]
+            deviation = (X[i, j] - middle[j]) * inverse[j] if known else 0.0
+            count[j] += 1.0 if known else 0.0
+            mean[j] += deviation
+            sd[j] += deviation * deviation
+    for j in range(X.shape[1]):
+        shift = mean[j] / count[j] if count[j] else 0.0
+        mean[j], spread = middle[j] + shift / inverse[j], np.sqrt(sd[j] / count[j] - shift * shift) / inverse[j]
+        sd[j] = spread if spread > 1e-12 * abs(mean[j]) else np.inf
