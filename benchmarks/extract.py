@@ -21,7 +21,7 @@ SPM_GRID = {
 }
 OURS = """
 import sys
-from longmark.imaging import extract
+from longmark.api.extract import extract
 extract(sys.argv[3:], sys.argv[1], sys.argv[2], jobs={})
 """
 NILEARN = """

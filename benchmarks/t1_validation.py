@@ -14,7 +14,7 @@ from nibabel.processing import resample_from_to
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from longmark.imaging import extract
+from longmark.api.extract import extract
 from longmark.imaging.atlas import load_atlas
 
 TEMPLATES = Path("/usr/share/mricron/templates")

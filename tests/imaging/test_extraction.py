@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from longmark.api.extract import extract
 from longmark.errors import InputError
-from longmark.imaging import extract
 from longmark.readers import read_cohort
 
 
@@ -29,6 +29,7 @@ def test_a_folder_gives_its_grey_matter_maps_with_bids_ids(study, caplog):
     [
         (["mwc1007", "mwc17"], {"subject": ["007", "7"]}),
         (["mwp1ADNI_000_S_1901_MR_I1"], {"subject": ["000_S_1901"]}),
+        (["sub-a_ses-W2"], {"subject": ["sub-a"], "session": ["ses-W2"]}),
         (["sub-a_ses-01"], {"subject": ["sub-a"], "session": ["ses-01"]}),
         (
             ["sub-a_ses-bl", "sub-a_ses-2yr"],
@@ -51,7 +52,8 @@ def test_a_manifest_lists_images(study, folder_given):
     rows = [["AD", " 007", "b\\grey.nii", "6,5"], [None] * 4, ["CN", "7", "a/grey.nii", "0"]]
     manifest = pd.DataFrame(rows, columns=["label", "Subject ID", "GM map", "Month"])
     images = [study.folder] if folder_given else []
-    table = extract(images, study.atlas, manifest=manifest, manifest_path=study.folder / "scans.csv")
+    manifest.to_csv(path := study.folder / "scans.csv", index=False)
+    table = extract(images, study.atlas, manifest=path)
     assert cells(table) == {"subject": ["007", "7"], "month": [6.5, 0], "label": ["AD", "CN"]}
     assert table["region_1"].tolist() == pytest.approx([0.05, 0.1])
 
@@ -83,8 +85,9 @@ def test_a_manifest_without_files_joins_by_subject(study, caplog):
 )
 def test_bad_manifests_are_refused(study, columns, cause):
     study.save("a.nii")
+    pd.DataFrame(columns).to_csv(path := study.folder / "scans.csv", index=False)
     with pytest.raises(InputError, match=cause):
-        extract([], study.atlas, manifest=pd.DataFrame(columns), manifest_path=study.folder / "scans.csv")
+        extract([], study.atlas, manifest=path)
 
 
 def test_inputs_are_never_overwritten(study):
@@ -115,5 +118,5 @@ def test_the_table_is_a_cohort(study):
 
 
 def test_importing_is_light():
-    code = "import sys, longmark.imaging; print({'ants', 'nilearn', 'sklearn', 'matplotlib'} & set(sys.modules))"
+    code = "import sys, longmark.api.extract; print({'ants', 'nilearn', 'sklearn', 'matplotlib'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

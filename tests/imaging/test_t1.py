@@ -11,8 +11,8 @@ import pytest
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
+from longmark.api.extract import extract
 from longmark.errors import InputError
-from longmark.imaging import extract
 from longmark.imaging.t1 import runs
 
 needs_ants = pytest.mark.skipif(not find_spec("ants"), reason="needs the t1 extra")
@@ -88,7 +88,7 @@ def test_a_batch_measures_explains_and_resumes(batch, monkeypatch, caplog):
     [((60, 60, 60), 3, "blank"), ((60, 60, 10), 3, "whole head"), ((30, 30, 30), 6, "6.0 mm")],
 )
 def test_what_is_no_head_is_refused_at_once(study, shape, size, cause):
-    from longmark.imaging.t1.pipeline import process
+    from longmark.imaging.t1.normalization import process
 
     with pytest.raises(InputError, match=cause):
         process(study.save("sub-1.nii", np.zeros(shape), np.diag([size, size, size, 1])), template=None)
@@ -96,7 +96,7 @@ def test_what_is_no_head_is_refused_at_once(study, shape, size, cause):
 
 @needs_ants
 def test_checks_name_each_implausible_figure():
-    from longmark.imaging.t1.checks import LIMITS, problems_in
+    from longmark.imaging.t1.plausibility import LIMITS, problems_in
 
     figures = {name: low for name, (low, _, _) in LIMITS.items()}
     assert problems_in(figures) == []
@@ -116,9 +116,34 @@ def test_segmentation_finds_most_thinning_that_the_priors_do_not_expect():
 
     priors, thinned = tissues_of(30), tissues_of(28)
     heads = [np.tensordot([30, 80, 110], tissues, axes=1) + noise for tissues in (priors, thinned)]
-    before, after = (segment(head, brain, priors) for head in heads)
+    before, after = (segment(head, brain, priors, 2 * (radius < 8)) for head in heads)
     assert 0.75 < (before.grey.sum() - after.grey.sum()) / (priors[1] - thinned[1]).sum() < 1.1
-    assert before.contrast > 3 > 0 > segment(200 - heads[0], brain, priors).contrast
+    assert before.contrast > 3 > 0 > segment(200 - heads[0], brain, priors, 2 * (radius < 8)).contrast
+
+
+def test_a_growing_ventricle_adds_no_grey_matter_and_a_nucleus_in_its_wall_stays():
+    from longmark.imaging.t1.segmentation import segment
+
+    x, y, z = np.indices((72, 72, 72)) - 35.5
+    radius = np.sqrt(x**2 + y**2 + z**2)
+    inner = radius < 24
+
+    def tissues_of(ventricle):
+        shells = np.array([0, 2, 1, 0])[np.digitize(radius, [ventricle, 28, 33])]
+        shells[(shells == 2) & (radius < ventricle + 6) & (x > 0.6 * radius)] = 1
+        return np.array([ndimage.gaussian_filter(1.0 * (shells == tissue), 0.6) for tissue in range(3)])
+
+    for ventricle in 8, 15:
+        truth = tissues_of(ventricle)
+        head = np.tensordot([30, 80, 110], truth, axes=1) + np.random.default_rng(0).normal(0, 2, radius.shape)
+        unaware, found = (
+            segment(head, radius < 35, tissues_of(8), expected).grey
+            for expected in (2 * (radius > 34), np.digitize(-radius, [-20, -8]))
+        )
+        wall, nucleus = inner & (x < 0), inner & (x > 0.75 * radius)
+        assert found[wall].sum() < 0.1 * unaware[wall].sum()
+        assert found[nucleus].sum() == pytest.approx(unaware[nucleus].sum(), rel=0.03)
+        assert found[nucleus].sum() == pytest.approx(truth[1][nucleus].sum(), rel=0.2)
 
 
 def test_a_missing_extra_gives_the_command(study, monkeypatch):

@@ -11,7 +11,8 @@ from pathlib import Path
 import pandas as pd
 
 from longmark.errors import InputError
-from longmark.imaging.scans import SUFFIX, examples, ids_from_names, name_subjects, stem_of
+from longmark.imaging.image_files import SUFFIX, ids_from_names, name_subjects, stem_of
+from longmark.text import listed
 
 # Titles in order of preference, in lower case and without punctuation.
 TITLES = {
@@ -24,9 +25,10 @@ logger = logging.getLogger("longmark")
 
 
 class Manifest:
-    """Rows that name their image in a column, or else by the subject and session that its name holds."""
+    """A table of scans, each named by its file, or else by the subject and session in its file's name."""
 
     def __init__(self, table: pd.DataFrame, path: Path | None) -> None:
+        self.path = path
         self._name = str(path or "The manifest")
         self._folder = path.parent if path else Path()
         cells = table.astype("string").apply(lambda column: column.str.strip()).replace(["", "n/a"], pd.NA)
@@ -59,9 +61,9 @@ class Manifest:
         if not found.any():
             raise InputError(f"{self._name} lists none of the images, such as {images[0]}. Check its file names.")
         if not found.all():
-            logger.warning(f"{self._name}: left out {examples(self._table['image'][~found])}, not among the images.")
+            logger.warning(f"{self._name}: left out {listed(self._table['image'][~found])}, not among the images.")
         if unlisted := sorted(set(images) - set(table["image"])):
-            logger.warning(f"{self._name} does not list {examples(unlisted)}, which are left out.")
+            logger.warning(f"{self._name} does not list {listed(unlisted)}, which are left out.")
         table = table[found].reset_index(drop=True)
         ids = ids_from_names(table["image"].tolist())
         return table.assign(**{column: ids[column] for column in ids if column not in table})
@@ -92,19 +94,19 @@ class Manifest:
         ids = [column for column in ("subject", "session") if column in self._table]
         keys, wanted = _keys(self._table[ids]), _keys(scans[ids])
         self._refuse_rows(keys.duplicated(), f"repeats a {' and '.join(ids)}. Add a column of file names, named image")
-        listed = wanted.isin(keys)
-        if not listed.any():
+        known = wanted.isin(keys)
+        if not known.any():
             raise InputError(f"{self._name} has no row for any image, such as {images[0]}. Add a column named image.")
-        if not listed.all():
-            logger.warning(f"{self._name} has no row for {examples(scans['image'][~listed])}: their cells are empty.")
+        if not known.all():
+            logger.warning(f"{self._name} has no row for {listed(scans['image'][~known])}: their cells are empty.")
         if not (imaged := keys.isin(wanted)).all():
-            logger.warning(f"{self._name}: left out {examples(keys[~imaged])}, without an image.")
+            logger.warning(f"{self._name}: left out {listed(keys[~imaged])}, without an image.")
         return scans.join(self._table.drop(columns=ids).set_axis(keys).reindex(wanted).reset_index(drop=True))
 
     def _refuse_rows(self, bad: pd.Series, problem: str) -> None:
         if bad.any():
             row = self._table[bad].iloc[0]
-            raise InputError(f"{self._name}: the row with {examples(row.dropna())} {problem}.")
+            raise InputError(f"{self._name}: the row with {listed(row.dropna())} {problem}.")
 
 
 def _with_standard_titles(table: pd.DataFrame) -> pd.DataFrame:

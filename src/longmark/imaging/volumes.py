@@ -14,6 +14,7 @@ from nibabel.spatialimages import HeaderDataError, SpatialImage
 from longmark.errors import InputError
 
 MAX_VOXELS = 600**3  # a whole head at 0.4 mm
+UNITS = {1: ("metres", 1000.0), 3: ("micrometres", 0.001)}  # NIfTI's codes; any other means millimetres
 UNREADABLE = (ImageFileError, HeaderDataError, OSError, EOFError, zlib.error)
 
 
@@ -26,7 +27,7 @@ def read_volume(path: Path) -> tuple[np.ndarray, np.ndarray]:
         if not isinstance(image, nib.Nifti1Pair | nib.MGHImage):
             raise InputError(f"{path} is not a NIfTI or MGH volume, so its left and right are unknown. Convert it.")
         _check_header(image, path)
-        return _voxels(image, path).reshape(image.shape[:3], order="F"), image.affine
+        return _voxels(image, path).reshape(image.shape[:3], order="F"), _in_millimetres(image, path)
     except UNREADABLE as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"{path} is damaged or is not an image ({cause}). Replace it or leave it out.") from error
@@ -47,6 +48,17 @@ def _check_header(image: SpatialImage, path: Path) -> None:
     unset = isinstance(image, nib.Nifti1Pair) and not (image.header["sform_code"] or image.header["qform_code"])
     if unset or not np.isfinite(image.affine).all() or voxel_volume(image.affine) == 0:
         raise InputError(f"{path} has no orientation in its header, so left and right are unknown. Set its sform.")
+
+
+def _in_millimetres(image: SpatialImage, path: Path) -> np.ndarray:
+    code = int(image.header["xyzt_units"]) % 8 if isinstance(image, nib.Nifti1Pair) else 0
+    if code not in UNITS:
+        return image.affine
+    unit, millimetres = UNITS[code]
+    affine = np.diag([millimetres] * 3 + [1]) @ image.affine
+    if not 1 < (width := (nib.affines.voxel_sizes(affine) * image.shape[:3]).max()) < 2000:
+        raise InputError(f"{path} is {width:,.6g} mm wide, since its header counts in {unit}. Correct its xyzt_units.")
+    return affine
 
 
 def _voxels(image: SpatialImage, path: Path) -> np.ndarray:

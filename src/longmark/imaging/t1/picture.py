@@ -9,7 +9,7 @@ import nibabel as nib
 import numpy as np
 from matplotlib.figure import Figure
 
-from longmark.imaging.t1.pipeline import WORKING_MM, Processed
+from longmark.imaging.t1.normalization import WORKING_MM, Processed
 from longmark.imaging.t1.template import Template, affine_of, coarsen
 
 CUTS = ((0, -27), (0, 5), (1, -18), (2, 8))  # axis and millimetres; the first and third cross the hippocampus

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 from longmark.errors import InputError, require_extra
 from longmark.files import atomic
-from longmark.imaging.scans import stem_of
+from longmark.imaging.image_files import stem_of
 from longmark.imaging.volumes import read_volume
 
 WORKER = (sys.executable, "-P", "-m", "longmark.imaging.t1.worker")

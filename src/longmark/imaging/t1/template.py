@@ -14,15 +14,24 @@ from nilearn import datasets
 from scipy import ndimage
 
 RIM_MM = 4  # T1 is dark this far outside the brain, in fluid and bone, as the template's background is
+LATERAL_VENTRICLE = (14, -15, 24)  # a point inside it, in MNI millimetres
+# The line of the right temporal horn, which is too narrow to show as fluid in an average of young brains.
+TEMPORAL_HORN = ((28, -8, -22), (34, -9, -24), (35, -15, -19), (36, -21, -14), (36, -28, -10), (35, -36, -5))
+VENTRICLE_REACH_MM = 15
 
 
 @dataclass(frozen=True)
 class Template:
-    """Images at 1 mm. `tissues` are the probabilities of fluid, grey matter and white matter."""
+    """The template's images, at 1 mm.
+
+    `tissues` are the probabilities of fluid, grey matter and white matter. `ventricles` is 2 in the lateral
+    ventricles, 1 as far as larger ones may reach, and 0 elsewhere.
+    """
 
     t1: ants.ANTsImage
     brain: ants.ANTsImage
     brain_and_rim: ants.ANTsImage
+    ventricles: ants.ANTsImage
     tissues: tuple[ants.ANTsImage, ...]
 
 
@@ -36,7 +45,19 @@ def load_template() -> Template:
     affine = image.slicer[box].affine
     volumes = (t1, brain, with_rim, np.clip(1 - grey - white, 0, 1), grey, white)
     t1, brain, with_rim, *tissues = (to_ants(volume[box], affine) for volume in volumes)
-    return Template(t1, brain, with_rim, tuple(tissues))
+    ventricles = to_ants(_ventricles(tissues[0].numpy() > 0.5, affine), affine)
+    return Template(t1, brain, with_rim, ventricles, tuple(tissues))
+
+
+def _ventricles(fluid: np.ndarray, affine: np.ndarray) -> np.ndarray:
+    points = np.array([LATERAL_VENTRICLE, *TEMPORAL_HORN])
+    indices = nib.affines.apply_affine(np.linalg.inv(affine), np.vstack([points, points * [-1, 1, 1]]))
+    indices = indices.round().astype(int)
+    pools, _ = ndimage.label(fluid)
+    inner = pools == pools[tuple(indices[0])]
+    inner[tuple(indices.T)] = True
+    to_inner, to_outer = (ndimage.distance_transform_edt(~pool) for pool in (inner, pools == pools[0, 0, 0]))
+    return np.where(to_inner < np.minimum(to_outer, VENTRICLE_REACH_MM), 1 + (to_inner <= 3), 0)
 
 
 def to_ants(voxels: np.ndarray, affine: np.ndarray) -> ants.ANTsImage:
@@ -66,7 +87,7 @@ def regrid(image: ants.ANTsImage, spacing: np.ndarray, shape: np.ndarray) -> ant
 
 
 def as_mask(image: ants.ANTsImage, above: float = 0.5) -> ants.ANTsImage:
-    """N4 reads a mask's memory as floats whatever its type, and a comparison gives bytes."""
+    """A mask of floats: N4 reads a mask's memory as floats whatever its type."""
     return (image > above).clone("float")
 
 

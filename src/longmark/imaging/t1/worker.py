@@ -10,9 +10,9 @@ import numpy as np
 
 from longmark.errors import InputError
 from longmark.files import atomic
-from longmark.imaging.t1.checks import figures_of, problems_in
+from longmark.imaging.t1.normalization import process
 from longmark.imaging.t1.picture import draw
-from longmark.imaging.t1.pipeline import process
+from longmark.imaging.t1.plausibility import figures_of, problems_in
 from longmark.imaging.t1.runs import Run
 from longmark.imaging.t1.template import affine_of, load_template
 

@@ -7,8 +7,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
+from longmark.api.extract import extract
 from longmark.errors import InputError
-from longmark.imaging import extract
 
 
 def values(image, atlas, **options):
@@ -62,6 +62,21 @@ def test_scale_factors_and_a_fourth_axis_of_one(study):
     nib.save(image, path := study.folder / "sub-1.nii.gz")
     assert nib.load(path).dataobj.slope != 1
     np.testing.assert_allclose(values(path, study.atlas), study.planted, atol=0.003)
+
+
+@pytest.mark.parametrize(("unit", "per_mm"), [("meter", 1e-3), ("micron", 1e3)])
+def test_the_headers_unit_of_length_is_honoured(study, unit, per_mm):
+    def saved(name, voxels, scale):
+        image = nib.Nifti1Image(voxels, np.diag([scale, scale, scale, 1]) @ study.affine)
+        image.header.set_xyzt_units(unit, "sec")
+        nib.save(image, study.folder / name)
+        return study.folder / name
+
+    image, atlas = saved("sub-1.nii", study.grey, per_mm), saved("other.nii", study.labels, per_mm)
+    for pair in (image, study.atlas), (study.save("sub-2.nii"), atlas):
+        np.testing.assert_allclose(values(*pair, measure="volume"), study.planted * 12**3, rtol=1e-5)
+    with pytest.raises(InputError, match="xyzt_units"):
+        extract(saved("sub-3.nii", study.grey, 1), study.atlas)
 
 
 def test_nan_voxels_are_no_data(study, caplog):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from longmark.imaging.t1.pipeline import WORKING_MM, Processed
+from longmark.imaging.t1.normalization import WORKING_MM, Processed
 from longmark.imaging.t1.template import Template, coarsen
 from longmark.imaging.volumes import voxel_volume
 

@@ -11,7 +11,7 @@ import nibabel as nib
 import numpy as np
 
 from longmark.errors import InputError
-from longmark.imaging.t1.search import find_brain
+from longmark.imaging.t1.brain_search import find_brain
 from longmark.imaging.t1.segmentation import Tissues, segment
 from longmark.imaging.t1.template import Template, as_mask, blur, coarsen, regrid, to_ants
 from longmark.imaging.volumes import read_volume, voxel_volume
@@ -37,7 +37,7 @@ class Processed:
 
 
 def process(path: Path, template: Template) -> Processed:
-    """ANTs leaves its transforms in the temporary folder, so give the process one of its own."""
+    """Register, segment and modulate one scan. ANTs leaves its transforms in the temporary folder."""
     scan = _read_head(path)
     rough = coarsen(scan, REGISTRATION_MM)
     affine = _register_affine(_correct_bias(rough, as_mask(rough, rough.mean()), levels=1), template)
@@ -46,7 +46,8 @@ def process(path: Path, template: Template) -> Processed:
     warp, unwarp = _register_nonlinear(head, template)
     brain, *priors = (ants.apply_transforms(head, image, [unwarp]) for image in (template.brain, *template.tissues))
     brain = as_mask(brain)
-    tissues = segment(head.numpy(), brain.numpy() > 0, np.array([prior.numpy() for prior in priors]))
+    ventricles = ants.apply_transforms(head, template.ventricles, [unwarp], interpolator="nearestNeighbor").numpy()
+    tissues = segment(head.numpy(), brain.numpy() > 0, np.array([prior.numpy() for prior in priors]), ventricles)
     to_scan = _matrix_in(affine)
     grey, warped = (ants.apply_transforms(head, image, [warp]) for image in (head.new_image_like(tissues.grey), head))
     stretch = ants.create_jacobian_determinant_image(coarsen(template.t1, REGISTRATION_MM), warp)
@@ -86,7 +87,7 @@ def _correct_bias(scan: ants.ANTsImage, mask: ants.ANTsImage, levels: int) -> an
 
 
 def _register(head: ants.ANTsImage, template: Template, kind: str, start: str, **settings: object) -> dict:
-    """The template has no scalp, so the images are compared only in its brain and the dark rim around that."""
+    """Register within the template's brain and the dark rim around it, since the template has no scalp."""
     fixed, moving, mask = (coarsen(image, REGISTRATION_MM) for image in (template.t1, head, template.brain_and_rim))
     return ants.registration(fixed, moving, kind, start, mask=as_mask(mask), mask_all_stages=True, **settings)
 

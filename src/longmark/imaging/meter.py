@@ -24,7 +24,7 @@ MAX_GREY_MATTER = 10  # a share of a voxel times a Jacobian stays near 1
 
 @dataclass(frozen=True)
 class Measurement:
-    """One value a region, NaN where there is none, and the share of each region that had data."""
+    """One map's regions: one value each, NaN where there is none, and the share of each region that had data."""
 
     values: np.ndarray
     coverage: np.ndarray
@@ -42,7 +42,7 @@ class _Weights:
 
 
 class RegionMeter:
-    """Measures maps, from any thread. A voxel counts towards a region by the volume that they share."""
+    """A thread-safe measurer of an atlas's regions. A voxel counts towards a region by the volume that they share."""
 
     def __init__(self, atlas: Atlas, measure: str) -> None:
         if measure not in MIN_IN_VIEW:

@@ -7,10 +7,11 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
+from longmark.cohort.sessions import planned_month, visit_key
 from longmark.errors import InputError
+from longmark.text import listed
 
 SUFFIX = re.compile(r"\.(nii(\.gz)?|img|mgz|mgh)$", re.IGNORECASE)
 # Tools put other images beside the wanted ones. In a folder, the first pattern that matches anything picks them.
@@ -24,14 +25,7 @@ T1_NAMES = (r"_T1w\.",)
 TOOL_PREFIX = re.compile(r"^(s\d*)?(m0?)?wr?[pc]1_?|(_struc)?_GM_to_template_GM(_mod)?$")
 SUBJECT = re.compile(r"sub-[A-Za-z0-9]+(?:[+-][A-Za-z0-9]+)*|(?<!\d)\d{3}_S_\d{4,5}(?!\d)")  # BIDS or ADNI
 SESSION = re.compile(r"(?<![A-Za-z])ses-[A-Za-z0-9]+")
-MONTHS_IN = {"m|mo|months?": 1, "y|yr|years?": 12, "w|wk|weeks?": 7 * 12 / 365.25, "d|days?": 12 / 365.25}
 logger = logging.getLogger("longmark")
-
-
-def examples(items: Iterable[object]) -> str:
-    """The first few, for a message."""
-    names = [str(item) for item in items]
-    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
 
 def find_images(places: Iterable[Path], patterns: Sequence[str], ignored: Sequence[Path]) -> list[Path]:
@@ -68,7 +62,7 @@ def _in_folder(folder: Path, patterns: Sequence[str], ignored: Sequence[Path]) -
     if others := sorted(set(images) - set(chosen)):
         logger.warning(
             f"{folder}: took {len(chosen)} images named like {chosen[0].name}, "
-            f"and passed over {examples(path.name for path in others)}. To use those, name them."
+            f"and passed over {listed(path.name for path in others)}. To use those, name them."
         )
     return chosen
 
@@ -96,31 +90,24 @@ def name_subjects(scans: pd.DataFrame) -> pd.DataFrame:
         return scans
     stems = unnamed.map(lambda image: TOOL_PREFIX.sub("", stem_of(image)) or stem_of(image))
     if (same := stems.duplicated(keep=False)).any():
-        raise InputError(f"The names of {examples(unnamed[same])} do not tell them apart. Give ids with --manifest.")
+        raise InputError(f"The names of {listed(unnamed[same])} do not tell them apart. Give ids with --manifest.")
     logger.warning(
-        f"No subject id in the names of {examples(image.name for image in unnamed)}: each is taken as another person. "
+        f"No subject id in the names of {listed(image.name for image in unnamed)}: each is taken as another person. "
         "If anyone has several scans, give ids with --manifest."
     )
     return scans.assign(subject=scans["subject"].where(scans["subject"].notna(), stems))
 
 
 def add_months(scans: pd.DataFrame) -> pd.DataFrame:
-    """Fill `month` from sessions that state a time, such as ses-M012."""
-    sessions = scans["session"].fillna("").astype(str).str.lower().str.removeprefix("ses-")
-    months = sessions.map(_month).astype(float)
+    """Fill `month` from sessions that state a time, such as ses-M012. A baseline alone does not date the others."""
+    months = (
+        scans["session"].map(lambda name: planned_month(visit_key(name)), na_action="ignore").astype(float).round(2)
+    )
     if "month" in scans:
         months = scans["month"].fillna(months)
-    if months.isna().all():
+    if months.isna().all() or ("month" not in scans and months.hasnans and months.max() <= 0):
         return scans.drop(columns="month", errors="ignore")
-    months = months.mask(months.isna() & sessions.isin(["bl", "base", "baseline"]), 0)
     if months.isna().any():
-        unknown = examples(image.name for image in scans.loc[months.isna(), "image"])
+        unknown = listed(image.name for image in scans.loc[months.isna(), "image"])
         logger.warning(f"The month of {unknown} is unknown and left empty. Give it with --manifest.")
     return scans.assign(month=months)
-
-
-def _month(session: str) -> float:
-    for unit, months in MONTHS_IN.items():
-        if match := re.fullmatch(rf"(?:{unit}) ?(\d{{1,5}})|(\d{{1,5}}) ?(?:{unit})", session):
-            return round(int(match[1] or match[2]) * months, 2)
-    return np.nan
