@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from longmark.study.spelling import positions_in
+from longmark.cohort.spelling import positions_in
+from longmark.solvers.vectors import moments
 
 MIN_SUBJECTS = 3  # with fewer, a site's effect cannot be told from its subjects
 
@@ -31,7 +32,8 @@ class ComBat:
         sites = subjects.index[subjects >= MIN_SUBJECTS]
         if len(sites) < 2:
             return cls((), np.zeros(values.shape[1]), *np.zeros((2, 0, values.shape[1])))
-        by_site = pd.DataFrame(values, copy=False).groupby(site)
+        unit = np.nan_to_num(moments(values)[1], posinf=1)  # the squares of huge or tiny values would be lost
+        by_site = pd.DataFrame(values / unit, copy=False).groupby(site)
         count, mean, variance = (by_site.agg(name).loc[sites].fillna(0).to_numpy() for name in ("count", "mean", "var"))
         total = np.maximum(count.sum(axis=0), 1)
         centre = (count * mean).sum(axis=0) / total
@@ -43,7 +45,7 @@ class ComBat:
             gamma, delta = _shrink((mean[i] - centre)[usable] / scale, variance[i, usable] / scale**2, count[i, usable])
             shift[i, usable] += gamma * scale
             stretch[i, usable] = np.sqrt(delta)
-        return cls(tuple(sites), centre, shift, stretch)
+        return cls(tuple(sites), centre * unit, shift * unit, stretch)
 
     def apply(self, values: np.ndarray, site: np.ndarray) -> None:
         """Harmonise in place."""

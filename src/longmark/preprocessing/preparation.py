@@ -1,121 +1,191 @@
-"""From a sample's raw scans to adjusted, standardised and complete ones."""
+"""From one modality's raw values to adjusted and standardised ones."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from longmark.cohort import Visits
+from longmark.cohort import History, Visits
 from longmark.options.study import TrainingOptions
-from longmark.study.sample import Sample
-from longmark.study.steps.combat import ComBat
-from longmark.study.steps.gaps import Gaps
-from longmark.study.steps.regression import Regression
-from longmark.study.steps.schedule import Schedule, learn_schedule
+from longmark.preprocessing.attendance import site_follows_class
+from longmark.preprocessing.combat import ComBat
+from longmark.preprocessing.regression import Regression
+from longmark.preprocessing.schedule import Schedule, positions
+from longmark.solvers.thinning import thinned
+from longmark.solvers.vectors import moments
+from longmark.text import counted, listed
 
 MIN_CONTROLS = 10  # with fewer, the head-size slopes come from all training subjects
-BLOCK = 4096  # subjects at a time, which bounds the temporary arrays
+BLOCK = 1_000_000  # values at a time, which bounds the temporary arrays
+SCALE_VALUES = 10_000_000  # that set the scale
 
 
 @dataclass(frozen=True)
-class Scans:
-    """Prepared scans, in which 0 is the training mean.
+class Prepared:
+    """One modality of some members, adjusted and standardised.
 
-    A value missing from `visits` is the subject's own mean, or else 0. `baseline` borrows nothing from later scans.
+    Attributes
+    ----------
+    visits : Visits
+        In standard deviations from the training subjects' first values; NaN where missing.
+    landmarks : ndarray of shape (members,)
+        Each member's month of prediction; NaN where that is simply their last visit.
     """
 
     visits: Visits
-    baseline: np.ndarray
+    landmarks: np.ndarray
 
-    def take(self, subjects: np.ndarray) -> Scans:
-        return Scans(self.visits.take(subjects), self.baseline[subjects])
+    def __len__(self) -> int:
+        return len(self.visits)
+
+    def take(self, members: np.ndarray) -> Prepared:
+        """These members, in the order given."""
+        return Prepared(self.visits.take(members), self.landmarks[members])
+
+    def in_task(self, strata: np.ndarray) -> Prepared:
+        """The members that have a stratum."""
+        return self if (strata >= 0).all() else self.take(np.flatnonzero(strata >= 0))
+
+    def blocks(self) -> Iterator[tuple[slice, Prepared]]:
+        """Runs of members, small enough for temporary arrays. They share this one's values."""
+        values, months, offsets = self.visits.values, self.visits.months, self.visits.offsets
+        for members in runs(offsets, values.shape[1]):
+            ends = offsets[members.start : members.stop + 1]
+            rows = slice(ends[0], ends[-1])
+            yield members, Prepared(Visits(values[rows], months[rows], ends - ends[0]), self.landmarks[members])
 
 
 @dataclass(frozen=True)
 class Preparation:
-    """The common schedule, then head size, covariates and site, then scaling and imputation."""
+    """The adjustments for head size, covariates and site, and then the scale of each feature.
 
-    schedule: Schedule
-    gaps: Gaps
-    demographic: np.ndarray
+    Attributes
+    ----------
+    constant : ndarray of shape (features,)
+        The features of which only a subject's first value counts.
+    head_size, covariates : Regression or None
+    combat : ComBat or None
+    mean, scale : ndarray of shape (features,)
+        The scale of a feature that is not used is infinite.
+    schedule : Schedule or None
+    """
+
+    constant: np.ndarray
     head_size: Regression | None
     covariates: Regression | None
     combat: ComBat | None
     mean: np.ndarray
     scale: np.ndarray
+    schedule: Schedule | None = None
 
     @classmethod
-    def fit(cls, sample: Sample, y: np.ndarray, controls: np.ndarray, options: TrainingOptions) -> Preparation:
-        """`sample` holds the subjects that `y` labels, then the unlabelled training subjects."""
-        cohort, kinds = sample.cohort, sample.cohort.features["kind"].to_numpy()
-        labelled = sample.scans.take(np.arange(len(y)))
-        schedule = learn_schedule(labelled, y) if options.match_visits else Schedule()
-        sample = replace(sample, scans=schedule.apply(sample.scans))
-        gaps = Gaps.fit(sample, y) if options.match_visits else Gaps.none(len(kinds))
-        scanned, rows = sample.scans.counts > 0, sample.scans.values[sample.scans.baselines]
-        baselines, measured = cohort.visits.values[rows], kinds != "demographic"
+    def fit(
+        cls, history: History, strata: np.ndarray, controls: np.ndarray, options: TrainingOptions, harmonize: bool
+    ) -> Preparation:
+        """Learn from the training members.
 
+        Parameters
+        ----------
+        history : History
+        strata : ndarray of shape (members,)
+            Each member's class, or -1 outside the task. Only those in the task set the scale.
+        controls : ndarray of shape (members,)
+            Who may serve the head-size regression.
+        options : TrainingOptions
+        harmonize : bool
+            Harmonise the sites even if they do not follow the strata.
+        """
+        kinds, rows = history.modality.features["kind"].to_numpy(), history.rows
+        # Each subject counts once in each feature, at its first value.
+        first, values = _first_values(history)
+        owners, sites = rows.owners[first], history.context("site")
         head_size = covariates = combat = None
-        sizes = pd.DataFrame({"head_size": sample.head_sizes[scanned]})
-        sized = sizes["head_size"].notna().to_numpy()
-        if options.adjust_head_size and sized.sum() >= MIN_CONTROLS and (kinds == "volume").any():
-            reference = sized & controls[scanned] if (sized & controls[scanned]).sum() >= MIN_CONTROLS else sized
-            head_size = Regression.fit(baselines[reference], sizes[reference], kinds == "volume")
-            head_size.apply(baselines, sizes)
-        if len(cohort.covariates.columns) and len(rows):
-            covariates = Regression.fit(baselines, cohort.covariates.iloc[rows], np.ones(len(kinds), dtype=bool))
-            covariates.apply(baselines, cohort.covariates.iloc[rows])
-        unscaled = cls(schedule, gaps, ~measured, head_size, covariates, None, np.zeros(0), np.ones(0))
-        if "site" in cohort.scans:
-            sites, adjusted = _sites(sample), unscaled._adjusted(sample)
-            adjusted[:, ~measured] = np.nan
-            combat = ComBat.fit(adjusted, sites, sample.scans.owners)
-            combat.apply(baselines, sites[sample.scans.baselines])
+        if options.adjust_head_size and (kinds == "volume").any():
+            sizes = history.head_sizes
+            sized = ~np.isnan(sizes)
+            if sized.sum() >= MIN_CONTROLS:
+                reference = (sized & controls if (sized & controls).sum() >= MIN_CONTROLS else sized)[owners]
+                table = pd.DataFrame({"head_size": sizes[owners]})
+                head_size = Regression.fit(values[reference], table[reference], kinds == "volume")
+                head_size.apply(values, table)
+        if len(history.modality.covariates.columns) and len(first):
+            table = history.covariates.iloc[first]
+            covariates = Regression.fit(values, table, np.ones(len(kinds), dtype=bool))
+            covariates.apply(values, table)
+        unscaled = cls(kinds == "constant", head_size, covariates, None, np.zeros(0), np.ones(0))
+        if pd.notna(sites).any() and (harmonize or site_follows_class(sites[rows.baselines], strata[rows.counts > 0])):
+            members = np.flatnonzero(strata >= 0)
+            in_task = history.take(members)
+            adjusted = unscaled._adjusted(in_task)
+            adjusted[:, unscaled.constant] = np.nan
+            combat = ComBat.fit(adjusted, in_task.context("site"), in_task.rows.owners)
+            combat.apply(values, sites[first])
+        mean, scale = moments(values[thinned(np.flatnonzero(strata[owners] >= 0), SCALE_VALUES // len(kinds) + 1000)])
+        return replace(unscaled, combat=combat, mean=mean, scale=scale)
 
-        # Labelled subjects set the scale, so that unlabelled ones change only the methods that ask for them.
-        mean, scale = moments(baselines[: scanned[: len(y)].sum()])
-        return replace(unscaled, combat=combat, mean=mean, scale=np.where(gaps.left_out, np.inf, scale))
-
-    def transform(self, sample: Sample) -> Scans:
-        sample = replace(sample, scans=self.schedule.apply(sample.scans))
-        offsets = sample.scans.offsets
-        held = self.demographic | self.gaps.baseline_only  # age at later visits would give the schedule away
-        values, baseline = np.empty((offsets[-1], len(self.mean))), np.zeros((len(sample), len(self.mean)))
-        for first in range(0, len(sample), BLOCK):
-            members = np.arange(first, min(first + BLOCK, len(sample)))
-            block = sample.take(members)
-            scans, standard = block.scans, values[offsets[first] : offsets[members[-1] + 1]]
+    def transform(self, history: History) -> Prepared:
+        """Each member's values, which depend on no other member's."""
+        if self.schedule:
+            history = replace(history, rows=self.schedule.apply(history.rows))
+        offsets = history.rows.offsets
+        values = np.empty((offsets[-1], len(self.mean)))
+        for members in runs(offsets, len(self.mean)):
+            block = history.take(np.arange(members.start, members.stop))
+            standard = values[offsets[members.start] : offsets[members.stop]]
             np.divide(self._adjusted(block) - self.mean, self.scale, out=standard)
-            baseline[members[scans.counts > 0]] = np.nan_to_num(standard[scans.baselines])
-            missing = np.isnan(standard)
-            if missing.any():
-                standard[missing] = 0
-                own_mean = scans.sums(standard) / np.maximum(scans.sums(~missing), 1)
-                np.copyto(standard, own_mean[scans.owners], where=missing)
-            standard[:, held] = baseline[members][:, held][scans.owners]
-        return Scans(replace(sample.scans, values=values), baseline)
+            if self.constant.any():
+                facts = replace(block.rows, values=standard[:, self.constant])
+                standard[:, self.constant] = np.nan
+                standard[np.ix_(block.rows.baselines, self.constant)] = _first_known(facts)
+        if self.schedule:
+            values[np.ix_(positions(history.rows) > 0, self.schedule.baseline_only)] = np.nan
+        return Prepared(replace(history.rows, values=values), history.landmarks)
 
-    def _adjusted(self, sample: Sample) -> np.ndarray:
-        cohort, rows = sample.cohort, sample.scans.values
-        values = cohort.visits.values[rows]
+    def notes(self, features: Sequence[str]) -> list[str]:
+        """A sentence for each thing that was changed or left out."""
+        notes = []
+        if self.combat and self.combat.sites:
+            notes.append(f"The measures are harmonised across {counted(len(self.combat.sites), 'site')} with ComBat.")
+        if unused := [name for name, scale in zip(features, self.scale, strict=True) if np.isinf(scale)]:
+            notes.append(f"These features are left out, since their first values never vary: {listed(unused)}.")
+        return notes
+
+    def _adjusted(self, history: History) -> np.ndarray:
+        values = history.visits().values
         if self.head_size:
-            self.head_size.apply(values, pd.DataFrame({"head_size": sample.head_sizes[sample.scans.owners]}))
+            self.head_size.apply(values, pd.DataFrame({"head_size": history.head_sizes[history.rows.owners]}))
         if self.covariates:
-            self.covariates.apply(values, cohort.covariates.iloc[rows])
-        if self.combat and "site" in cohort.scans:
-            self.combat.apply(values, _sites(sample))
+            self.covariates.apply(values, history.covariates)
+        if self.combat:
+            self.combat.apply(values, history.context("site"))
         return values
 
 
-def moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's mean and standard deviation, ignoring NaN. A column that never varies gets an infinite one."""
-    count = np.maximum((~np.isnan(values)).sum(axis=0), 1)
-    mean = np.nansum(values, axis=0) / count
-    spread = np.sqrt(np.nansum((values - mean) ** 2, axis=0) / count)
-    return mean, np.where(spread > 1e-10 * np.abs(mean), spread, np.inf)
+def runs(offsets: np.ndarray, features: int) -> list[slice]:
+    """Runs of subjects that each hold about `BLOCK` values."""
+    held = (offsets[:-1] + np.arange(len(offsets) - 1)) * features // BLOCK
+    starts = np.flatnonzero(np.diff(held, prepend=-1)).tolist()
+    return [slice(*ends) for ends in zip(starts, [*starts[1:], len(held)], strict=False)]
 
 
-def _sites(sample: Sample) -> np.ndarray:
-    return sample.cohort.scans["site"].iloc[sample.scans.values].to_numpy(object)
+def _first_known(visits: Visits) -> np.ndarray:
+    """Each feature's first value, for the subjects who have a visit."""
+    return pd.DataFrame(visits.values).groupby(visits.owners).first().to_numpy()
+
+
+def _first_values(history: History) -> tuple[np.ndarray, np.ndarray]:
+    """The visits that hold a subject's first value of some feature, and their values, with NaN for the others."""
+    rows, source = history.rows, history.modality.visits.values
+    visit, ends = rows.baselines, rows.offsets[1:][rows.counts > 0]
+    found, values = [visit], [source[rows.values[visit]]]
+    wanted = np.isnan(values[0])
+    while (more := wanted.any(axis=1) & (visit + 1 < ends)).any():
+        visit, ends, wanted = visit[more] + 1, ends[more], wanted[more]
+        later = np.where(wanted, source[rows.values[visit]], np.nan)
+        wanted, holds = wanted & np.isnan(later), ~np.isnan(later).all(axis=1)
+        found.append(visit[holds])
+        values.append(later[holds])
+    return np.concatenate(found), np.vstack(values)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from longmark.errors import InputError
-from longmark.study.spelling import positions_in
+from longmark.cohort.spelling import positions_in
 
 MAX_LEVELS = 200
 

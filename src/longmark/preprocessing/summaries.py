@@ -1,65 +1,278 @@
-"""The representation of `auto`: several summaries of the visits, each drawn halfway towards a normal distribution."""
+"""Representations that summarise whole visits: the first, the last, their mean and slope, and enrichment."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import ndtri
 
-from longmark.study.steps.preparation import Scans
-from longmark.study.steps.representations import Enriched, Last, Mean, Representation, yearly_slopes
-from longmark.study.thinning import thinned
+from longmark.cohort import Visits
+from longmark.preprocessing.attendance import follows_class, gaps_follow_class, schedule_follows_class
+from longmark.preprocessing.base import UNSCALED, Representation, years_to_landmark
+from longmark.preprocessing.columns import Columns
+from longmark.preprocessing.preparation import Prepared
+from longmark.preprocessing.schedule import positions
+from longmark.preprocessing.trajectory import Trajectory
+from longmark.solvers.coordinates import coordinates, principal_axes, rotated
+from longmark.solvers.enrichment import Enrichment, enrich
+from longmark.solvers.quantiles import QuantileMap
+from longmark.solvers.trajectories import Curve
+from longmark.text import counted
 
-QUANTILES = np.array([0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975])
-CLIP = 4.0  # standard deviations
-SAMPLE = 4000  # subjects that place the quantiles
-BLOCK = 512
-
-_SUMMARIES = {
-    "level": Mean().transform,
-    "slope": lambda scans: yearly_slopes(scans, shrinkage=0.5),
-    "last": Last().transform,
-    "enriched": Enriched(n_components=3, p=1.0).transform,
-}
+WINDOW = 3.0  # months within which rows that hold different features are one visit
 
 
-@dataclass(frozen=True)
-class Summaries(Representation):
-    """Skewed measures and corrupt scans then weigh on a linear model no more than they do on a tree."""
+@dataclass(frozen=True, kw_only=True)
+class Summary(Representation):
+    """A summary of whole visits, in which a missing value is the member's own mean, or else the cohort's.
 
-    longitudinal: bool
-    knots: np.ndarray  # quantiles x columns
-    spread: np.ndarray
+    Attributes
+    ----------
+    window : float
+        Rows fewer than this many months apart that share no feature are one visit.
+    curve : Curve or None
+        The cohort's own change over the years, which is removed so that a summary does not tell when visits fell.
+    uncertain : bool
+        Whether the columns come with their uncertainty.
+    """
+
+    window: float = WINDOW
+    curve: Curve | None = None
+    uncertain: bool = False
 
     @classmethod
-    def fit(cls, scans: Scans, labelled: int, **settings: Any) -> Self:
-        longitudinal = bool(scans.visits.counts[:labelled].max() > 1)
-        scanned = np.flatnonzero(scans.visits.counts > 0)
-        sample = scans.take(thinned(scanned, SAMPLE) if len(scanned) else np.arange(1))
-        X = np.hstack([_SUMMARIES[block](sample) for block in _blocks(longitudinal)])
-        return cls(
-            longitudinal, np.quantile(X, QUANTILES, axis=0), np.where(X.std(axis=0) > 1e-9, X.std(axis=0), np.inf)
+    def fit(
+        cls, prepared: Prepared, strata: np.ndarray, *, linear: bool, guarded: bool, **settings: Any
+    ) -> Representation:
+        prepared, strata = prepared.in_task(strata), strata[strata >= 0]
+        visits, summary = prepared.visits, cls(**UNSCALED, **settings)
+        if guarded and cls is not Baseline and visits.counts.max() > 1:
+            summary = replace(summary, curve=Curve.fit(visits.values, visits.elapsed / 12, visits.offsets))
+        if guarded and not linear and (gaps_follow_class(visits, strata) or schedule_follows_class(visits, strata)):
+            return summary.evened(prepared, strata)
+        return summary.standardized(prepared)
+
+    def evened(self, prepared: Prepared, strata: np.ndarray) -> Representation:
+        """What to give a model that could read the class from how much the columns vary."""
+        return replace(self, uncertain=True).standardized(prepared)
+
+    def measured(self, prepared: Prepared) -> Visits:
+        """The pooled visits, less the cohort's curve."""
+        visits = prepared.visits
+        if self.curve:
+            visits = replace(visits, values=visits.values - self.curve.at(visits.elapsed / 12))
+        return pooled(visits, self.window)
+
+    def complete(self, prepared: Prepared) -> Visits:
+        """The same with no missing value, and with the cohort's curve at the landmark where there is one."""
+        visits = self.measured(prepared)
+        values, missing = visits.values, np.isnan(visits.values)
+        if missing.any():
+            own_mean = visits.sums(np.nan_to_num(values)) / np.maximum(visits.sums(~missing), 1)
+            values = np.where(missing, own_mean[visits.owners], values)
+        if self.curve:
+            values = values + self.curve.at(np.nan_to_num(years_to_landmark(prepared)))[visits.owners]
+        return replace(visits, values=values)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Baseline(Summary):
+    """The first visit. It borrows nothing from later ones."""
+
+    def columns(self, prepared: Prepared) -> Columns:
+        first = _at(self.measured(prepared), last=False, absent=np.nan)
+        return Columns(np.nan_to_num(first), np.isnan(first).astype(float) if self.uncertain else None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Last(Summary):
+    """The last visit."""
+
+    def columns(self, prepared: Prepared) -> Columns:
+        return Columns(_at(self.complete(prepared), last=True))
+
+    def evened(self, prepared: Prepared, strata: np.ndarray) -> Representation:
+        return _trajectory(prepared, strata, "the last visit", slope_weight=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mean(Summary):
+    """The mean of the visits."""
+
+    def columns(self, prepared: Prepared) -> Columns:
+        return Columns(_means(self.complete(prepared)))
+
+    def evened(self, prepared: Prepared, strata: np.ndarray) -> Representation:
+        return _trajectory(prepared, strata, "the mean", slope_weight=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeanSlope(Summary):
+    """The mean of the visits, and the least-squares change a year, which is 0 with one visit.
+
+    Attributes
+    ----------
+    sloped : ndarray of shape (features,)
+        The features that have a slope column.
+    shrinkage : float
+        In squared years. It damps the slopes of short follow-ups.
+    """
+
+    sloped: np.ndarray
+    shrinkage: float = 0.0
+
+    @classmethod
+    def fit(
+        cls, prepared: Prepared, strata: np.ndarray, *, linear: bool, guarded: bool, **settings: Any
+    ) -> Representation:
+        sloped = np.zeros(prepared.visits.values.shape[1], dtype=bool)
+        for _, block in prepared.in_task(strata).blocks():
+            values, starts = block.visits.values, block.visits.baselines
+            sloped |= (np.fmax.reduceat(values, starts) > np.fmin.reduceat(values, starts)).any(axis=0)
+        return super().fit(prepared, strata, linear=linear, guarded=guarded, sloped=sloped)
+
+    def columns(self, prepared: Prepared) -> Columns:
+        visits = self.complete(prepared)
+        years = visits.elapsed / 12
+        years -= (visits.sums(years) / np.maximum(visits.counts, 1))[visits.owners]
+        spread = visits.sums(years**2) + self.shrinkage
+        slopes = visits.sums(visits.values, years / np.where(spread > 1e-9, spread, np.inf)[visits.owners])
+        return Columns(np.hstack([_means(visits), slopes[:, self.sloped]]))
+
+    def evened(self, prepared: Prepared, strata: np.ndarray) -> Representation:
+        return _trajectory(prepared, strata, "the mean and slope", slope_weight=1)
+
+    describe = Trajectory.describe  # type: ignore[assignment]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Enriched(Summary):
+    """The first visit, projected on the directions that best keep the follow-ups."""
+
+    grid: ClassVar[dict[str, tuple[Any, ...]]] = {"p": (0.5, 1.0, 2.0), "n_components": (3,)}
+
+    n_components: int = 3
+    p: float = 0.5
+
+    @classmethod
+    def candidates(cls, prepared: Prepared, fixed: dict[str, Any]) -> list[dict[str, Any]]:
+        grid = super().candidates(prepared, fixed)
+        if prepared.visits.counts.max() - 1 <= grid[0]["n_components"]:
+            return [{"n_components": grid[0]["n_components"]}]  # W then spans all the follow-ups, whatever p is
+        return grid
+
+    def columns(self, prepared: Prepared) -> Columns:
+        visits = self.complete(prepared)
+        enriched = self.solve(visits, details=False).reconstruction
+        if not self.uncertain:
+            return Columns(enriched)
+        # Noise makes up for what the projection took away, and for what was never measured.
+        lost = ((_at(visits, last=False) - enriched) ** 2).mean(axis=1, keepdims=True)
+        return Columns(enriched, np.sqrt(lost + (prepared.visits.sums(~np.isnan(prepared.visits.values)) == 0)))
+
+    def solve(self, visits: Visits, details: bool) -> Enrichment:
+        unchanged = np.zeros(visits.values.shape[1]), np.ones(visits.values.shape[1])
+        settings: dict[str, Any] = {"n_components": self.n_components, "p": self.p, "details": details}
+        return enrich(visits.values, visits.offsets, *unchanged, **settings)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Coordinates(Enriched):
+    """The enriched visit as a few numbers that mean the same for every member.
+
+    Attributes
+    ----------
+    axes : ndarray of shape (components, features)
+        The principal axes of the training members' first visits.
+    most_visits : int or None
+        How many of a member's visits are used, if not all.
+    """
+
+    axes: np.ndarray
+    most_visits: int | None = None
+
+    @classmethod
+    def fit(
+        cls, prepared: Prepared, strata: np.ndarray, *, linear: bool, guarded: bool, **settings: Any
+    ) -> Representation:
+        first = Baseline(**UNSCALED).columns(prepared.in_task(strata)).values
+        axes = principal_axes(first, settings.get("n_components", cls.n_components))
+        return super().fit(prepared, strata, linear=linear, guarded=guarded, axes=axes, **settings)
+
+    def evened(self, prepared: Prepared, strata: np.ndarray) -> Representation:
+        counts = pooled(prepared.visits, self.window).counts
+        most = next((k for k in range(counts.max(), 1, -1) if not follows_class(counts.clip(1, k), strata)), 1)
+        return replace(self, most_visits=most if most < counts.max() else None).standardized(prepared)
+
+    def measured(self, prepared: Prepared) -> Visits:
+        visits = super().measured(prepared)
+        return visits.where(positions(visits) < self.most_visits) if self.most_visits else visits
+
+    def columns(self, prepared: Prepared) -> Columns:
+        return Columns(coordinates(self.solve(self.complete(prepared), details=True), self.axes))
+
+    def describe(self, features: Sequence[str]) -> tuple[list[str], np.ndarray]:
+        return [f"coordinate{k + 1}" for k in range(self.n_components)], np.full(self.n_components, "level")
+
+    def notes(self, features: Sequence[str]) -> list[str]:
+        reason = "the number of visits follows the class, and a model that is not linear could tell"
+        most = self.most_visits
+        return [f"The coordinates use at most {counted(most, 'visit')} a subject, since {reason}."] if most else []
+
+    def loadings(self, prepared: Prepared) -> np.ndarray:
+        """How much each coordinate draws on each feature: the mean size of the members' coefficients."""
+        solved = (self.solve(self.complete(block), details=True) for _, block in prepared.blocks())
+        return sum(np.abs(rotated(one.projections, self.axes)).sum(axis=0) for one in solved) / np.float64(
+            len(prepared)
         )
 
-    def transform(self, scans: Scans) -> np.ndarray:
-        widths = np.diff(self.knots, axis=0)
-        slopes = np.diff(ndtri(QUANTILES))[:, None] / np.where(widths > 1e-6 * self.spread, widths, np.inf)
-        result = np.empty((len(scans.baseline), len(self.spread)))
-        for first in range(0, len(result), BLOCK):
-            block = scans.take(np.arange(first, min(first + BLOCK, len(result))))
-            X = np.hstack([_SUMMARIES[name](block) for name in _blocks(self.longitudinal)])
-            total = ((X - self.knots[len(QUANTILES) // 2]) / self.spread).clip(-CLIP, CLIP)
-            for low, high, slope in zip(self.knots, self.knots[1:], slopes, strict=False):
-                total += (X.clip(low, high) - low) * slope
-            result[first : first + BLOCK] = total
-        return result
 
-    def describe(self, features: list[str]) -> tuple[list[str], np.ndarray]:
-        blocks = _blocks(self.longitudinal)
-        return features * len(blocks), np.repeat(blocks, len(features))
+@dataclass(frozen=True, kw_only=True)
+class Stack(Representation):
+    """Several summaries side by side, drawn towards a normal distribution. Only models of format version 1 have one."""
+
+    parts: tuple[Representation, ...]
+    quantiles: QuantileMap
+
+    def columns(self, prepared: Prepared) -> Columns:
+        return Columns(self.quantiles.apply(np.hstack([part.columns(prepared).values for part in self.parts])))
+
+    def describe(self, features: Sequence[str]) -> tuple[list[str], np.ndarray]:
+        described = [part.describe(features) for part in self.parts]
+        return [name for names, _ in described for name in names], np.concatenate([kinds for _, kinds in described])
 
 
-def _blocks(longitudinal: bool) -> list[str]:
-    return list(_SUMMARIES) if longitudinal else ["level"]
+def pooled(visits: Visits, window: float) -> Visits:
+    """With each row merged into the one before, if that began fewer than `window` months earlier and lacks its features."""
+    known, order = ~np.isnan(visits.values), positions(visits)
+    close = (order > 0) & (np.diff(visits.months, prepend=np.nan) < window)
+    if not close.any() or known.all():
+        return visits
+    values, into = visits.values.copy(), np.arange(len(order))
+    for position in np.unique(order[close]):
+        rows = np.flatnonzero(close & (order == position))
+        earlier = into[rows - 1]
+        joins = (visits.months[rows] - visits.months[earlier] < window) & ~(known[rows] & known[earlier]).any(axis=1)
+        rows, earlier = rows[joins], earlier[joins]
+        values[earlier] = np.where(known[rows], values[rows], values[earlier])
+        known[earlier] |= known[rows]
+        into[rows] = earlier
+    return replace(visits, values=values).where(into == np.arange(len(into)))
+
+
+def _at(visits: Visits, last: bool, absent: float = 0.0) -> np.ndarray:
+    """Each subject's first or last visit."""
+    result, seen = np.full((len(visits), visits.values.shape[1]), absent), visits.counts > 0
+    result[seen] = visits.values[visits.offsets[1:][seen] - 1 if last else visits.baselines]
+    return result
+
+
+def _means(visits: Visits) -> np.ndarray:
+    return visits.sums(visits.values) / np.maximum(visits.counts, 1)[:, None]
+
+
+def _trajectory(prepared: Prepared, strata: np.ndarray, replaces: str, slope_weight: float) -> Trajectory:
+    fitted = Trajectory.fit(prepared, strata, linear=False, guarded=True, slope_weight=slope_weight)
+    return replace(fitted, replaces=replaces)

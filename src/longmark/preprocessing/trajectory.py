@@ -1,0 +1,83 @@
+"""The `trajectory` representation: each feature's level and slope, from a mixed model of every visit."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from longmark.preprocessing.attendance import schedule_summary
+from longmark.preprocessing.base import UNSCALED, Representation, years_to_landmark
+from longmark.preprocessing.columns import Columns
+from longmark.preprocessing.preparation import Prepared
+from longmark.solvers.quantiles import QuantileMap
+from longmark.solvers.thinning import thinned
+from longmark.solvers.trajectories import MixedModel
+
+QUANTILE_VISITS = 4000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trajectory(Representation):
+    """Posterior means, whose expectation is the same on every schedule, and their uncertainty.
+
+    The level is that at the landmark, or else at the member's last visit.
+
+    Attributes
+    ----------
+    quantiles : QuantileMap
+    model : MixedModel
+        In years from a member's first visit.
+    follow_up : float
+        The training members' mean years of follow-up.
+    sloped : ndarray of shape (features,)
+        The features that have a slope column.
+    replaces : str
+        The representation that it stands in for, if any.
+    """
+
+    grid: ClassVar[dict[str, tuple[Any, ...]]] = {"slope_weight": (0.3, 1.0)}
+
+    quantiles: QuantileMap
+    model: MixedModel
+    follow_up: float
+    sloped: np.ndarray
+    replaces: str = ""
+
+    @classmethod
+    def candidates(cls, prepared: Prepared, fixed: dict[str, Any]) -> list[dict[str, Any]]:
+        return super().candidates(prepared, fixed) if prepared.visits.counts.max() > 1 else [fixed]
+
+    @classmethod
+    def fit(cls, prepared: Prepared, strata: np.ndarray, *, linear: bool, guarded: bool, **settings: Any) -> Trajectory:
+        prepared, weight = prepared.in_task(strata), settings.get("slope_weight", 1.0)
+        visits = prepared.visits
+        quantiles = QuantileMap.fit(thinned(visits.values, QUANTILE_VISITS))
+        model = MixedModel.fit(quantiles.apply(visits.values), visits.elapsed / 12, visits.offsets)
+        follow_up = float(schedule_summary(visits)[:, 1].sum() / max(len(visits.baselines), 1) / 12)
+        sloped = model.changing & (weight > 0)
+        fitted = cls(**UNSCALED, quantiles=quantiles, model=model, follow_up=follow_up, sloped=sloped)
+        fitted = fitted.standardized(prepared)
+        return replace(fitted, scale=fitted.scale / np.repeat([1, weight], [len(sloped), sloped.sum()]))
+
+    def columns(self, prepared: Prepared) -> Columns:
+        visits, model, landmarks = prepared.visits, self.model, years_to_landmark(prepared)
+        at = np.where(np.isnan(landmarks), schedule_summary(visits)[:, 1] / 12, landmarks)
+        line = model.posterior(self.quantiles.apply(visits.values), visits.elapsed / 12, visits.offsets, at)
+        # When the last visit falls may follow the class. So its level takes the mean and spread of one usual time.
+        usual = np.where(np.isnan(landmarks), self.follow_up, landmarks)
+        stretch = np.sqrt(model.prior_variance(usual) / model.prior_variance(at))
+        level, variance = line.level * stretch + model.curve.at(usual), line.level_variance * stretch**2
+        variance[variance < 1e-6] = 0
+        values = np.hstack([level, line.slope[:, self.sloped]])
+        return Columns(values, np.sqrt(np.hstack([variance, line.slope_variance[:, self.sloped]])))
+
+    def describe(self, features: Sequence[str]) -> tuple[list[str], np.ndarray]:
+        sloped = [name for name, has_slope in zip(features, self.sloped, strict=True) if has_slope]
+        return [*features, *sloped], np.repeat(["level", "slope"], [len(features), len(sloped)])
+
+    def notes(self, features: Sequence[str]) -> list[str]:
+        reason = "attendance or missing values follow the class, and a model that is not linear could tell"
+        return [f"Draws from each trajectory stand in for {self.replaces}, since {reason}."] if self.replaces else []
