@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from longmark.errors import InputError
 from longmark.cohort.spelling import positions_in
+from longmark.errors import InputError
 
 MAX_LEVELS = 200
 

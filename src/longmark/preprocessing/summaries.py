@@ -49,7 +49,7 @@ class Summary(Representation):
         prepared, strata = prepared.in_task(strata), strata[strata >= 0]
         visits, summary = prepared.visits, cls(**UNSCALED, **settings)
         if guarded and cls is not Baseline and visits.counts.max() > 1:
-            summary = replace(summary, curve=Curve.fit(visits.values, visits.elapsed / 12, visits.offsets))
+            summary = replace(summary, curve=Curve.fit(visits.values, visits.elapsed / 12, visits.offsets, strata))
         if guarded and not linear and (gaps_follow_class(visits, strata) or schedule_follows_class(visits, strata)):
             return summary.evened(prepared, strata)
         return summary.standardized(prepared)
@@ -245,7 +245,7 @@ class Stack(Representation):
 
 
 def pooled(visits: Visits, window: float) -> Visits:
-    """With each row merged into the one before, if that began fewer than `window` months earlier and lacks its features."""
+    """With each row merged into the one before, if that is under `window` months earlier and lacks its features."""
     known, order = ~np.isnan(visits.values), positions(visits)
     close = (order > 0) & (np.diff(visits.months, prepend=np.nan) < window)
     if not close.any() or known.all():

@@ -38,7 +38,7 @@ class Trajectory(Representation):
         The representation that it stands in for, if any.
     """
 
-    grid: ClassVar[dict[str, tuple[Any, ...]]] = {"slope_weight": (0.3, 1.0)}
+    grid: ClassVar[dict[str, tuple[Any, ...]]] = {"slope_weight": (1.0,)}
 
     quantiles: QuantileMap
     model: MixedModel
@@ -47,15 +47,11 @@ class Trajectory(Representation):
     replaces: str = ""
 
     @classmethod
-    def candidates(cls, prepared: Prepared, fixed: dict[str, Any]) -> list[dict[str, Any]]:
-        return super().candidates(prepared, fixed) if prepared.visits.counts.max() > 1 else [fixed]
-
-    @classmethod
     def fit(cls, prepared: Prepared, strata: np.ndarray, *, linear: bool, guarded: bool, **settings: Any) -> Trajectory:
-        prepared, weight = prepared.in_task(strata), settings.get("slope_weight", 1.0)
-        visits = prepared.visits
+        prepared, strata = prepared.in_task(strata), strata[strata >= 0]
+        visits, weight = prepared.visits, settings.get("slope_weight", 1.0)
         quantiles = QuantileMap.fit(thinned(visits.values, QUANTILE_VISITS))
-        model = MixedModel.fit(quantiles.apply(visits.values), visits.elapsed / 12, visits.offsets)
+        model = MixedModel.fit(quantiles.apply(visits.values), visits.elapsed / 12, visits.offsets, strata)
         follow_up = float(schedule_summary(visits)[:, 1].sum() / max(len(visits.baselines), 1) / 12)
         sloped = model.changing & (weight > 0)
         fitted = cls(**UNSCALED, quantiles=quantiles, model=model, follow_up=follow_up, sloped=sloped)

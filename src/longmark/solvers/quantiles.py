@@ -38,9 +38,10 @@ class QuantileMap:
 
     def apply(self, X: np.ndarray) -> np.ndarray:
         """A new array, with NaN where X has it."""
-        widths, result = np.diff(self.knots, axis=0), np.empty(X.shape)
-        slopes = np.diff(ndtri(QUANTILES))[:, None] / np.where(widths > 1e-6 * self.spread, widths, np.inf)
-        _map(writable(X), writable(self.knots), slopes, 1 / self.spread, result)
+        knots, spread = self.knots.reshape(len(QUANTILES), X.shape[1]), self.spread.reshape(X.shape[1])
+        widths, result = np.diff(knots, axis=0), np.empty(X.shape)
+        slopes = np.diff(ndtri(QUANTILES))[:, None] / np.where(widths > 1e-6 * spread, widths, np.inf)
+        _map(writable(X), writable(knots), slopes, 1 / spread, result)
         return result
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtrc
 
 from longmark.solvers.compiling import kernel, subroutine
 from longmark.solvers.thinning import thinned
@@ -17,7 +18,12 @@ from longmark.solvers.vectors import writable
 
 KNOTS = (0.02, 0.25, 0.5, 0.75)  # quantiles of the follow-up times
 STIFFNESS = 2.0  # visits' worth of evidence that the curve is straight
-ITERATIONS = 30
+FALSE_ALARMS = 0.01  # the chance that groups which change alike are taken not to, in any feature
+ITERATIONS = 12  # of expectation-maximisation, for each weighting of the visits
+REWEIGHTINGS = 3
+USUAL_MISFIT = 1.5  # times the variance of the noise, up to which a visit counts in full
+PRIOR_FEATURES = 4.0  # of no misfit, so that one odd value among a few says little
+LEAST_WEIGHT = 0.03
 PRIOR_SUBJECTS = 1.0  # who hold the variances at their starting values where the data cannot tell them apart
 SUBJECTS = 1500  # who estimate the variances
 EXACT = 1e-10  # the share of its variance that is noise, in a feature that never varies within a subject
@@ -49,18 +55,25 @@ class Curve:
     effects: np.ndarray
 
     @classmethod
-    def fit(cls, values: np.ndarray, times: np.ndarray, offsets: np.ndarray) -> Curve:
-        """Learn its shape from changes within subjects, which do not depend on who stays in the study."""
+    def fit(cls, values: np.ndarray, times: np.ndarray, offsets: np.ndarray, groups: np.ndarray | None = None) -> Curve:
+        """Learn its shape from changes within subjects, which do not depend on who stays in the study.
+
+        Where `groups` of subjects change at different rates, and one stays longer, the curve would bend towards that
+        one. So the features in which they clearly differ get the curve of a constant mix of the groups.
+        """
         later = times[times > 0]
         knots = np.unique(np.quantile(later, KNOTS, method="lower")) if len(later) else np.ones(1)
-        basis, features = _basis(times, knots), values.shape[1]
-        terms = basis.shape[1]
-        products, means = np.zeros((terms, terms, features)), np.zeros((terms, features))
-        _within_products(writable(values), basis, writable(offsets, np.int64), products, means)
-        gram, moment = products[1:, 1:].transpose(2, 0, 1), products[1:, :1].transpose(2, 0, 1)
-        ridge = STIFFNESS * np.diag(np.where(np.arange(terms - 1) == 1, 0.01, 1))
-        shape = np.linalg.solve(gram + ridge, moment)[:, :, 0].T
-        return cls(knots, np.vstack([means[0] - (shape * means[1:]).sum(axis=0), shape]))
+        basis = _basis(times, knots)
+        curve = cls(knots, _within_regression(values, basis, offsets))
+        if groups is None or not len(later):
+            return curve
+        members, sample = groups[:, None] == np.unique(groups), _sample(offsets)
+        differ = _rates_differ(_sums(curve, values, times, offsets, sample), members[sample])
+        if differ.any():
+            rates = np.repeat(members - members.mean(axis=0), np.diff(offsets), axis=0)[:, 1:] * basis[:, 2:3]
+            mixed = _within_regression(values[:, differ], np.hstack([basis, rates]), offsets)
+            curve.effects[:, differ] = mixed[: basis.shape[1]]
+        return curve
 
     def at(self, times: np.ndarray) -> np.ndarray:
         """Its values, of shape (times, features)."""
@@ -76,20 +89,33 @@ class MixedModel:
     curve : Curve
     variances : ndarray of shape (4, features)
         Of the level at time 0, of the slope, their covariance, and the variance of the noise.
+    p : float in (0, 2]
+        A visit that lies far from the subject's lines is weighted by its distance to the power p - 2, as in enrichment.
+        With 2, all visits count alike.
     """
 
     curve: Curve
     variances: np.ndarray
+    p: float
 
     @classmethod
-    def fit(cls, values: np.ndarray, times: np.ndarray, offsets: np.ndarray) -> MixedModel:
-        """Estimate the variances by expectation-maximisation."""
-        curve = Curve.fit(values, times, offsets)
-        sums = _sums(curve, values, times, offsets, thinned(np.flatnonzero(np.diff(offsets)), SUBJECTS))
-        variances = _starting_variances(sums)
-        if variances[1].any():
-            _maximize_likelihood(sums, variances)
-        return cls(curve, variances)
+    def fit(
+        cls,
+        values: np.ndarray,
+        times: np.ndarray,
+        offsets: np.ndarray,
+        groups: np.ndarray | None = None,
+        p: float = 0.5,
+    ) -> MixedModel:
+        """Learn the curve, as `Curve.fit` does, and then the variances, by expectation-maximisation."""
+        curve, sample = Curve.fit(values, times, offsets, groups), _sample(offsets)
+        sums = _sums(curve, values, times, offsets, sample)
+        start = _starting_variances(sums)
+        model = cls(curve, start.copy(), p)
+        for weighting in range(REWEIGHTINGS if model.changing.any() else 0):
+            sums = _sums(curve, values, times, offsets, sample, model) if weighting else sums
+            _maximize_likelihood(sums, start, model.variances)
+        return model
 
     @property
     def changing(self) -> np.ndarray:
@@ -98,9 +124,9 @@ class MixedModel:
 
     def posterior(self, values: np.ndarray, times: np.ndarray, offsets: np.ndarray, at: np.ndarray) -> Posterior:
         """Each subject's line, given their visits alone. Its level is that at their time in `at`."""
-        sums = _sums(self.curve, values, times, offsets, np.arange(len(at)))
+        sums = _sums(self.curve, values, times, offsets, np.arange(len(at)), self)
         result = np.empty((5, len(at), values.shape[1]))
-        _posteriors(sums, writable(self.variances), writable(at), result)
+        _posteriors(sums, _shaped(self.variances, 4, values.shape[1]), writable(at), result)
         return Posterior(*result)
 
     def prior_variance(self, at: np.ndarray) -> np.ndarray:
@@ -114,11 +140,51 @@ def _basis(times: np.ndarray, knots: np.ndarray) -> np.ndarray:
     return np.column_stack([np.ones(len(times)), np.minimum(times / knots[0], 1), bends])
 
 
-def _sums(curve: Curve, values: np.ndarray, times: np.ndarray, offsets: np.ndarray, subjects: np.ndarray) -> np.ndarray:
-    """For each subject and feature, the sums of 1, t, t², x, tx and x², where x is a departure from the curve."""
-    sums, basis = np.zeros((len(subjects), 6, values.shape[1])), _basis(times, curve.knots)
+def _shaped(array: np.ndarray, *shape: int) -> np.ndarray:
+    """Kernels check no size, so an array that does not fit is refused here."""
+    return writable(np.broadcast_to(array, shape))
+
+
+def _sample(offsets: np.ndarray) -> np.ndarray:
+    return thinned(np.flatnonzero(np.diff(offsets)), SUBJECTS)
+
+
+def _within_regression(values: np.ndarray, basis: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """The effect of each term on each feature, with an intercept for every subject, whose average comes first."""
+    terms, features = basis.shape[1], values.shape[1]
+    products, means = np.zeros((terms, terms, features)), np.zeros((terms, features))
+    _within_products(writable(values), basis, writable(offsets, np.int64), products, means)
+    gram, moment = products[1:, 1:].transpose(2, 0, 1), products[1:, :1].transpose(2, 0, 1)
+    ridge = STIFFNESS * np.diag(np.where(np.arange(terms - 1) == 1, 0.01, 1))
+    shape = np.linalg.solve(gram + ridge, moment)[:, :, 0].T
+    return np.vstack([means[0] - (shape * means[1:]).sum(axis=0), shape])
+
+
+def _rates_differ(sums: np.ndarray, members: np.ndarray) -> np.ndarray:
+    """The features in which the groups' slopes differ, by a score test with Bonferroni's correction."""
+    n, t, _, x, tx, _ = sums.transpose(1, 0, 2)
+    scores = tx - t * x / np.maximum(n, 1)
+    statistic = ((members.T @ scores) ** 2 / (members.T @ scores**2 + 1e-100)).sum(axis=0)
+    return chdtrc(members.shape[1] - 1, statistic) < FALSE_ALARMS / len(statistic)
+
+
+def _sums(
+    curve: Curve,
+    values: np.ndarray,
+    times: np.ndarray,
+    offsets: np.ndarray,
+    subjects: np.ndarray,
+    model: MixedModel | None = None,
+) -> np.ndarray:
+    """For each subject and feature, the sums of 1, t, t², x, tx and x², where x is a departure from the curve.
+
+    With a model, they are weighted by how well each visit fits it.
+    """
+    basis, d = _basis(times, curve.knots), values.shape[1]
+    sums, effects = np.zeros((len(subjects), 6, d)), _shaped(curve.effects, basis.shape[1], d)
+    variances, p = _shaped(model.variances if model else np.zeros(1), 4, d), float(model.p if model else 2)
     rows = writable(offsets[subjects], np.int64), writable(offsets[subjects + 1], np.int64)
-    _accumulate(writable(values), writable(times), basis, writable(curve.effects), *rows, sums)
+    _accumulate(writable(values), writable(times), basis, effects, variances, p, *rows, sums)
     return sums
 
 
@@ -181,33 +247,69 @@ def _accumulate(
     times: np.ndarray,
     basis: np.ndarray,
     effects: np.ndarray,
+    variances: np.ndarray,
+    p: float,
     starts: np.ndarray,
     ends: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    d = values.shape[1]
-    departure = np.zeros(d)
+    d, most = values.shape[1], 0
     for i in range(len(starts)):
-        for v in range(starts[i], ends[i]):
-            t = times[v]
+        most = max(most, ends[i] - starts[i])
+    departures, weights, lines = np.zeros((most, d)), np.zeros(most), np.zeros((5, d))
+    for i in range(len(starts)):
+        first, count = starts[i], ends[i] - starts[i]
+        for v in range(count):
+            weights[v] = 1.0
             for j in range(d):
-                departure[j] = values[v, j]
+                departures[v, j] = values[first + v, j]
             for a in range(len(effects)):
                 for j in range(d):
-                    departure[j] -= basis[v, a] * effects[a, j]
+                    departures[v, j] -= basis[first + v, a] * effects[a, j]
+        for weighting in range(REWEIGHTINGS + 1):
+            for v in range(count):
+                t = times[first + v]
+                for j in range(d):
+                    weight, x = (0.0, 0.0) if np.isnan(departures[v, j]) else (weights[v], departures[v, j])
+                    sums[i, 0, j] += weight
+                    sums[i, 1, j] += weight * t
+                    sums[i, 2, j] += weight * t * t
+                    sums[i, 3, j] += weight * x
+                    sums[i, 4, j] += weight * t * x
+                    sums[i, 5, j] += weight * x * x
+            if p == 2 or count < 2 or weighting == REWEIGHTINGS:
+                break
             for j in range(d):
-                seen, x = (0.0, 0.0) if np.isnan(departure[j]) else (1.0, departure[j])
-                sums[i, 0, j] += seen
-                sums[i, 1, j] += seen * t
-                sums[i, 2, j] += seen * t * t
-                sums[i, 3, j] += x
-                sums[i, 4, j] += t * x
-                sums[i, 5, j] += x * x
+                lines[0, j], lines[1, j], lines[2, j], lines[3, j], lines[4, j] = _line(sums, variances, i, j)
+            settled = True
+            for v in range(count):
+                misfit = _misfit(departures[v], times[first + v], lines, variances)
+                weight = max(max(misfit / USUAL_MISFIT, 1.0) ** (p / 2 - 1), LEAST_WEIGHT)
+                settled &= weight == weights[v]
+                weights[v] = weight
+            if settled:
+                break
+            for k in range(6):
+                for j in range(d):
+                    sums[i, k, j] = 0.0
+
+
+@subroutine
+def _misfit(departure: np.ndarray, t: float, lines: np.ndarray, variances: np.ndarray) -> float:
+    """A visit's expected squared distance from the subject's lines, over the variance of the noise."""
+    total, count = PRIOR_FEATURES, PRIOR_FEATURES
+    for j in range(len(departure)):
+        residual = departure[j] - lines[0, j] - t * lines[1, j]
+        square = residual * residual + lines[2, j] + t * (2 * lines[4, j] + t * lines[3, j])
+        counts = variances[1, j] > 0 and not np.isnan(residual)
+        total += square / variances[3, j] if counts else 0.0
+        count += 1.0 if counts else 0.0
+    return total / count
 
 
 @subroutine
 def _line(sums: np.ndarray, variances: np.ndarray, i: int, j: int) -> tuple[float, float, float, float, float]:
-    """The posterior of one subject's line in one feature. This form needs no inverse of the prior, which may lack one."""
+    """The posterior of one subject's line in one feature. It needs no inverse of the prior, which may lack one."""
     g00, g11, g01, precision = variances[0, j], variances[1, j], variances[2, j], 1 / variances[3, j]
     n, t, tt = sums[i, 0, j] * precision, sums[i, 1, j] * precision, sums[i, 2, j] * precision
     prior = g00 * g11 - g01 * g01
@@ -218,19 +320,19 @@ def _line(sums: np.ndarray, variances: np.ndarray, i: int, j: int) -> tuple[floa
 
 
 @kernel
-def _maximize_likelihood(sums: np.ndarray, variances: np.ndarray) -> None:
+def _maximize_likelihood(sums: np.ndarray, start: np.ndarray, variances: np.ndarray) -> None:
     d = sums.shape[2]
-    start, totals, counts = variances.copy(), np.zeros((4, d)), np.zeros((2, d))
+    totals, counts = np.zeros((4, d)), np.zeros((2, d))
     for i in range(len(sums)):
         for j in range(d):
-            counts[0, j] += min(sums[i, 0, j], 1.0)
+            counts[0, j] += 1.0 if sums[i, 0, j] > 0 else 0.0
             counts[1, j] += sums[i, 0, j]
     for _ in range(ITERATIONS):
         for i in range(len(sums)):
             for j in range(d):
                 level, slope, c00, c11, c01 = _line(sums, variances, i, j)
                 e00, e11, e01 = level * level + c00, slope * slope + c11, level * slope + c01
-                seen = min(sums[i, 0, j], 1.0)
+                seen = 1.0 if sums[i, 0, j] > 0 else 0.0
                 totals[0, j] += seen * e00
                 totals[1, j] += seen * e11
                 totals[2, j] += seen * e01
