@@ -7,6 +7,7 @@ from numpy.testing import assert_array_equal
 
 from longmark.cohort import ArrayDosages, Genotypes
 from longmark.cohort.alleles import align, orient
+from longmark.errors import InputError
 
 COLUMNS = ["id", "chromosome", "position", "allele", "other_allele"]
 MIRROR = dict(zip("ACGT", "TGCA", strict=True))
@@ -88,10 +89,36 @@ def test_variants_are_found_by_id_and_then_by_place():
     assert list(aligned(trained, new).status) == ["same", "swapped", "same", "absent", "absent", "absent"]
 
 
-def test_subjects_without_genotypes_and_files_without_variants_give_missing_counts():
+def test_subjects_without_genotypes_have_missing_counts():
     trained = pd.DataFrame([("v", "1", 5, "A", "G")], columns=COLUMNS, index=[7])
     genotypes = Genotypes(trained, np.array([-1, 0]), ArrayDosages(np.array([[2.0]])))
     assert_array_equal(align(trained, genotypes).counts, [[np.nan], [2]])
-    empty = aligned(trained, [])
-    assert list(empty.status) == ["absent"]
-    assert np.isnan(empty.counts).all()
+
+
+@pytest.mark.parametrize("chance_matches", [0, 1])
+def test_other_ids_on_another_build_are_refused(chance_matches):
+    trained = [(f"rs{number}", "1", 100 * number, "A", "G") for number in range(1, 11)]
+    with pytest.raises(InputError, match=f"{chance_matches} of 10 positions.*another genome build"):
+        aligned(trained, [("1:100", "1", 100, "A", "G")][:chance_matches])
+
+
+def test_one_shared_id_or_a_few_typed_calls_are_not_refused():
+    trained = [(f"rs{number}", "1", 100 * number, "A", "G") for number in range(1, 11)]
+    assert list(aligned(trained, trained[:1]).status) == ["same"] + ["absent"] * 9
+    assert set(aligned(trained, [("rs429358", "", 0, "C", "T")]).status) == {"absent"}
+
+
+def test_positions_are_not_compared_where_ids_show_another_build():
+    trained = [(f"rs{number}", "1", 100 * number, "A", "G") for number in (1, 2, 3)]
+    new = [("rs1", "1", 107, "A", "G"), ("rs2", "1", 207, "A", "G"), ("rs9", "1", 300, "A", "G")]
+    assert list(aligned(trained, new).status) == ["same", "same", "absent"]
+
+
+@pytest.mark.parametrize("name", ["rs1;AX-5", "AX-5;rs1", "GSA-rs1", "rs1:G:A", "rs1:77:G:A"])
+def test_an_rs_number_is_found_within_a_longer_id(name):
+    plain, longer = [("rs1", "1", 5, "A", "G")], [(name, "1", 77, "A", "G")]
+    assert list(aligned(plain, longer).status) == list(aligned(longer, plain).status) == ["same"]
+
+
+def test_a_stored_pseudo_autosomal_code_is_x():
+    assert list(aligned([("a", "XY", 5, "A", "G")], [("b", "X", 5, "A", "G")]).status) == ["same"]

@@ -33,7 +33,8 @@ class Genotypes:
     Attributes
     ----------
     variants : one row a column of `dosages`: `id` (unique text), `chromosome` (text), `position`, `allele` (the one
-        that is counted) and `other_allele` (empty if unknown).
+        that is counted) and `other_allele` (empty if unknown). From a VCF or .pvar it also has `alts`: all the ALT
+        alleles of the site, with commas, or empty unless the file vouches that `other_allele` is the genome's own.
     samples : each subject's row in `dosages`, or -1 for a subject without genotypes.
     """
 
@@ -43,9 +44,11 @@ class Genotypes:
 
     @property
     def present(self) -> np.ndarray:
+        """Whether each subject has genotypes."""
         return self.samples >= 0
 
     def take(self, subjects: np.ndarray) -> Genotypes:
+        """The genotypes of the subjects at these positions."""
         return replace(self, samples=self.samples[subjects])
 
     def read(self, variants: np.ndarray) -> np.ndarray:

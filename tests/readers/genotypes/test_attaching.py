@@ -37,10 +37,10 @@ def test_spellings_of_ids(samples, families, subjects, rows):
 @pytest.mark.parametrize(
     ("samples", "subjects", "message"),
     [
-        (["a_1", "b_1", "c"], ["1"], "cannot tell which of the samples 'a_1', 'b_1'"),
+        (["a_1", "b_1", "c"], ["1"], "cannot tell which of the samples 'a_1' and 'b_1'"),
         (["a", "a", "c"], ["a"], "cannot tell"),
         (["21", "b", "c"], ["000_S_0021", "001_S_0021"], "cannot tell"),
-        (["a", "b", "c"], ["x", "y"], "no id in common.*'a', 'b', 'c'.*'x', 'y'"),
+        (["a", "b", "c"], ["x", "y"], "no id in common.*'a', 'b' and 'c'.*'x' and 'y'"),
     ],
 )
 def test_ids_are_never_guessed(samples, subjects, message):

@@ -2,29 +2,50 @@
 
 from __future__ import annotations
 
+from operator import itemgetter
+
 import numpy as np
 import pandas as pd
 
 from longmark.cohort import Genotypes
-from longmark.cohort.alleles import align
-from longmark.readers.genotypes.variants import variant_table
+from longmark.cohort.alleles import USABLE, Aligned, aliases, match_variants
+from longmark.readers.genotypes.sites import variant_table
 
-# An e4 haplotype has C at both. Each is listed at its GRCh38 position, and again at its GRCh37 one.
-APOE = variant_table(
-    ["rs429358", "rs7412", "19:45411941", "19:45412079"], "C", "T", "19", [44908684, 44908822, 45411941, 45412079]
-)
+# An e4 haplotype has C at both.
+IDS = ["rs429358", "rs7412"]
+POSITIONS = [[44908684, 44908822], [45411941, 45412079]]  # in GRCh38 and GRCh37
 
 
-def with_apoe(wanted: pd.DataFrame) -> pd.DataFrame:
-    """A model may use the e4 count without having these variants among its own."""
-    return pd.concat([wanted, APOE[~APOE["id"].isin(wanted["id"])]], ignore_index=True)
+def may_be_apoe(variants: pd.DataFrame) -> np.ndarray:
+    """Which variants have one of the two ids, or one of their positions and nothing that marks them as others."""
+    names = aliases(variants)["id"]
+    placed = variants[variants["position"].isin(np.ravel(POSITIONS)) & (variants["chromosome"] == "19")]
+    numbered = aliases(placed)["id"].str.fullmatch(r"rs\d+")
+    # A file that knows the genome's allele is on its strand.
+    mirrored = (placed.get("alts", "") != "") & placed["other_allele"].isin(["A", "G"])
+    plausible = placed.index[~mirrored].difference(numbered.index[numbered])
+    return variants.index.isin(names.index[names.isin(IDS)].append(plausible))
 
 
 def count_e4(genotypes: Genotypes) -> np.ndarray | None:
     """Each subject's e4 alleles, or None without rs429358. rs7412 only rules out the very rare e1."""
-    variants = genotypes.variants
-    if not (variants["id"].isin(APOE["id"]) | variants["position"].isin(APOE["position"])).any():
+    rows = np.flatnonzero(may_be_apoe(genotypes.variants))
+    if not len(rows):
         return None
-    counts = align(APOE, genotypes).counts.round().astype(float)
-    rs429358, rs7412 = np.fmax(counts[:, :2], counts[:, 2:]).T
+    candidates = genotypes.variants.iloc[rows]
+    (rival_evidence, rival), (evidence, matches) = sorted(
+        (_in_build(positions, candidates) for positions in POSITIONS), key=itemgetter(0)
+    )
+    if evidence == rival_evidence and matches["column"][0] != rival["column"][0]:
+        return None
+    counts = Aligned(genotypes, matches.assign(column=rows[matches["column"]])).counts
+    rs429358, rs7412 = counts.round().astype(float).T
     return None if np.isnan(rs429358).all() else np.where(rs7412 < rs429358, rs7412, rs429358)
+
+
+def _in_build(positions: list[int], candidates: pd.DataFrame) -> tuple[tuple[int, ...], pd.DataFrame]:
+    """The evidence that a file is on the build with these positions, strongest kind first, and the matches there."""
+    matches = match_variants(variant_table(IDS, "C", "T", "19", positions), candidates)
+    usable = matches["status"].isin(USABLE)
+    in_place = usable[0] and candidates["position"].iloc[matches["column"][0]] == positions[0]
+    return (usable[0], in_place, usable[1], matches["status"].isin(["same", "swapped"]).sum()), matches

@@ -16,8 +16,9 @@ from longmark.cohort.genotype_table import GenotypeTable
 from longmark.errors import InputError
 from longmark.readers.genotypes.apoe import count_e4
 from longmark.readers.genotypes.merging import merge, name_of
+from longmark.readers.genotypes.sites import left_out
 from longmark.readers.genotypes.storage import Part, held_if_small
-from longmark.readers.genotypes.variants import left_out
+from longmark.text import listed
 
 # 000_S_1901, or Clinica's sub-ADNI000S1901.
 PTID = re.compile(r"(?:(?:sub-)?adni)?(\d{3})_?s_?(\d{4,5})", re.IGNORECASE)
@@ -70,13 +71,13 @@ def _of_subjects(table: GenotypeTable, subjects: pd.Index) -> GenotypeTable:
             f"{name_of(table)} has no id in common with the subjects: it has {_examples(table.samples)}, "
             f"and they have {_examples(subjects)}. Spell the ids the same way in both."
         )
-    rows, columns = np.array(list(found.values())), np.arange(len(table.variants))
+    rows = np.array(list(found.values()))
     unmatched = left_out(table.samples.delete(rows), "genotyped, but not in the cohort", name_of(table), "subject")
     matched = replace(
         table,
         samples=subjects[list(found)],
         families=None,
-        dosages=Part(table.dosages, rows, columns, np.zeros(len(columns), bool)),
+        dosages=Part(table.dosages, rows, np.arange(len(table.variants))),
         exclusions=table.exclusions + unmatched,
         notes=tuple(notes),
     )
@@ -130,4 +131,4 @@ def _rows_by_key(keys: Keys, taken: set[int]) -> dict[str, list[int]]:
 
 
 def _examples(ids: pd.Index) -> str:
-    return ", ".join(map(repr, ids[:3].tolist())) + (", ..." if len(ids) > 3 else "")
+    return listed(map(repr, ids.tolist()), 3)

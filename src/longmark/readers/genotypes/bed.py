@@ -9,10 +9,10 @@ import numpy as np
 
 from longmark.cohort.genotype_table import GenotypeTable
 from longmark.errors import InputError
-from longmark.readers.genotypes.samples import ids_of, read_samples
-from longmark.readers.genotypes.selection import Selection
-from longmark.readers.genotypes.text import companion
-from longmark.readers.genotypes.variants import finished, read_sites, variant_table
+from longmark.readers.genotypes.choosing import VariantFilter
+from longmark.readers.genotypes.fam import ids_of, read_samples
+from longmark.readers.genotypes.plink_text import companion
+from longmark.readers.genotypes.sites import finished, read_sites, variant_table
 
 VARIANT_MAJOR = b"\x6c\x1b\x01"
 SAMPLE_MAJOR = b"\x6c\x1b\x00"
@@ -34,18 +34,19 @@ class BedDosages:
             return bed.read((samples, self.columns[variants]), dtype="float32")
 
 
-def read_bed(path: Path, selection: Selection) -> GenotypeTable:
+def read_bed(path: Path, choose: VariantFilter) -> GenotypeTable:
+    """Read a fileset's samples and variants, and leave its calls on disk."""
     bim, fam = companion(path, ".bim"), companion(path, ".fam")
     samples, families = ids_of(read_samples(fam))
     sites = read_sites(bim)
     _check_size(path, len(samples), len(sites))
-    variants = selection(variant_table(sites["ID"], sites["ALT"], sites["REF"], sites["CHROM"], sites["POS"]))
+    variants = choose(variant_table(sites["ID"], sites["ALT"], sites["REF"], sites["CHROM"], sites["POS"]))
     dosages = BedDosages(path.resolve(), (len(samples), len(sites)), variants.index.to_numpy())
     return GenotypeTable(samples, finished(variants), dosages, families, sources=(path, bim, fam))
 
 
 def _check_size(path: Path, samples: int, variants: int) -> None:
-    """A .bed holds no ids or counts, so its size is the only sign that the .fam and .bim are its own."""
+    """Refuse a .bed of the wrong size, which is the only sign that the .fam and .bim are not its own."""
     fix = "Copy all three files again from one fileset, and edit them only with PLINK."
     with path.open("rb") as file:
         magic = file.read(3)

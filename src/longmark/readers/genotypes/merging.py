@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from longmark.cohort import Exclusion
-from longmark.cohort.alleles import USABLE, alleles_of, match_variants, other_strand
+from longmark.cohort.alleles import USABLE, OrientedDosages, alleles_of, match_variants, other_strand, require_found
 from longmark.cohort.genotype_table import GenotypeTable
 from longmark.errors import InputError
+from longmark.readers.genotypes.apoe import may_be_apoe
+from longmark.readers.genotypes.sites import finished, left_out
 from longmark.readers.genotypes.storage import MergedDosages, Part, held_if_small
-from longmark.readers.genotypes.variants import finished, left_out
 
 UNMERGED = {
     "ambiguous": "left out of a later file, because its strand cannot be told from its alleles",
@@ -26,32 +27,39 @@ MIN_DISCORDANT_CALLS = 5
 
 
 def merge(tables: Sequence[GenotypeTable], wanted: pd.DataFrame | None = None) -> GenotypeTable:
-    """Every sample and every variant, counted as in `wanted` or else as in the first table that has the variant."""
+    """Every sample and every variant, counted as in the first table that has the variant.
+
+    With a model's `wanted` variants, only those and APOE's are kept, counted as the model counts them.
+    """
     if len(tables) == 1:
         return tables[0]
     samples, families, rows = _all_samples(tables)
     variants = finished(tables[0].variants.iloc[:0] if wanted is None else wanted)
-    placements, exclusions = [], [exclusion for table in tables for exclusion in table.exclusions]
+    placements, found, exclusions = [], [], [exclusion for table in tables for exclusion in table.exclusions]
     for table in tables:
         # A model's ambiguous variants are read by their letters here, and left to `align` to refuse.
         matches = match_variants(variants, table.variants, same_strand=wanted is not None)
         exclusions += _unmerged(matches, variants, table, strict=wanted is None)
         usable = matches[matches["status"].isin(USABLE)]
+        new = np.setdiff1d(np.arange(len(table.variants)), matches["column"])
         if wanted is None:
             _learn_alleles(variants, table.variants, usable)
-            new = np.setdiff1d(np.arange(len(table.variants)), matches["column"])
-            added = pd.DataFrame({"column": new, "reverse": False}, index=len(variants) + np.arange(len(new)))
-            usable = pd.concat([usable, added])
-            variants = pd.concat([variants, table.variants.iloc[new]], ignore_index=True)
-        placements.append(usable)
+        else:
+            found.append(matches[: len(wanted)])
+            new = new[may_be_apoe(table.variants)[new]]
+        added = pd.DataFrame({"column": new, "reverse": False}, index=len(variants) + np.arange(len(new)))
+        placements.append(pd.concat([usable[["column", "reverse"]], added]))
+        variants = pd.concat([variants, table.variants.iloc[new]], ignore_index=True)
+    if wanted is not None:
+        # The merged variants bear the model's ids, so `align` could no longer tell.
+        require_found(wanted, pd.concat([table.variants for table in tables]), pd.concat(found))
 
     kept = np.unique(np.concatenate([usable.index for usable in placements]))
     parts = tuple(
         Part(
-            table.dosages,
+            OrientedDosages.of(table.dosages, table.variants, usable),
             rows_in_table,
-            usable["column"].reindex(kept, fill_value=-1).to_numpy(np.int32),
-            usable["reverse"].reindex(kept, fill_value=False).to_numpy(bool),
+            usable.index.get_indexer(kept).astype(np.int32),
         )
         for table, rows_in_table, usable in zip(tables, rows, placements, strict=True)
     )
@@ -72,6 +80,7 @@ def merge(tables: Sequence[GenotypeTable], wanted: pd.DataFrame | None = None) -
 
 
 def name_of(table: GenotypeTable) -> str:
+    """What messages call a table."""
     return table.sources[0].name if table.sources else "the genotype table"
 
 

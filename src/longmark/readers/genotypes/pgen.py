@@ -13,10 +13,10 @@ import numpy as np
 
 from longmark.cohort.genotype_table import GenotypeTable
 from longmark.errors import InputError, require_extra
-from longmark.readers.genotypes.samples import ids_of, read_samples
-from longmark.readers.genotypes.selection import Selection
-from longmark.readers.genotypes.text import companion
-from longmark.readers.genotypes.variants import finished, from_sites, read_sites, without_failed
+from longmark.readers.genotypes.choosing import VariantFilter
+from longmark.readers.genotypes.fam import ids_of, read_samples
+from longmark.readers.genotypes.plink_text import companion
+from longmark.readers.genotypes.sites import finished, from_sites, read_sites, without_faults
 
 
 @dataclass(frozen=True)
@@ -58,12 +58,13 @@ class PgenDosages:
             ) from error
 
 
-def read_pgen(path: Path, selection: Selection) -> GenotypeTable:
+def read_pgen(path: Path, choose: VariantFilter) -> GenotypeTable:
+    """Read a fileset's samples and variants, and leave its dosages on disk."""
     pvar, psam = companion(path, ".pvar", ".pvar.zst", ".bim"), companion(path, ".psam", ".fam")
     samples, families = ids_of(read_samples(psam))
     everything = from_sites(read_sites(pvar))
     offsets = np.concatenate([[0], np.cumsum(np.bincount(everything["site"]) + 1)]).astype(np.uintp)
-    variants, exclusions = without_failed(selection(everything), pvar.name)
+    variants, exclusions = without_faults(choose(everything), pvar.name)
     dosages = PgenDosages(
         path.resolve(), len(samples), offsets, variants["site"].to_numpy(), variants["alt"].to_numpy()
     )

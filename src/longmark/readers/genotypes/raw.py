@@ -13,15 +13,15 @@ import pyarrow.compute as pc
 
 from longmark.cohort.genotype_table import GenotypeTable
 from longmark.errors import InputError
-from longmark.readers.genotypes.samples import FAM_COLUMNS
-from longmark.readers.genotypes.selection import Selection
+from longmark.readers.genotypes.choosing import VariantFilter
+from longmark.readers.genotypes.fam import FAM_COLUMNS
+from longmark.readers.genotypes.plink_text import open_text
+from longmark.readers.genotypes.sites import finished, left_out, variant_table
 from longmark.readers.genotypes.storage import MISSING, Collected, HeldDosages, compact
-from longmark.readers.genotypes.text import open_text
-from longmark.readers.genotypes.variants import finished, left_out, variant_table
 
 # An id, the counted allele and, after include-alt, the other one.
 COUNTED = re.compile(r"(.+)_([A-Za-z]+|[0-4.*-]|<.+>)(?:\(/(.+)\))?")
-PLACED = re.compile(r"((?:chr)?(?:\d\d?|X|Y|MT?)):(\d{1,18})(?:[:_]([ACGT]+)[:_]([ACGT]+))?", re.IGNORECASE)
+PLACED = re.compile(r"((?:chr)?(?:\d\d?|X|Y|XY|PAR[12]|MT?)):(\d{1,18})(?:[:_]([ACGT]+)[:_]([ACGT]+))?", re.IGNORECASE)
 COUNT = r"^(NA|[01](\.\d*)?|2(\.0*)?|\d(\.\d*)?[eE]-0*[1-9]\d?)$"
 ONE_ALLELE_NOTE = (
     "The genotype file names only the counted allele of each variant, so a model cannot check another file's strand. "
@@ -29,7 +29,8 @@ ONE_ALLELE_NOTE = (
 )
 
 
-def read_raw(path: Path, selection: Selection) -> GenotypeTable:
+def read_raw(path: Path, choose: VariantFilter) -> GenotypeTable:
+    """Read a .raw into memory."""
     with open_text(path) as file:
         lines = ((number, line.strip()) for number, line in enumerate(file, start=1) if not line.isspace())
         header = next(lines, (0, ""))[1].split()
@@ -37,7 +38,7 @@ def read_raw(path: Path, selection: Selection) -> GenotypeTable:
             raise InputError(f"{path} must start with {' '.join(FAM_COLUMNS)} and variants, as --recode A writes it.")
         names = header[6:]
         # PLINK writes "._A" for a variant without an id, which no other file could be matched with.
-        variants = selection(variants_named(names, COUNTED))
+        variants = choose(variants_named(names, COUNTED))
         unnamed = [column for column in variants.index if names[column].startswith("._")]
         variants = variants.drop(unnamed)
         columns = variants.index.to_numpy()

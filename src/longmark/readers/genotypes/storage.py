@@ -28,24 +28,20 @@ class HeldDosages:
 
 @dataclass(frozen=True)
 class Part:
-    """Where each sample and variant is in `dosages` (-1 if it is not), and the variants to read as 2 - x."""
+    """Some samples and variants of other dosages: where each is in `dosages`, or -1 if it is not."""
 
     dosages: Dosages
     rows: np.ndarray
     columns: np.ndarray
-    reverse: np.ndarray
 
     def read(self, samples: np.ndarray, variants: np.ndarray) -> np.ndarray:
-        """Positions must be ones that this part has."""
-        counts = self.dosages.read(self.rows[samples], self.columns[variants])
-        reverse = self.reverse[variants]
-        counts[:, reverse] = 2 - counts[:, reverse]
-        return counts
+        """The block at these positions, which must be ones that this part has."""
+        return self.dosages.read(self.rows[samples], self.columns[variants])
 
 
 @dataclass(frozen=True)
 class MergedDosages:
-    """Each call comes from the first part that has it."""
+    """Several parts as one. Each call comes from the first that has it."""
 
     parts: tuple[Part, ...]
 
@@ -70,7 +66,7 @@ def compact(counts: np.ndarray) -> np.ndarray:
 
 
 def held_if_small(table: GenotypeTable) -> GenotypeTable:
-    """Small genotypes are read now, so that they travel with the cohort to workers that cannot see the files."""
+    """The table with small dosages in memory, so that they travel to workers that cannot see the files."""
     if isinstance(table.dosages, HeldDosages) or len(table.samples) * len(table.variants) > SMALL_CALLS:
         return table
     counts = table.dosages.read(np.arange(len(table.samples)), np.arange(len(table.variants)))

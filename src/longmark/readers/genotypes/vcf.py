@@ -1,10 +1,11 @@
-"""VCF and BCF files: dosages where a record has them, else calls."""
+"""VCF and BCF files."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import islice
+from itertools import groupby, islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -13,19 +14,26 @@ import pandas as pd
 
 from longmark.cohort.genotype_table import GenotypeTable
 from longmark.errors import InputError, require_extra
-from longmark.readers.genotypes.selection import Selection
-from longmark.readers.genotypes.storage import MISSING, Collected, HeldDosages, compact
-from longmark.readers.genotypes.variants import SITE_COLUMNS, chromosome_name, finished, from_sites, without_failed
+from longmark.readers.genotypes.choosing import VariantFilter
+from longmark.readers.genotypes.records import DOSAGE_FIELDS, OddRecordError, count_alts
+from longmark.readers.genotypes.sites import (
+    PROVISIONAL,
+    QUALITY_KEYS,
+    SITE_COLUMNS,
+    chromosome_name,
+    finished,
+    from_sites,
+    without_faults,
+)
+from longmark.readers.genotypes.storage import Collected, HeldDosages
 
 CALLS_PER_BATCH = 10_000_000
 MAX_BATCH = 20_000
-# What cyvcf2 puts in place of an allele that is not called, and of a haploid call's second allele.
-UNCALLED, NO_ALLELE = -1, -2
 HUMAN_CONTIGS = [f"{prefix}{name}" for prefix in ("", "chr") for name in (*range(1, 27), "X", "Y", "M", "MT")]
-DOSAGE_ROUNDING = 0.01
 
 
-def read_vcf(path: Path, selection: Selection) -> GenotypeTable:
+def read_vcf(path: Path, choose: VariantFilter) -> GenotypeTable:
+    """Read a VCF or BCF into memory, in batches of records."""
     cyvcf2 = require_extra("cyvcf2", "vcf")
     try:
         # An absolute path, because htslib would fetch a name that looks like a URL.
@@ -36,37 +44,49 @@ def read_vcf(path: Path, selection: Selection) -> GenotypeTable:
     with closing(vcf):
         if samples.empty:
             raise InputError(f"{path} lists sites but no samples. Give a VCF with genotype columns.")
-        records = _checked(_records(vcf, path, selection), path)
+        # htslib reads a field that the header lacks as text, and ignores a second declaration.
+        for field in DOSAGE_FIELDS:
+            vcf.add_to_header(f'##FORMAT=<ID={field},Number=.,Type=Float,Description="">')
+        vcf.add_to_header(f'##INFO=<ID={PROVISIONAL},Number=0,Type=Flag,Description="">')
+        records = _checked(_records(vcf, path, choose), path)
         size = int(np.clip(CALLS_PER_BATCH // len(samples), 1, MAX_BATCH))
-        chosen, counts, has_dosages = [], Collected(str(path)), False
+        chosen, counts, fields = [], Collected(str(path)), set()
         while True:
             batch = list(islice(records, size))
-            sites = pd.DataFrame([site for site, _ in batch], columns=[*SITE_COLUMNS, "FILTER"])
-            chosen.append(selection(from_sites(sites)))
-            passed = chosen[-1][~chosen[-1]["failed"]]
-            for site, alt in zip(passed["site"].tolist(), passed["alt"].tolist(), strict=True):
+            sites = pd.DataFrame([site for site, _ in batch], columns=[*SITE_COLUMNS, "FILTER", "INFO"])
+            variants = choose(from_sites(sites))
+            sound = variants[variants["fault"] == ""]
+            odd: dict[int, str] = {}
+            for site, alts in groupby(zip(sound["site"].tolist(), sound["alt"].tolist(), strict=True), itemgetter(0)):
                 _, record = batch[site]
-                counts.add(_counts(record, alt, len(samples), path))
-                has_dosages = has_dosages or "DS" in record.FORMAT
+                try:
+                    counts.add(count_alts(record, len(samples))[[alt - 1 for _, alt in alts]])
+                    fields.update(record.FORMAT)
+                except OddRecordError as error:
+                    odd[site] = str(error)
+            chosen.append(
+                variants.assign(fault=variants["site"].map(odd).astype(object).combine_first(variants["fault"]))
+            )
             if len(batch) < size:
                 break
-    variants, exclusions = without_failed(pd.concat(chosen, ignore_index=True), path.name)
-    dosages = HeldDosages(np.array(counts.blocks).reshape(-1, len(samples)))
-    notes = ("Genotypes are the VCF's dosages (DS) where it has them.",) if has_dosages else ()
+    variants, exclusions = without_faults(pd.concat(chosen, ignore_index=True), path.name)
+    dosages = HeldDosages(np.concatenate([np.empty((0, len(samples)), np.int8), *counts.blocks]))
+    used = [field for field in DOSAGE_FIELDS if field in fields]
+    notes = (f"Genotypes are the VCF's dosages ({', '.join(used)}) where it has them.",) if used else ()
     return GenotypeTable(samples, finished(variants), dosages, None, exclusions, (path,), notes)
 
 
-def _records(vcf: Any, path: Path, selection: Selection) -> Iterator[Any]:
+def _records(vcf: Any, path: Path, choose: VariantFilter) -> Iterator[Any]:
     """Every record or, if only regions are chosen and the file has an index, those around them."""
     indexed = any(path.with_name(path.name + suffix).is_file() for suffix in (".tbi", ".csi"))
-    if not (indexed and selection.regions and selection.ids.empty):
+    if not (indexed and choose.regions and choose.ids.empty):
         # cyvcf2 crashes on a damaged record that is also the first on a contig that the header lacks.
         for contig in HUMAN_CONTIGS:
             vcf.add_to_header(f"##contig=<ID={contig}>")
         yield from vcf
         return
     for contig in vcf.seqnames:
-        if regions := [region for region in selection.regions if region.chromosome == chromosome_name(contig)]:
+        if regions := [region for region in choose.regions if region.chromosome == chromosome_name(contig)]:
             yield from vcf(f"{contig}:{max(1, min(r.start for r in regions))}-{max(r.end for r in regions)}")
 
 
@@ -87,40 +107,9 @@ def _checked(records: Iterator[Any], path: Path) -> Iterator[tuple[Any, Any]]:
 
 
 def _site(record: Any) -> tuple[Any, ...]:
-    return record.CHROM, record.POS, record.ID or ".", record.REF, ",".join(record.ALT) or ".", record.FILTER or "."
-
-
-def _counts(record: Any, alt: int, samples: int, path: Path) -> np.ndarray:
-    """Copies of one ALT allele. As in PLINK, a haploid call counts 0 or 2; half a call is missing."""
-    place = f"{path}, {record.CHROM}:{record.POS}"
-    fields = record.FORMAT
-    if "GT" not in fields and "DS" not in fields:
-        raise InputError(f"{place} has neither calls (GT) nor dosages (DS). Export the file with one of them.")
-    calls, haploid = np.full(samples, MISSING, dtype=np.int8), np.zeros(samples, dtype=bool)
-    if "GT" in fields:
-        alleles = record.genotype.array(NO_ALLELE)[:, :-1].T.copy()
-        if len(alleles) > 2 or alleles.max() > len(record.ALT):
-            raise InputError(f"{place} has a call with over two alleles, or with one that ALT lacks. Correct the file.")
-        first = alleles[0]
-        haploid = (alleles[-1] == NO_ALLELE) | (len(alleles) == 1)
-        second = np.where(haploid, first, alleles[-1])
-        calls = (first == alt).view(np.int8) + (second == alt).view(np.int8)
-        calls[np.minimum(first, second) <= UNCALLED] = MISSING
-        haploid &= first > UNCALLED
-    if "DS" not in fields or not record.ALT:
-        return calls
-
-    try:
-        values = record.format("DS")
-    except Exception:  # The header gives DS no type that cyvcf2 knows.
-        values = None
-    if values is None or values.dtype.kind not in "fi":
-        raise InputError(f"{place}: the header lacks the ##FORMAT line that says DS is a Float. Add it.")
-    if values.shape[1] != len(record.ALT):
-        return calls
-    dosages = np.where(values[:, alt - 1] == np.iinfo(np.int32).min, np.nan, values[:, alt - 1])
-    if (np.abs(dosages - 1) > 1 + DOSAGE_ROUNDING).any():
-        raise InputError(f"{place} has a dosage (DS) outside 0 to 2. Correct the file.")
-    # The dosage of a haploid call runs to 1, unless the program that wrote it has doubled it already.
-    dosages = np.where(haploid & (dosages <= 1 + DOSAGE_ROUNDING), 2 * dosages, dosages).clip(0, 2)
-    return compact(np.where(np.isnan(dosages), calls, dosages))
+    """A record's columns as a .pvar would spell them, with the parts of INFO that matter."""
+    read = record.INFO.get
+    info = [f"{key}={value}" for key in QUALITY_KEYS if (value := read(key)) is not None]
+    info += [PROVISIONAL] if read(PROVISIONAL) else []
+    alts = ",".join(record.ALT) or "."
+    return record.CHROM, record.POS, record.ID or ".", record.REF, alts, record.FILTER or ".", ";".join(info)

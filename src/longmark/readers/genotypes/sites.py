@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -11,31 +12,42 @@ import numpy as np
 import pandas as pd
 
 from longmark.cohort import Exclusion
+from longmark.cohort.alleles import PSEUDO_AUTOSOMAL
 from longmark.errors import InputError
-from longmark.readers.genotypes.text import read_columns
+from longmark.readers.genotypes.plink_text import read_columns
 
 SITE_COLUMNS = ["CHROM", "POS", "ID", "REF", "ALT"]
-BIM_COLUMNS = ["CHROM", "ID", "CM", "POS", "ALT", "REF"]
-CHROMOSOME_CODES = {"0": "", ".": "", "23": "X", "24": "Y", "25": "XY", "26": "MT", "M": "MT"}
+BIM_LAYOUTS = [["CHROM", "ID", "CM", "POS", "ALT", "REF"], ["CHROM", "ID", "POS", "ALT", "REF"]]
+CHROMOSOME_CODES = {"0": "", ".": "", "23": "X", "24": "Y", "25": "X", "26": "MT", "M": "MT", **PSEUDO_AUTOSOMAL}
 # Imputation servers use FILTER to mark the variants that were on the array.
 PASSING = {"PASS", ".", "GENOTYPED", "GENOTYPED_ONLY"}
+# The keys in INFO under which Minimac, Beagle and IMPUTE rate their imputation.
+QUALITY_KEYS = ("R2", "DR2", "INFO")
+QUALITY = re.compile(rf"(?:^|;)(?:{'|'.join(QUALITY_KEYS)})=([^;]*)")
+NUMBER = re.compile(r"-?\d*\.?\d+(?:[eE][+-]?\d+)?")
+MIN_QUALITY = 0.3
+# PLINK sets this flag in INFO where it does not know which allele is the genome's.
+PROVISIONAL = "PR"
 
 
 def read_sites(path: Path) -> pd.DataFrame:
     """The lines of a .bim or .pvar, with a VCF's column names."""
-    sites = read_columns(path, BIM_COLUMNS, only=(*SITE_COLUMNS, "FILTER"))
+    sites = read_columns(path, BIM_LAYOUTS, only=(*SITE_COLUMNS, "FILTER", "INFO"))
     if absent := [name for name in SITE_COLUMNS if name not in sites]:
         raise InputError(f"{path} has no {absent[0]} column. Export it again with PLINK.")
     if (bad := ~sites["POS"].str.fullmatch(r"-?[0-9]{1,18}")).any():
         line = bad.idxmax()
         raise InputError(f"{path}, line {line}: the position {sites['POS'][line]!r} is not a whole number. Correct it.")
+    if path.suffix.lower() == ".bim":
+        sites["INFO"] = PROVISIONAL
     return sites.astype({"POS": "int64[pyarrow]"}).astype({"POS": np.int64}).reset_index(drop=True)
 
 
 def from_sites(sites: pd.DataFrame) -> pd.DataFrame:
     """One variant for each ALT allele of each site.
 
-    Beside the usual columns, `site` is the row in `sites`, `alt` is 1 for the first ALT, and `failed` follows FILTER.
+    Beside the usual columns, `site` is the row in `sites`, `alt` is 1 for the first ALT, and `fault` is the reason
+    to leave the variant out, or empty.
     """
     alts = sites["ALT"].astype("category")
     alts_of_kind = [text.split(",") for text in alts.cat.categories]
@@ -46,16 +58,20 @@ def from_sites(sites: pd.DataFrame) -> pd.DataFrame:
     spelled = np.array([allele for alleles in alts_of_kind for allele in alleles], dtype=object)
     alleles = spelled[(np.cumsum(sizes) - sizes)[alts.cat.codes][site] + alt]
 
-    rows = sites.iloc[site].reset_index(drop=True)
+    rows = sites.iloc[site].reset_index(drop=True).reindex(columns=[*SITE_COLUMNS, "FILTER", "INFO"], fill_value=".")
     variants = variant_table(rows["ID"], alleles, rows["REF"], rows["CHROM"], rows["POS"])
-    failed = _each(rows["FILTER"], lambda text: not set(text.split(";")) <= PASSING) if "FILTER" in rows else False
-    return variants.assign(site=site, alt=alt + 1, failed=failed).astype({"failed": bool})
+    failed = _each(rows["FILTER"], lambda text: not set(text.split(";")) <= PASSING).astype(bool)
+    doubtful = _each(rows["INFO"], _is_poorly_imputed).astype(bool)
+    provisional = _each(rows["INFO"], lambda text: PROVISIONAL in text.split(";")).astype(bool)
+    faults = ["failed the file's own FILTER", f"poorly imputed (R2 below {MIN_QUALITY})", ""]
+    fault = np.array(faults, dtype=object)[np.select([failed, doubtful], [0, 1], 2)]
+    return variants.assign(alts=rows["ALT"].mask(provisional, ""), site=site, alt=alt + 1, fault=fault)
 
 
 def variant_table(
     ids: Any, alleles: Any, other_alleles: Any, chromosomes: Any = "", positions: Any = 0
 ) -> pd.DataFrame:
-    """Unknown chromosomes and alleles become empty, unknown positions 0, and unnamed variants get their place as id."""
+    """A table of variants. Unknown chromosomes and alleles are empty, positions 0, and ids spell the place."""
     table = pd.DataFrame(
         {"id": ids, "chromosome": chromosomes, "position": positions, "allele": alleles, "other_allele": other_alleles}
     )
@@ -74,6 +90,7 @@ def variant_table(
 
 @cache
 def chromosome_name(text: str) -> str:
+    """A chromosome as 1 to 22, X, Y or MT, where it is one of these. The pseudo-autosomal regions are X."""
     name = text.upper().removeprefix("CHR")
     name = str(int(name)) if name.isdecimal() else name
     return CHROMOSOME_CODES.get(name, name)
@@ -81,7 +98,8 @@ def chromosome_name(text: str) -> str:
 
 def finished(variants: pd.DataFrame) -> pd.DataFrame:
     """The columns of `Genotypes.variants`. Repeated ids gain their alleles and then, if need be, a number."""
-    variants = variants[["id", "chromosome", "position", "allele", "other_allele"]].reset_index(drop=True)
+    columns = ["id", "chromosome", "position", "allele", "other_allele", "alts"]
+    variants = variants.filter(columns).fillna({"alts": ""}).reset_index(drop=True)
     if (repeated := variants["id"].duplicated(keep=False)).any():
         variants.loc[repeated, "id"] = _joined(variants[repeated], "id", "other_allele", "allele")
         while (repeated := variants["id"].duplicated()).any():
@@ -95,9 +113,18 @@ def left_out(ids: Any, reason: str, source: str, unit: str = "variant") -> tuple
     return (Exclusion(unit, len(ids), reason, source, tuple(map(str, ids))),) if len(ids) else ()
 
 
-def without_failed(variants: pd.DataFrame, source: str) -> tuple[pd.DataFrame, tuple[Exclusion, ...]]:
-    failed = variants["failed"]
-    return variants[~failed], left_out(variants["id"][failed], "failed the file's own FILTER", source)
+def without_faults(variants: pd.DataFrame, source: str) -> tuple[pd.DataFrame, tuple[Exclusion, ...]]:
+    """The variants that have no `fault`, and an exclusion for each kind of fault."""
+    sound = variants["fault"] == ""
+    faulty = variants[~sound].groupby("fault")["id"]
+    return variants[sound], tuple(exclusion for fault, ids in faulty for exclusion in left_out(ids, str(fault), source))
+
+
+def _is_poorly_imputed(info: str) -> bool:
+    """Whether INFO rates every ALT allele of a site too low."""
+    match = QUALITY.search(info)
+    ratings = [float(number) for number in NUMBER.findall(match[1])] if match else []
+    return bool(ratings) and max(ratings) < MIN_QUALITY
 
 
 def _each(cells: pd.Series, convert: Callable[[str], object]) -> pd.Series:

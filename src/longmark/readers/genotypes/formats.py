@@ -16,14 +16,14 @@ from longmark.errors import InputError
 from longmark.files import PathLike
 from longmark.options.reading import ReadOptions
 from longmark.readers.genotypes.bed import read_bed
+from longmark.readers.genotypes.call_tables import read_table, subject_column
+from longmark.readers.genotypes.choosing import VariantChoice, VariantFilter
 from longmark.readers.genotypes.merging import merge
 from longmark.readers.genotypes.pgen import read_pgen
+from longmark.readers.genotypes.plink_text import companion
 from longmark.readers.genotypes.raw import read_raw
-from longmark.readers.genotypes.selection import Selection, VariantChoice
+from longmark.readers.genotypes.sites import finished
 from longmark.readers.genotypes.storage import Part, held_if_small
-from longmark.readers.genotypes.tables import read_table, subject_column
-from longmark.readers.genotypes.text import companion
-from longmark.readers.genotypes.variants import finished
 from longmark.readers.genotypes.vcf import read_vcf
 from longmark.readers.sheets import SheetFormat, from_frame, load_sheet
 
@@ -45,33 +45,38 @@ def read_genotypes(
 
     Parameters
     ----------
-    sources
+    sources : path, DataFrame, GenotypeTable or list
         A .bed, .pgen, .raw, VCF or BCF file, a fileset's prefix or folder, a table of allele pairs or counts (a file or
         a DataFrame) or a GenotypeTable; or a list of these, which are merged.
-    variants
+    variants : str, path or list of str, optional
         Read only these: ids and regions such as 19:44900000-45000000, comma-separated, in a list or in a file.
-    wanted
-        A model's variant table. Only its variants and APOE's are read, and finding none is not an error.
-    encoding
+    wanted : DataFrame, optional
+        A model's variant table. Only its variants and APOE's are read.
+    encoding : str, optional
         Of tables, if not UTF-8.
+
+    Returns
+    -------
+    GenotypeTable
+        It can be passed as `genotypes` to any command's function.
     """
-    selection = Selection.of(variants, wanted)
+    choose = VariantFilter.of(variants, wanted)
     given = [sources] if isinstance(sources, str | os.PathLike | pd.DataFrame | GenotypeTable) else sources
     tables: list[GenotypeTable] = []
     for source in given:
         if isinstance(source, GenotypeTable):
-            tables.append(_narrowed(source, selection))
+            tables.append(_narrowed(source, choose))
         elif isinstance(source, pd.DataFrame):
-            tables.append(read_table(from_frame(source, "The genotype table", ReadOptions()), selection))
+            tables.append(read_table(from_frame(source, "The genotype table", ReadOptions()), choose))
         else:
             for path in _main_files(Path(source).expanduser()):
                 # A shell pattern such as study.* names one fileset three times.
                 if not any(path in table.sources for table in tables):
-                    tables.append(_read_file(path, selection, encoding))
+                    tables.append(_read_file(path, choose, encoding))
     if not tables:
         raise InputError("The list of genotype files is empty. Give at least one, or leave --genotypes out.")
     names = ", ".join(table.sources[0].name for table in tables if table.sources) or "The genotype table"
-    return held_if_small(selection.checked(merge(tables, selection.wanted), names))
+    return held_if_small(choose.checked(merge(tables, choose.wanted), names))
 
 
 def _uncompressed(path: Path) -> Path:
@@ -97,18 +102,18 @@ def _main_files(path: Path) -> list[Path]:
     return found
 
 
-def _read_file(path: Path, selection: Selection, encoding: str | None) -> GenotypeTable:
+def _read_file(path: Path, choose: VariantFilter, encoding: str | None) -> GenotypeTable:
     if _format(path) in UNSUPPORTED:
         raise InputError(f"{path}: {_format(path)} files are not read. Convert it with plink2 --make-pgen.")
     if _format(path) in READERS:
-        return READERS[_format(path)](path, selection)
+        return READERS[_format(path)](path, choose)
     form = SheetFormat(ReadOptions(encoding=encoding), keep_text=lambda name: subject_column([name]) is not None)
-    return read_table(load_sheet(path, form), selection)
+    return read_table(load_sheet(path, form), choose)
 
 
-def _narrowed(table: GenotypeTable, selection: Selection) -> GenotypeTable:
-    variants = selection(table.variants.reset_index(drop=True))
+def _narrowed(table: GenotypeTable, choose: VariantFilter) -> GenotypeTable:
+    variants = choose(table.variants.reset_index(drop=True))
     if len(variants) == len(table.variants):
         return table
-    part = Part(table.dosages, np.arange(len(table.samples)), variants.index.to_numpy(), np.zeros(len(variants), bool))
+    part = Part(table.dosages, np.arange(len(table.samples)), variants.index.to_numpy())
     return replace(table, variants=finished(variants), dosages=part)

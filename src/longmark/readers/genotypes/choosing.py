@@ -13,18 +13,19 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from longmark.cohort.alleles import aliases, places
 from longmark.cohort.genotype_table import GenotypeTable
 from longmark.errors import InputError
 from longmark.files import PathLike
-from longmark.readers.genotypes.apoe import with_apoe
-from longmark.readers.genotypes.text import open_text
-from longmark.readers.genotypes.variants import chromosome_name, left_out
+from longmark.readers.genotypes.apoe import may_be_apoe
+from longmark.readers.genotypes.plink_text import open_text
+from longmark.readers.genotypes.sites import chromosome_name, left_out
 
 VariantChoice = PathLike | Iterable[str] | None
 
 NUMBER = r"(\d{1,3}(?:,\d{3})+(?![\w:])|\d+)"
 REGION = re.compile(rf"(?<![^\s,;])(\w+):{NUMBER}\s*[-\u2013]\s*{NUMBER}(?![^\s,;])")
-CHROMOSOME = re.compile(r"(chr)?(\d\d?|x|y|xy|mt?)")
+CHROMOSOME = re.compile(r"(chr)?(\d\d?|x|y|xy|par[12]|mt?)")
 RANGE_LINE = re.compile(r"\s*(\w+)[\s,;]+(\d+)[\s,;]+(\d+)([\s,;].*)?", re.DOTALL)
 # What tables of variants hold beside their ids: chromosomes, numbers and alleles.
 DETAIL = re.compile(rf"{CHROMOSOME.pattern}|[\d.e+-]+|[acgt]+")
@@ -35,6 +36,8 @@ HEADER = re.compile(r"(rs|snp|variant|marker)_?(s|id)?|id|chr(om(osome)?)?|bp|po
 
 
 class Region(NamedTuple):
+    """Part of a chromosome, with both ends."""
+
     chromosome: str
     start: int = 0
     end: int = CHROMOSOME_END
@@ -44,20 +47,23 @@ class Region(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Selection:
-    """The variants in `ids` (lower case) or `regions`, or all if there are neither, that may also be in `wanted`."""
+class VariantFilter:
+    """The variants in `ids` (lower case) or `regions`, or all if there are neither, that may also be in `wanted`.
+
+    APOE's are always wanted, as a model may use the e4 count without having them among its own.
+    """
 
     ids: pd.Index
     regions: tuple[Region, ...]
     wanted: pd.DataFrame | None
 
     @classmethod
-    def of(cls, variants: VariantChoice, wanted: pd.DataFrame | None) -> Selection:
-        wanted = None if wanted is None else with_apoe(wanted)
+    def of(cls, variants: VariantChoice, wanted: pd.DataFrame | None) -> VariantFilter:
+        """From the `variants` option and a model's table."""
         if variants is None:
             return cls(pd.Index([], dtype=str), (), wanted)
         items = [variants] if isinstance(variants, str | os.PathLike) else variants
-        text = "\n".join(map(_listed, items)).lower().replace('"', " ")
+        text = "\n".join(map(_text_of, items)).lower().replace('"', " ")
         regions = [_region(match) for match in REGION.finditer(text)]
         ids = []
         for word in dict.fromkeys(WORD.findall(REGION.sub(" ", text))):
@@ -72,16 +78,17 @@ class Selection:
     def __call__(self, variants: pd.DataFrame) -> pd.DataFrame:
         """The rows to read."""
         if len(self.ids) or self.regions:
-            chosen = np.any([self.ids.get_indexer(names) >= 0 for names in self._names(variants)], axis=0)
+            names = self._names(variants)
+            chosen = variants.index.isin(names.index[self.ids.get_indexer(names) >= 0])
             for rows in self._rows_by_region(variants).values():
                 chosen[rows] = True
             variants = variants[chosen]
         if self.wanted is not None:
             # Alleles are left to `align`, which can then say why a variant is unusable.
-            placed = self.wanted[self.wanted["position"] > 0]
-            in_place = variants["position"].isin(placed["position"]).to_numpy(copy=True)
-            in_place[in_place] = _places(variants[in_place]).isin(_places(placed))
-            variants = variants[variants["id"].isin(self.wanted["id"]) | in_place]
+            names, nearby = aliases(variants)["id"], variants[variants["position"].isin(self.wanted["position"])]
+            named = names.index[names.isin(aliases(self.wanted)["id"])]
+            placed = _spelled_places(nearby).loc[lambda spelled: spelled.isin(_spelled_places(self.wanted))].index
+            variants = variants[variants.index.isin(named.append(placed)) | may_be_apoe(variants)]
         return variants
 
     def checked(self, table: GenotypeTable, source: str) -> GenotypeTable:
@@ -90,12 +97,16 @@ class Selection:
             return table
         if table.variants.empty:
             reason = "none of --variants is there. Check the ids, and the genome build of regions"
-            raise InputError(f"{source}: {reason if len(self.ids) or self.regions else 'there is no usable variant'}.")
+            if causes := [exclusion.reason for exclusion in table.exclusions if exclusion.unit == "variant"]:
+                reason = f"every variant was left out ({'; '.join(dict.fromkeys(causes))})"
+            elif self.ids.empty and not self.regions:
+                reason = "there is no usable variant"
+            raise InputError(f"{source}: {reason}.")
         absent = [str(region) for region, rows in self._rows_by_region(table.variants).items() if not len(rows)]
         if len(self.ids):
             # A repeated id has gained a suffix by now.
             stems = table.variants["id"].str.lower().str.replace(":.*", "", regex=True)
-            absent += self.ids.difference(pd.concat([*self._names(table.variants), stems]), sort=False).tolist()
+            absent += self.ids.difference(pd.concat([self._names(table.variants), stems]), sort=False).tolist()
         reason = "in --variants but not among the usable genotypes"
         return replace(table, exclusions=table.exclusions + left_out(absent, reason, source))
 
@@ -109,19 +120,19 @@ class Selection:
             found[region] = rows[(region.start <= positions[rows]) & (positions[rows] <= region.end)]
         return found
 
-    def _names(self, variants: pd.DataFrame) -> list[pd.Series]:
-        """What a list may call each variant: its id and, if the list has colons, its place."""
-        names = [variants["id"].str.lower()]
+    def _names(self, variants: pd.DataFrame) -> pd.Series:
+        """What a list may call each variant, in a row for each name: its aliases and its place."""
+        names = [aliases(variants)["id"].astype(object)]
         if self._has_places:
-            names += [(places := _places(variants).str.lower()), "chr" + places]
-        return names
+            names += [(spelled := _spelled_places(variants)), "chr" + spelled]
+        return pd.concat(names).str.lower()
 
     @cached_property
     def _has_places(self) -> bool:
         return bool(self.ids.str.contains(":").any())
 
 
-def _listed(item: PathLike) -> str:
+def _text_of(item: PathLike) -> str:
     """The text of a file of variants, or the item itself."""
     path = Path(str(item))
     if os.path.isfile(path):  # noqa: PTH113 - a long list of ids is too long a name for pathlib
@@ -149,5 +160,6 @@ def _region(match: re.Match[str]) -> Region:
     return Region(chromosome_name(match[1]), min(start, CHROMOSOME_END), min(end, CHROMOSOME_END))
 
 
-def _places(variants: pd.DataFrame) -> pd.Series:
-    return variants["chromosome"].astype(str) + ":" + variants["position"].astype(str)
+def _spelled_places(variants: pd.DataFrame) -> pd.Series:
+    placed = places(variants)
+    return placed["chromosome"] + ":" + placed["position"].astype(str)

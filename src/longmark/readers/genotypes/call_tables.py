@@ -13,10 +13,10 @@ import pandas as pd
 from longmark.cohort.alleles import USABLE, Alleles, alleles_of, orient
 from longmark.cohort.genotype_table import GenotypeTable
 from longmark.errors import InputError
+from longmark.readers.genotypes.choosing import VariantChoice, VariantFilter
 from longmark.readers.genotypes.raw import variants_named
-from longmark.readers.genotypes.selection import Selection, VariantChoice
+from longmark.readers.genotypes.sites import finished, left_out
 from longmark.readers.genotypes.storage import HeldDosages, compact
-from longmark.readers.genotypes.variants import finished, left_out
 from longmark.readers.names import ROLES, best_match
 from longmark.readers.sheets import Sheet
 
@@ -45,14 +45,14 @@ def from_allele_pairs(
     table: pd.DataFrame, variants: VariantChoice = None, wanted: pd.DataFrame | None = None, source: str = "The table"
 ) -> GenotypeTable:
     """Read columns of allele pairs, indexed by subject. A subject may have several rows, if they agree."""
-    selection = Selection.of(variants, wanted)
-    return selection.checked(_read_pairs(table, selection, source), source)
+    choose = VariantFilter.of(variants, wanted)
+    return choose.checked(_read_pairs(table, choose, source), source)
 
 
-def read_table(sheet: Sheet, selection: Selection) -> GenotypeTable:
+def read_table(sheet: Sheet, choose: VariantFilter) -> GenotypeTable:
     """Read a table of genotypes whose columns have yet to be told apart."""
     table, source = _by_subject(sheet), sheet.name
-    names, read = allele_pair_columns(table, selection.wanted), _read_pairs
+    names, read = allele_pair_columns(table, choose.wanted), _read_pairs
     if not names:
         names, read = [name for name in table if _holds_counts(table[name])], _read_counts
     if not names:
@@ -60,7 +60,7 @@ def read_table(sheet: Sheet, selection: Selection) -> GenotypeTable:
             f"{source} has no genotypes. Give one row a subject and one column a variant, "
             "named like rs429358, with allele pairs (AG) or counts (0 to 2)."
         )
-    genotypes = read(table[names], selection, source)
+    genotypes = read(table[names], choose, source)
     others = left_out(table.columns.difference(names, sort=False), "not genotypes", source, "column")
     return replace(genotypes, exclusions=genotypes.exclusions + others, sources=sheet.paths)
 
@@ -125,9 +125,9 @@ def _call(text: str) -> tuple[str, ...] | None:
     return alleles if len(called) == 2 else ()
 
 
-def _read_pairs(table: pd.DataFrame, selection: Selection, source: str) -> GenotypeTable:
-    variants = selection(variants_named(map(str, table.columns), None))
-    wanted = selection.wanted
+def _read_pairs(table: pd.DataFrame, choose: VariantFilter, source: str) -> GenotypeTable:
+    variants = choose(variants_named(map(str, table.columns), None))
+    wanted = choose.wanted
     listed = [] if wanted is None else zip(wanted["id"], alleles_of(wanted), strict=True)
     trained = {name: alleles for name, alleles in listed if any(alleles)}
 
@@ -178,8 +178,8 @@ def _count(call: tuple[str, ...], alleles: Alleles) -> float:
     return 2 - 2 * reverse if homozygous else 1
 
 
-def _read_counts(table: pd.DataFrame, selection: Selection, source: str) -> GenotypeTable:
-    variants = selection(variants_named(table.columns, COUNTED))
+def _read_counts(table: pd.DataFrame, choose: VariantFilter, source: str) -> GenotypeTable:
+    variants = choose(variants_named(table.columns, COUNTED))
     counts = np.empty((len(variants), len(table)), dtype=np.float32)
     for row, column in enumerate(variants.index):
         cells = table.iloc[:, column]

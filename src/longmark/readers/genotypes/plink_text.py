@@ -17,6 +17,7 @@ from longmark.errors import InputError
 
 @contextmanager
 def open_text(path: Path) -> Iterator[TextIO]:
+    """A UTF-8 file, whose faults in reading become an InputError."""
     try:
         with io.TextIOWrapper(pa.input_stream(path), encoding="utf-8-sig") as file:
             yield file
@@ -26,10 +27,11 @@ def open_text(path: Path) -> Iterator[TextIO]:
         raise InputError(f"{path} cannot be read ({str(error).strip()}). Copy or export it again.") from error
 
 
-def read_columns(path: Path, default_names: list[str], only: Collection[str] | None = None) -> pd.DataFrame:
+def read_columns(path: Path, layouts: list[list[str]], only: Collection[str] | None = None) -> pd.DataFrame:
     """A .bim, .fam, .pvar or .psam as text, indexed by line number.
 
-    A line that starts with one `#` names the columns, of which `only` are read; without it they are `default_names`.
+    A line that starts with one `#` names the columns, of which `only` are read. Without it they are the first
+    of `layouts` that the file is wide enough for.
     """
     with open_text(path) as file:
         header, skipped = "", 0
@@ -38,6 +40,7 @@ def read_columns(path: Path, default_names: list[str], only: Collection[str] | N
     if not line:
         raise InputError(f"{path} is empty. Copy or export it again.")
     found = len(line.split())
+    default_names = next((names for names in layouts if len(names) <= found), layouts[0])
     names = header[1:].split() or default_names + [f"column{number + 1}" for number in range(len(default_names), found)]
     # A .pvar's INFO may hold spaces, which is harmless where it is not read.
     if found < len(names) or (found > len(names) and not only):

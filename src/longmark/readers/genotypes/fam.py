@@ -8,7 +8,7 @@ import pandas as pd
 
 from longmark.errors import InputError
 from longmark.files import PathLike
-from longmark.readers.genotypes.text import read_columns
+from longmark.readers.genotypes.plink_text import read_columns
 
 FAM_COLUMNS = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
 SEXES = {"1": "M", "2": "F", "M": "M", "F": "F"}
@@ -17,7 +17,7 @@ MISSING_PHENOTYPES = ("-9", "-9.0", "na", "nan", "none", ".")
 
 def read_samples(path: Path) -> pd.DataFrame:
     """Every column as text, with `IID`, and with `FID` where the file has it."""
-    samples = read_columns(path, FAM_COLUMNS)
+    samples = read_columns(path, [FAM_COLUMNS])
     if "IID" not in samples:
         raise InputError(f"{path} has no IID column. Its header must start with #FID or #IID.")
     if samples["IID"].iloc[0] == "IID":
