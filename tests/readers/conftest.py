@@ -15,11 +15,19 @@ class View:
     def __init__(self, cohort):
         self.cohort = cohort
         self.subjects = cohort.subjects
-        self.features = list(cohort.features.index)
         self.notes = " ".join(cohort.notes)
-        owners = pd.Index(cohort.subjects.index[cohort.visits.owners])
-        values = pd.DataFrame(cohort.visits.values, columns=self.features)
-        self.scans = pd.concat([cohort.scans.assign(month=cohort.visits.months), values], axis=1).set_axis(owners)
+        features = cohort.features
+        self.features = list(features.index[(features["use"] == "default") & (features["modality"] != "demographics")])
+        days = [
+            pd.DataFrame(own.visits.values, columns=own.features.index)
+            .join(own.context)
+            .assign(subject=cohort.subjects.index[own.visits.owners], month=own.visits.months)
+            for name, own in cohort.modalities.items()
+            if name != "demographics" and (own.features["use"] == "default").any()
+        ]
+        # One row for each day on which a subject had a default feature measured.
+        days = days or [pd.DataFrame(columns=["subject", "month", "label"])]
+        self.scans = pd.concat(days).groupby(["subject", "month"]).first().reset_index("month")
 
     def of(self, subject, column):
         """One subject's values in time order, with None where missing."""

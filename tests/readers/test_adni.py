@@ -31,28 +31,31 @@ def test_every_coding_gives_the_same_histories(sample, pattern):
 
 
 def test_adnimerge_uses_imaging_only_and_sorts_visits(merged, raw):
-    assert merged.features == ["Ventricles", "Hippocampus", "WholeBrain", "Entorhinal", "Fusiform", "MidTemp"]
-    assert set(merged.cohort.features["kind"]) == {"volume"}
+    mri = merged.cohort.modalities["mri"].features
+    assert list(mri.index) == ["Entorhinal", "Fusiform", "Hippocampus", "MidTemp", "Ventricles", "WholeBrain"]
+    assert set(mri["kind"]) == {"volume"}
+    assert list(merged.cohort.modalities["csf"].features.index) == ["ABETA", "PTAU", "TAU"]
+    assert set(merged.cohort.modalities["cognition"].features["use"]) == {"named"}
     expected = raw(MERGE).dropna(subset="ICV").sort_values(["RID", "EXAMDATE"])
     assert merged.scans["Hippocampus"].tolist() == expected["Hippocampus"].tolist()
     assert merged.scans["head_size"].tolist() == expected["ICV"].tolist()
     assert merged.scans["month"].tolist() == pytest.approx(expected["Years_bl"] * 12, abs=0.01)
-    assert merged.left_out("row", "no feature values") == 3
-    assert merged.subjects.loc["1901"].to_dict() == {"age": 74.2, "sex": 1, "apoe4": 0, "site": "000"}
+    assert merged.left_out("row", "no feature values") == 1
+    assert merged.subjects.loc["1901"].to_dict() == {"age": 74.2, "sex": 1, "apoe4": 0, "education": 12, "site": "000"}
 
 
 def test_an_export_from_r_reads_the_same(sample, merged):
     pd.testing.assert_frame_equal(sample("adni/adnimerge_from_R.csv").scans, merged.scans)
 
 
-def test_censored_and_truly_negative_values_and_age_at_the_visit(sample):
+def test_censored_and_truly_negative_values(sample):
     cohort = sample(MERGE, features="ABETA,TAU,RAVLT_forgetting,AGE", covariates="sex,PTEDUCAT")
     assert cohort.of("1901", "ABETA")[0] == 1700
     assert cohort.of("1904", "ABETA") == [200]
     assert "Censored" in cohort.notes
     assert -1 in cohort.of("1901", "RAVLT_forgetting")
-    assert cohort.of("1901", "AGE")[-1] == pytest.approx(74.2 + 9.05955)
-    assert cohort.cohort.covariates.iloc[0].tolist() == [1, 12]
+    assert cohort.cohort.features["use"][["age", "sex"]].tolist() == ["default", "named"]
+    assert cohort.cohort.modalities["csf"].covariates.iloc[0].tolist() == [1, 12]
 
 
 def test_the_diagnosis_is_never_a_feature(sample):
@@ -127,12 +130,12 @@ def test_versions_pool_without_the_measures_that_differ(sample):
     assert "SubCortGrayVol" in sample(FSX7).features
     pooled = sample(FSX51, FSX7, MERGE, site="FSVERSION")
     assert not {"SubCortGrayVol", "Hippocampus"} & set(pooled.features)
-    assert set(pooled.scans["site"]) == {"5.1", "7"}
+    assert set(pooled.cohort.modalities["mri"].context["site"]) == {"5.1", "7"}
 
 
 def test_codes_and_names_both_select(sample):
     cohort = sample(FSX7, features="ST29SV,rh_entorhinal_*")
-    assert cohort.features[:2] == ["Left-Hippocampus", "rh_entorhinal_volume"]
+    assert cohort.features[:2] == ["Left-Hippocampus", "rh_entorhinal_area"]
     assert "STATUS" not in sample(FSX7, features="ST*").features
 
 

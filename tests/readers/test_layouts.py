@@ -43,9 +43,9 @@ def test_oasis2_labels_each_visit_and_joins_by_visit_number(fixtures, view, samp
     cohort = view(read_cohort([hippocampus, fixtures / "oasis/oasis2_longitudinal.csv"]))
     assert cohort.history("OAS2_9002") == [(0, "CN"), (47, "AD")]
     assert cohort.of("OAS2_9002", "LeftHippoVol") == [3100, 2900]
-    assert cohort.cohort.features["kind"].to_dict() == {
+    assert cohort.cohort.modalities["mri"].features["kind"].to_dict() == {
         "LeftHippoVol": "volume",
-        "eTIV": "demographic",
+        "eTIV": "constant",
         "nWBV": "other",
     }
     assert sample("oasis/oasis2*", label="Group").of("OAS2_9002", "label") == ["Converted"] * 2
@@ -56,7 +56,7 @@ def test_oasis3_takes_the_nearest_rating_within_a_year_and_the_earlier_of_two(sa
     assert cohort.months("OAS39001") == [3, 25, 337]
     assert cohort.of("OAS39001", "label") == ["CN", "CN", "AD"]
     assert cohort.of("OAS39002", "label") == ["MCI", None]
-    assert cohort.subjects.loc["OAS39001"].to_dict() == {"age": 66.31, "sex": 0, "apoe4": 1}
+    assert cohort.subjects.loc["OAS39001"].to_dict() == {"age": 66.31, "sex": 0, "apoe4": 1, "education": 16}
     assert sample("oasis/OASIS3*", window=6).of("OAS39001", "label") == ["CN", None, "AD"]
 
 
@@ -139,7 +139,7 @@ def test_extracted_regions_join_participants_with_no_options(fixtures, view, ses
 def test_clinica_merge(sample):
     cohort = sample("clinica/merge*")
     assert len(cohort.features) == 5
-    assert cohort.cohort.features["kind"].tolist() == ["other"] * 4 + ["volume"]
+    assert sorted(cohort.cohort.features["kind"][cohort.features]) == ["other"] * 4 + ["volume"]
     assert cohort.history("sub-ADNI000S1901") == [(0, "CN"), (108, "MCI")]
     assert cohort.of("sub-ADNI000S1902", "label") == ["MCI", None]
 
@@ -147,7 +147,7 @@ def test_clinica_merge(sample):
 def test_clinica_statistics_join_adni(sample):
     cohort = sample("clinica/*statistics.tsv", "adni/DXSUM_01*")
     assert len(cohort.features) == 4
-    assert cohort.scans[cohort.features[0]].to_dict() == {"1901": 0.453094, "1902": 0.372593}
+    assert cohort.scans[cohort.features[0]].to_dict() == {"1901": 0.446394, "1902": 0.496768}
     assert cohort.scans["label"].tolist() == ["CN", "MCI"]
 
 
@@ -158,7 +158,7 @@ def test_cat12(sample, pattern):
     assert cohort.of("sub-01", "neuromorphometrics_lLatVen_Vgm") == [0, 0]
     assert cohort.months("sub-01") == [0, 12]
     assert cohort.of("sub-02", "month") == []
-    assert set(cohort.cohort.features["kind"]) == {"volume"}
+    assert set(cohort.cohort.modalities["mri"].features["kind"]) == {"volume"}
 
 
 def test_a_spreadsheet_export(sample):

@@ -23,14 +23,14 @@ SAMPLES = [
 
 
 def for_model(data, features=("y", "x"), trained=TRAINED, **options):
-    return read_for_model(data, None, ReadOptions(**options), trained, features, None)
+    return read_for_model(data, None, ReadOptions(**options), trained, {"measures": tuple(features)}, None)
 
 
 def test_a_model_gets_exactly_its_features(write, view):
     cohort = view(for_model(write("who,t,iq,X,y,junk\nn1,0,90,1,,1.2.3\nn1,2,90,1,,4\n")))
     assert cohort.features == ["y", "x"]
     assert cohort.months("n1") == [0, 24]
-    np.testing.assert_array_equal(cohort.cohort.visits.values, [[np.nan, 1]] * 2)
+    np.testing.assert_array_equal(cohort.cohort.modalities["measures"].visits.values, [[np.nan, 1]] * 2)
 
 
 def test_the_training_columns_apply_only_where_they_exist(write, view):
@@ -39,10 +39,14 @@ def test_the_training_columns_apply_only_where_they_exist(write, view):
 
 
 def test_a_feature_does_not_become_the_label_when_the_label_is_absent(write):
-    assert for_model(write("subject,status\nn,3\n"), ["status"], ReadOptions()).visits.values.tolist() == [[3]]
+    assert for_model(write("subject,status\nn,3\n"), ["status"], ReadOptions()).modalities[
+        "measures"
+    ].visits.values.tolist() == [[3]]
 
 
-@pytest.mark.parametrize(("text", "message"), [("who,iq,z\na,1,2\n", "no column: y, x"), ("who,x,y\na,1,2\n", "'iq'")])
+@pytest.mark.parametrize(
+    ("text", "message"), [("who,iq,z\na,1,2\n", "no column: y and x"), ("who,x,y\na,1,2\n", "'iq'")]
+)
 def test_absent_features_and_covariates_are_named(write, text, message):
     with pytest.raises(InputError, match=message):
         for_model(write(text))
@@ -50,7 +54,7 @@ def test_absent_features_and_covariates_are_named(write, text, message):
 
 def test_a_model_finds_regions_in_another_layout(fixtures):
     cohort = for_model(fixtures / "adni/UCSFFSX7_01Jan2030.csv", ["Left-Thalamus"], ReadOptions())
-    assert cohort.visits.values.shape == (7, 1)
+    assert cohort.modalities["measures"].visits.values.shape == (7, 1)
 
 
 @pytest.mark.parametrize("patterns", SAMPLES, ids=str)
@@ -76,4 +80,4 @@ def test_formulas_stay_text_and_read_back(tmp_path):
 def test_the_description_accounts_for_rows_and_subjects(sample):
     text = " ".join(describe(sample("adni/UCSFFSX_*", "adni/DXSUM_01*").cohort).split())
     assert "7 read = 6 used + 1 left out left out 1 row: a scan that failed quality control (line 4)" in text
-    assert "9 = 4 with data and a label + 0 unlabelled + 5 with no scan or genotypes" in text
+    assert "9 = 4 with data and a label + 0 unlabelled + 5 with no measure or genotypes" in text

@@ -10,7 +10,7 @@ import pytest
 
 from longmark.errors import InputError
 from longmark.readers import read_cohort, read_text_table
-from longmark.readers.names import is_volume
+from longmark.readers.columns.measures import is_volume
 
 CLEAN = """subject,date,label,volume,score
 007,2019-03-24,CN,3456.5,-1.25
@@ -67,10 +67,10 @@ REFUSED = {
 
 
 def assert_is_clean(cohort):
-    assert cohort.features == ["volume", "score"]
+    assert sorted(cohort.features) == ["score", "volume"]
     assert cohort.history("007") == [(0, "CN"), (12, "MCI")]
     assert cohort.of("007", "month") == pytest.approx([0, 378 / 30.4375])
-    np.testing.assert_array_equal(cohort.cohort.visits.values, [[3456.5, -1.25], [3400, np.nan], [2900, 12]])
+    np.testing.assert_array_equal(cohort.scans[["volume", "score"]], [[3456.5, -1.25], [3400, np.nan], [2900, 12]])
 
 
 @pytest.mark.parametrize("name", SAME)
@@ -135,19 +135,22 @@ def test_text_far_below_the_first_lines_is_found(read):
 
 def test_roles_and_kinds(read):
     text = "subject,month,label,age,sex,apoe,icv,site,family,iq,note,Hippocampus_L,same\n"
-    text += "a,6,1.0,70,F,e3/e4,1500,X,f1,99,hi,3,1\na,18,1,71,F,e3/e4,1510,Y,f1,99,,2,1\n"
+    text += "a,6,1.0,70.5,F,e3/e4,1500,X,f1,99,hi,3,1\na,18,1,71.5,F,e3/e4,1510,Y,f1,99,,2,1\n"
     plain = read(text)
-    kinds = {"age": "demographic", "icv": "demographic", "iq": "other", "Hippocampus_L": "volume", "same": "other"}
-    assert plain.cohort.features["kind"].to_dict() == kinds
+    kinds = {name: modality.features["kind"].to_dict() for name, modality in plain.cohort.modalities.items()}
+    assert kinds == {
+        "demographics": dict.fromkeys(["age", "sex", "apoe4"], "constant"),
+        "measures": {"iq": "other", "same": "other"},
+        "mri": {"Hippocampus_L": "volume", "icv": "constant"},
+    }
     assert plain.subjects.loc["a"].to_dict() == {"age": 70, "sex": 0, "apoe4": 1, "site": "X"}
-    assert plain.history("a") == [(0, "1"), (12, "1")]
-    assert list(plain.cohort.scans) == ["label", "head_size"]
+    assert plain.history("a") == [(6, "1"), (18, "1")]
+    assert plain.of("a", "site") == ["X", "Y"]
     assert plain.left_out("column", "text") == 2
 
     asked = read(text, site="SITE", group="family", covariates=["iq", "sex"])
     assert "iq" not in asked.features
-    assert asked.of("a", "site") == ["X", "Y"]
-    assert asked.cohort.covariates.to_dict("list") == {"iq": [99, 99], "sex": [0, 0]}
+    assert asked.cohort.modalities["mri"].covariates.to_dict("list") == {"iq": [99, 99], "sex": [0, 0]}
     with pytest.raises(InputError, match="Did you mean 'family'"):
         read(text, group="famly")
 
@@ -169,7 +172,7 @@ def test_features_by_name_and_pattern(read):
     text = 'subject,"a,b",c[1],c1,d*,dd\ns,1,2,3,4,5\n'
     assert read(text, features=["a,b", "c[1]", "d*"]).features == ["a,b", "c[1]", "d*"]
     assert read(text, features="a,b").features == ["a,b"]
-    assert read(text, features="DD, c*").features == ["dd", "c[1]", "c1"]
+    assert read(text, features="DD, c*").features == ["c1", "c[1]", "dd"]
     assert read(text, features="!c*,!dd").features == ["a,b", "d*"]
     with pytest.raises(InputError, match="no column 'z\\*'"):
         read(text, features="z*")
@@ -193,29 +196,6 @@ def test_a_table_without_ids_and_with_allele_pairs(read):
     assert list(cohort.subjects.index) == ["1", "2", "3"]
     assert cohort.features == ["bmi"]
     np.testing.assert_array_equal(cohort.cohort.genotypes.read([0, 1]), [[1, 2], [0, np.nan], [2, 1]])
-
-
-def test_tables_join_by_nearest_date_one_to_one(read):
-    mri = "subject,date,x,y\na,2020-01-01,1,1\na,2021-01-01,2,2\nb,2020-01-01,3,3\n"
-    csf = "subject,date,tau\na,2020-03-01,10\na,2020-01-20,11\na,2023-01-01,12\n"
-    labels = "subject,date,label\na,2019-12-01,CN\na,2021-02-01,MCI\nc,2020-01-01,AD\n"
-    for cohort in (read(mri, csf, labels), read(labels, csf, mri)):
-        assert cohort.months("a") == [1, 3, 13, 37]
-        assert cohort.of("a", "x") == [1, None, 2, None]
-        assert cohort.of("a", "tau") == [11, 10, None, 12]
-        assert cohort.of("a", "label") == ["CN", "CN", "MCI", None]
-        assert list(cohort.subjects.index) == ["a", "b", "c"]
-
-
-def test_more_rows_of_the_same_measures_are_more_scans(read):
-    cohort = read("subject,month,x\na,0,1\n", "Subject,Month,X\na,3,2\n", "subject,month,x\nb,0,3\n")
-    assert cohort.scans["x"].tolist() == [1, 2, 3]
-
-
-def test_a_subject_table_holds_on_every_scan(read):
-    cohort = read("subject,month,x\na,0,1\na,12,2\n", "subject,group,iq\na,AD,90\nb,CN,95\n")
-    assert (cohort.of("a", "iq"), cohort.of("a", "label")) == ([90, 90], ["AD", "AD"])
-    assert cohort.of("b", "iq") == [95]
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,10 @@
 import csv
 import io
 import math
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from longmark.errors import InputError
 
@@ -30,17 +32,26 @@ class ReadOptions:
     label
         Column of diagnoses or classes.
     features
-        Feature columns, as comma-separated names or patterns such as 'lh_*'. '!name' leaves a column out.
+        Feature columns, as comma-separated names or patterns such as 'lh_*'. '!name' leaves a column out, and
+        '+name' adds one to the default features.
+    modality
+        A modality's columns, as in csf='ABETA,PTAU' or 'pet=*_suvr'. Repeat for several.
     covariates
         Columns to regress out of the features, comma-separated.
     site
         Column of sites or scanners to harmonise with ComBat.
     group
         Column of families, whose members always share a fold.
+    head_size
+        Column of head sizes (intracranial volume), for which volumes are adjusted.
+    event
+        Column of events: 0 censored, 1 the event, 2 a competing event.
+    event_time
+        Column of the times of event or censoring, as dates or numbers.
     variants
         Variants to read: a file of ids, comma-separated ids, or regions such as 19:44900000-45000000.
     window
-        Months within which rows of different tables are one visit. Default: 6, or 12 for OASIS-3.
+        Months within which a diagnosis or covariate holds for a visit. Default: 6, or 12 for OASIS-3.
     time_unit
         Unit of numeric times: days, weeks, months or years. Default: what the column's name says, else months.
     date_order
@@ -63,9 +74,13 @@ class ReadOptions:
     time: str | None = None
     label: str | None = None
     features: str | None = None
+    modality: list[str] | None = None
     covariates: str | None = None
     site: str | None = None
     group: str | None = None
+    head_size: str | None = None
+    event: str | None = None
+    event_time: str | None = None
     variants: str | None = None
     window: float | None = None
     time_unit: str | None = None
@@ -82,12 +97,45 @@ class ReadOptions:
             value = getattr(self, name)
             if value is not None and not isinstance(value, str):
                 object.__setattr__(self, name, join_names(value) if isinstance(value, Iterable) else str(value))
+        if self.modality is not None:
+            object.__setattr__(
+                self, "modality", [self.modality] if isinstance(self.modality, str) else [*self.modality]
+            )
+            modality_patterns(self.modality)
         for name, allowed in CHOICES.items():
             if (value := getattr(self, name)) is not None and value not in allowed:
                 choices = " or ".join(map(repr, allowed))
                 raise InputError(f"--{name.replace('_', '-')} must be {choices}, not {value!r}.")
         if self.window is not None and not (isinstance(self.window, int | float) and 0 <= self.window < math.inf):
             raise InputError(f"--window must be a number of months, 0 or more, not {self.window!r}.")
+
+
+def modality_patterns(modality: Iterable[str] | None) -> dict[str, list[str]]:
+    """The columns and patterns of each modality, from entries such as `csf=ABETA,PTAU`."""
+    patterns: dict[str, list[str]] = {}
+    for entry in modality or ():
+        name, _, columns = str(entry).partition("=")
+        name = name.strip().lower()
+        if not re.fullmatch(r"[\w-]+", name) or not split_names(columns):
+            raise InputError(f"--modality must be a name and its columns, as in csf=ABETA,PTAU, not {entry!r}.")
+        if name in ("demographics", "snp", "both"):
+            raise InputError(f"--modality: the name {name!r} is reserved. Choose another.")
+        patterns.setdefault(name, []).extend(split_names(columns))
+    return patterns
+
+
+def with_modalities(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Keyword options in which Python's `modalities={"csf": [...]}` has become entries of `modality`."""
+    rest = dict(options)
+    modalities = rest.pop("modalities", None) or {}
+    if not isinstance(modalities, Mapping):
+        raise InputError(f'modalities must be a dict, such as {{"csf": ["ABETA", "PTAU"]}}, not {modalities!r}.')
+    entries = [f"{name}={own if isinstance(own, str) else join_names(own)}" for name, own in modalities.items()]
+    return (
+        rest | {"modality": [*(ReadOptions(modality=rest.get("modality")).modality or ()), *entries]}
+        if entries
+        else rest
+    )
 
 
 def join_names(names: Iterable[object]) -> str:

@@ -6,7 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -15,12 +15,12 @@ import pandas as pd
 from longmark.errors import InputError
 from longmark.files import PathLike
 from longmark.options.reading import ReadOptions
+from longmark.readers.columns.roles import NoSubjectColumn, keeps_text, understand
+from longmark.readers.columns.table import Layout, Table
 from longmark.readers.genotypes import read_fam_table
 from longmark.readers.layouts import bids, cat12, freesurfer, recognise
-from longmark.readers.names import listed
-from longmark.readers.roles import NoSubjectColumn, keeps_text, understand
 from longmark.readers.sheets import Sheet, SheetFormat, from_frame, load_sheet, stacked
-from longmark.readers.table import Layout, Table
+from longmark.text import listed
 
 Source: TypeAlias = PathLike | pd.DataFrame
 Data: TypeAlias = Source | Sequence[Source]
@@ -54,10 +54,10 @@ def read_inputs(data: Data, options: ReadOptions) -> Inputs:
     for path in (path for path in files if path.suffix != ".stats"):
         sheets.append(_read_plink(path, options, inputs) if _is_plink(path) else load_sheet(path, form))
         if sharing_name[path.name] > 1:
-            sheets[-1].name = str(path)
+            sheets[-1] = replace(sheets[-1], name=str(path))
 
     found_in_folder = {path for path, named in files.items() if not named}
-    recognised = _stack(sheets)
+    recognised = _stack(sheets, options)
     for sheet, layout in recognised:
         if sheet.has("predicted") and found_in_folder.intersection(sheet.paths):
             inputs.notes.append(f"{sheet.name} holds predictions, and was not used.")
@@ -137,16 +137,14 @@ def _read_plink(path: Path, options: ReadOptions, inputs: Inputs) -> Sheet:
         raise InputError(f"{path} has no {samples.name} beside it. Keep a fileset's files together.")
     if path != samples:
         inputs.filesets.append(path)
-    sheet = from_frame(read_fam_table(samples), samples.name, options)
-    sheet.paths = (samples,)
-    return sheet
+    return replace(from_frame(read_fam_table(samples), samples.name, options), paths=(samples,))
 
 
-def _stack(sheets: Sequence[Sheet]) -> list[tuple[Sheet, Layout]]:
+def _stack(sheets: Sequence[Sheet], options: ReadOptions) -> list[tuple[Sheet, Layout]]:
     """Each sheet with its layout; the sheets of a layout that stacks become one."""
     groups: dict[object, tuple[list[Sheet], Layout]] = {}
     for sheet in sheets:
         layout = recognise(sheet)
-        layout.prepare(sheet)
-        groups.setdefault(layout.name if layout.stacks else id(sheet), ([], layout))[0].append(sheet)
+        sheet = layout.prepare(sheet, options)
+        groups.setdefault(layout.name if layout.stacks else len(groups), ([], layout))[0].append(sheet)
     return [(stacked(group, f"{len(group):,} {layout.name} files"), layout) for group, layout in groups.values()]

@@ -8,12 +8,14 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from longmark.cohort import Cohort, Exclusion
+from longmark.cohort import DEMOGRAPHICS, Cohort, Exclusion, Modality, Sample
 from longmark.cohort.cohort import TableSummary
-from longmark.readers.names import listed
+from longmark.readers.columns.measures import known_modality
+from longmark.text import counted, listed
 
 WIDTH = 110
 MOST_CLASSES = 12
+MOST_NAMES = 2000
 
 
 def describe(cohort: Cohort) -> str:
@@ -26,6 +28,7 @@ def describe(cohort: Cohort) -> str:
             for table in cohort.tables
         ),
         ["Cohort", *_cohort(cohort)],
+        *([f"Modality {name}", *_modality(name, modality)] for name, modality in cohort.modalities.items()),
         ["Left out of the genotypes", *(_line(found.source, _exclusion(found)) for found in others)],
         [
             "Notes",
@@ -43,13 +46,10 @@ def _line(heading: str, text: str) -> str:
     )
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def _exclusion(exclusion: Exclusion) -> str:
-    examples = f" ({listed(exclusion.items, 8)})" if exclusion.items else ""
-    return f"{_count(exclusion.count, exclusion.unit)}: {exclusion.reason}{examples}"
+    most = MOST_NAMES if exclusion.unit == "column" else 8
+    examples = f" ({listed(exclusion.items, most)})" if exclusion.items else ""
+    return f"{counted(exclusion.count, exclusion.unit)}: {exclusion.reason}{examples}"
 
 
 def _table(table: TableSummary, exclusions: list[Exclusion]) -> list[str]:
@@ -65,14 +65,13 @@ def _table(table: TableSummary, exclusions: list[Exclusion]) -> list[str]:
 
 
 def _cohort(cohort: Cohort) -> Iterable[str]:
-    visits, subjects, diagnoses = cohort.visits, cohort.subjects, cohort.diagnoses
-    has_scans = visits.counts > 0
-    has_data = has_scans if cohort.genotypes is None else has_scans | cohort.genotypes.present
+    subjects, diagnoses, everyone = cohort.subjects, cohort.diagnoses, Sample.of(cohort)
+    has_data = (everyone.schedule.counts > 0) | everyone.genotyped
     has_label = np.isin(np.arange(len(cohort)), diagnoses["subject"])
     yield _line(
         "subjects",
         f"{len(cohort):,} = {(has_data & has_label).sum():,} with data and a label"
-        f" + {(has_data & ~has_label).sum():,} unlabelled + {(~has_data).sum():,} with no scan or genotypes",
+        f" + {(has_data & ~has_label).sum():,} unlabelled + {(~has_data).sum():,} with no measure or genotypes",
     )
     if not has_data.all():
         yield _line("no data", listed(subjects.index[~has_data], 8))
@@ -81,30 +80,43 @@ def _cohort(cohort: Cohort) -> Iterable[str]:
         yield _line("classes", "none; name their column with --label")
     elif changed := int((by_subject.nunique() > 1).sum()):
         yield _line("classes", f"at first: {_tally(by_subject.first())}")
-        yield _line("", f"at last: {_tally(by_subject.last())} (the label of {_count(changed, 'subject')} changes)")
+        yield _line("", f"at last: {_tally(by_subject.last())} (the label of {counted(changed, 'subject')} changes)")
     else:
         yield _line("classes", _tally(by_subject.first()))
-    if has_scans.any():
-        counts, labelled = visits.counts[has_scans], cohort.scans["label"].notna().sum()
-        yield _line("scans", f"{counts.sum():,}, of which {labelled:,} have a label")
-        months = f", from month {visits.months.min():.1f} to {visits.months.max():.1f}" if visits.months.any() else ""
-        spread = (
+    if not everyone.dated:
+        yield _line("features", "none; name their columns with --features")
+    if cohort.genotypes is not None:
+        genotyped = counted(int(cohort.genotypes.present.sum()), "subject")
+        yield _line("genotypes", f"{counted(len(cohort.genotypes.variants), 'variant')} for {genotyped}")
+    if len(subjects.columns):
+        yield _line("known for", ", ".join(f"{name} {count:,}" for name, count in subjects.count().items()))
+
+
+def _modality(name: str, modality: Modality) -> Iterable[str]:
+    visits, features = modality.visits, modality.features
+    counts = visits.counts[visits.counts > 0]
+    yield _line("subjects", f"{len(counts):,}")
+    if not len(counts):
+        return
+    if name != DEMOGRAPHICS:
+        each = (
             f"{counts.min()} to {counts.max()} a subject (median {np.median(counts):g})"
             if counts.max() > 1
             else "1 a subject"
         )
-        yield _line("visits", spread + months)
-        missing = np.isnan(visits.values).mean()
-        yield _line(
-            "features", f"{len(cohort.features):,}: {_tally(cohort.features['kind'])}; {missing:.1%} of values missing"
-        )
-    else:
-        yield _line("features", "none; name their columns with --features")
-    if cohort.genotypes is not None:
-        genotyped = _count(int(cohort.genotypes.present.sum()), "subject")
-        yield _line("genotypes", f"{_count(len(cohort.genotypes.variants), 'variant')} for {genotyped}")
-    if len(subjects.columns):
-        yield _line("known for", ", ".join(f"{name} {count:,}" for name, count in subjects.count().items()))
+        months = f", from month {visits.months.min():.1f} to {visits.months.max():.1f}" if visits.months.any() else ""
+        yield _line("visits", f"{counts.sum():,}, {modality.context['label'].count():,} with a label; {each}{months}")
+    missing = np.isnan(visits.values).mean()
+    yield _line("features", f"{len(features):,}: {_tally(features['kind'])}; {missing:.1%} of values missing")
+    default = features.index[features["use"] == "default"]
+    known = [feature for feature in default if name == DEMOGRAPHICS or known_modality(feature)]
+    for heading, names, most in (
+        ("known", known, 8),
+        ("not known", default.drop(known), len(default)),
+        ("only if named", features.index.drop(default), MOST_NAMES),
+    ):
+        if len(names):
+            yield _line(heading, listed(names, most))
 
 
 def _tally(values: pd.Series) -> str:

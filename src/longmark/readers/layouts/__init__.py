@@ -1,8 +1,10 @@
 """The layouts that are recognised. A new one is a `Layout` in a module here, and an entry in `LAYOUTS`."""
 
+from collections.abc import Sequence
+
+from longmark.readers.columns.table import Layout, Table
 from longmark.readers.layouts import adni, aibl, bids, cat12, freesurfer, oasis, tidy, ucsf
 from longmark.readers.sheets import Sheet
-from longmark.readers.table import Layout
 
 # The first that matches applies.
 LAYOUTS = (
@@ -22,6 +24,11 @@ LAYOUTS = (
     tidy.FAM,
     tidy.TIDY,
 )
+
+
+def reconciled(tables: Sequence[Table]) -> list[Table]:
+    """The tables, with the rules applied that concern several layouts at once."""
+    return adni.without_summaries(tables)
 
 
 def recognise(sheet: Sheet) -> Layout:

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from longmark.readers.coding import plain
+from longmark.readers.columns.coding import plain
+from longmark.readers.columns.measures import is_volume
+from longmark.readers.columns.table import NO_CLASS, Layout, Table
 from longmark.readers.layouts import ucsf
-from longmark.readers.layouts.adni_visits import ADNI_ROLES, MISSING_CODES, is_adni, read_visits
-from longmark.readers.names import COGNITIVE, is_volume, key
+from longmark.readers.layouts.adni_visits import ADNI_ROLES, MISSING_CODES, is_adni, with_visits
+from longmark.readers.names import COGNITIVE, key
 from longmark.readers.sheets import Sheet
-from longmark.readers.table import NO_CLASS, Fault, Layout, Table
 
 MRI_SUMMARIES = ("ventricles", "hippocampus", "wholebrain", "entorhinal", "fusiform", "midtemp")
 NOT_MEASURES = re.compile(r"pt[a-z]+|.*(id|bl)|age|apoe4|d[12]|m|month|fldstreng|icv")
@@ -31,11 +33,24 @@ def state(text: str) -> str | None:
     return STATES.get(plain(text).casefold().split()[-1])
 
 
-def set_states(table: Table, typed: pd.Series, states: pd.Series) -> None:
+def with_states(table: Table, typed: pd.Series, states: pd.Series) -> Table:
     unknown = typed.notna() & states.isna() & ~typed.isin(MISSING_CODES)
-    table.exclude_at("value", typed.index[unknown], "a diagnosis code that is not CN, MCI or AD")
-    table.rows["label"] = states
-    table.barred |= {column for column in table.sheet.columns if re.match("dx|diagnosis", key(column))}
+    table = table.excluding("value", typed.index[unknown], "a diagnosis code that is not CN, MCI or AD")
+    return table.with_rows(label=states).barring(
+        column for column in table.sheet.columns if re.match("dx|diagnosis", key(column))
+    )
+
+
+def without_summaries(tables: Sequence[Table]) -> list[Table]:
+    """Beside a UCSF table, its measures replace ADNIMERGE's six."""
+    has_ucsf = any(table.layout.name == ucsf.UCSF.name for table in tables)
+    reason = "a summary of the scans that a UCSF table gives in full"
+    return [
+        table.keeping_out((column for column in table.sheet.columns if key(column) in MRI_SUMMARIES), reason)
+        if has_ucsf and table.layout.study == "ADNI"
+        else table
+        for table in tables
+    ]
 
 
 def _is_merged(sheet: Sheet) -> bool:
@@ -43,34 +58,36 @@ def _is_merged(sheet: Sheet) -> bool:
     return is_adni(sheet) and (sheet.has("DX_bl") or (sheet.has("DX") and has_mri))
 
 
-def _refine_merged(table: Table) -> None:
-    sheet, rows = table.sheet, table.rows
-    read_visits(table)
-    own = table.reads_own_label("DX")
-    set_states(table, table.text("DX"), table.text("DX", state) if own else rows["label"])
-    if not table.options.time:
-        for name, months in (("Month_bl", 1), ("Years_bl", 12)):
-            if column := sheet.find(name):
-                rows["month"] = pd.Series(sheet.numbers(column) * months)
-                table.barred.add(column)
+def _refine_merged(table: Table) -> Table:
+    sheet = table.sheet
+    states = table.text("DX", state) if table.reads_own_label("DX") else table.rows["label"]
+    table = with_states(_refine_other(table), table.text("DX"), states)
+    table = table.keeping_out(
+        (column for column in sheet.columns if re.search(r"[\W_]bl$", column, re.I)), "a copy of the baseline's value"
+    )
+    for name, months in (("Month_bl", 1), ("Years_bl", 12)):
+        if not table.options.time and (column := sheet.find(name)):
+            table = table.with_rows(month=sheet.numbers(column) * months).barring([column])
     if key(table.roles.get("age", "")) == "age":
         # AGE is the age at baseline on every row.
-        rows["baseline_age"], rows["age"] = rows["age"], np.nan
+        rows = table.rows
+        table = table.with_rows(baseline_age=rows["age"], age=np.nan)
         if rows["month"].notna().any() and not table.options.time:
-            sheet.replace(
-                table.roles["age"], (rows["baseline_age"] + rows["month"] / 12).reindex(range(len(sheet))).to_numpy()
-            )
-    table.faults.append(Fault("ADNI's code for a missing value (-1 or -4)", _missing_code))
-    ucsf.name_regions(table)
-    ucsf.apply_quality_flags(table)
+            ages = (rows["age"] + rows["month"] / 12).reindex(range(len(sheet)))
+            table = replace(table, sheet=sheet.with_columns({table.roles["age"]: ages}))
+    table = ucsf.with_quality_flags(ucsf.with_region_names(table))
     fullest = table.rows.loc[table.text("ICV").isna()[table.rows.index].sort_values(kind="stable").index]
     same_day = fullest["date"].notna() & fullest.duplicated(["subject", "date"])
-    table.drop(same_day & ~fullest.duplicated(["subject", "date", "session"]), "a second visit code on one day")
-    if not any(map(_is_imaging, sheet.columns)):
-        # The user has put other measures in the place of ADNI's.
-        table.layout = replace(
-            table.layout, is_feature=lambda name: not (NOT_MEASURES.fullmatch(key(name)) or COGNITIVE.match(key(name)))
-        )
+    table = table.without(
+        same_day & ~fullest.duplicated(["subject", "date", "session"]), "a second visit code on one day"
+    )
+    # The user may have put other measures in the place of ADNI's.
+    own_measures = replace(table.layout, is_feature=_is_own_measure, modality=None)
+    return table if any(map(_is_imaging, sheet.columns)) else replace(table, layout=own_measures)
+
+
+def _is_own_measure(column: str) -> bool:
+    return not (NOT_MEASURES.fullmatch(key(column)) or COGNITIVE.match(key(column)))
 
 
 def _missing_code(column: str, values: np.ndarray) -> np.ndarray | bool:
@@ -81,10 +98,10 @@ def _is_imaging(column: str) -> bool:
     return key(column) in MRI_SUMMARIES or bool(ucsf.ST_COLUMN.match(column))
 
 
-def _refine_dxsum(table: Table) -> None:
-    read_visits(table)
+def _refine_dxsum(table: Table) -> Table:
+    table = with_visits(table)
     if not table.reads_own_label("DIAGNOSIS", "DXCURREN", "DXCHANGE"):
-        return
+        return table
     typed = states = pd.Series([None] * len(table.sheet), dtype=object)
     for name, convert in (
         ("DIAGNOSIS", state),
@@ -96,28 +113,27 @@ def _refine_dxsum(table: Table) -> None:
     other_cause = (states == "AD") & table.text(
         "DXDDUE", lambda text: plain(text) == "2" or "other" in text.casefold()
     ).eq(True)
-    set_states(table, typed, states.mask(other_cause, NO_CLASS))
-    table.exclude_at("value", states.index[other_cause], "dementia that is not due to Alzheimer's disease")
+    table = with_states(table, typed, states.mask(other_cause, NO_CLASS))
+    table = table.excluding("value", states.index[other_cause], "dementia that is not due to Alzheimer's disease")
     rows = table.rows
     screening = table.text("VISCODE", lambda code: key(code) in ("sc", "v01", "4sc", "f")).eq(True)
     superseded = screening & rows["subject"].isin(
         rows["subject"][(rows["session"] == "m0") & ~screening & rows["label"].notna()]
     )
-    table.drop(superseded, "a screening diagnosis, which the baseline's replaces")
+    table = table.without(superseded, "a screening diagnosis, which the baseline's replaces")
     merits = [states.notna(), pd.Series(range(len(states)))]
-    table.keep_best(["subject", "date"], merits, "a second diagnosis on one day (the last is kept)")
+    return table.keeping_best(["subject", "date"], merits, "a second diagnosis on one day (the last is kept)")
 
 
-def _refine_apoe(table: Table) -> None:
-    if table.sheet.has("APGEN1", "APGEN2"):
-        first, second = (table.text(name, {"2": 0, "3": 0, "4": 1}.get).astype(float) for name in ("APGEN1", "APGEN2"))
-        table.rows["apoe4"] = first + second
-        table.roles["apoe4"] = str(table.sheet.find("APGEN1"))
+def _refine_apoe(table: Table) -> Table:
+    if not table.sheet.has("APGEN1", "APGEN2"):
+        return table
+    first, second = (table.text(name, {"2": 0, "3": 0, "4": 1}.get).astype(float) for name in ("APGEN1", "APGEN2"))
+    return table.with_rows(apoe4=first + second).with_roles(apoe4=table.sheet.find("APGEN1"))
 
 
-def _refine_other(table: Table) -> None:
-    read_visits(table)
-    table.faults.append(Fault("ADNI's code for a missing value (-1 or -4)", _missing_code))
+def _refine_other(table: Table) -> Table:
+    return with_visits(table).with_fault("ADNI's code for a missing value (-1 or -4)", _missing_code)
 
 
 def is_apoe_table(sheet: Sheet) -> bool:
@@ -148,7 +164,6 @@ ADNIMERGE = Layout(
     is_feature=_is_imaging,
     refine=_refine_merged,
     study="ADNI",
-    own_baseline=True,
 )
 TADPOLE = replace(ADNIMERGE, name="TADPOLE", matches=lambda sheet: _is_merged(sheet) and sheet.has("D1", "D2"))
 DXSUM = Layout(
@@ -158,7 +173,6 @@ DXSUM = Layout(
     roles={**ADNI_ROLES, "label": ("diagnosis", "dxcurren", "dxchange")},
     refine=_refine_dxsum,
     study="ADNI",
-    own_baseline=True,
     trust=2,
     missing=MISSING_CODES,
 )
@@ -185,5 +199,4 @@ OTHER = Layout(
     is_feature=_is_volume_at_visit,
     refine=_refine_other,
     study="ADNI",
-    own_baseline=True,
 )

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from longmark.readers.coding import visit_key
+from longmark.cohort.sessions import visit_key
+from longmark.readers.columns.table import Table
 from longmark.readers.names import key
 from longmark.readers.sheets import Sheet
-from longmark.readers.table import Table
 
 ADNI_ROLES = {
     "subject": ("rid", "ptid"),
@@ -26,12 +26,13 @@ def is_adni(sheet: Sheet, dated: bool = True) -> bool:
     return (sheet.has("RID") or sheet.has("PTID")) and (has_visits or not dated)
 
 
-def read_visits(table: Table) -> None:
+def with_visits(table: Table) -> Table:
     """Screening and baseline are one visit. Codes other than `m06` and its kin do not say when a visit was."""
     translated, raw = (table.text(name, _visit) for name in ("VISCODE2", "VISCODE"))
-    table.rows["session"] = translated.where(translated.notna(), raw)
-    if "site" not in table.roles and not table.options.site:
-        table.rows["site"] = table.text("PTID", lambda ptid: ptid.partition("_")[0])
+    table = table.with_rows(session=translated.where(translated.notna(), raw))
+    if "site" in table.roles or table.options.site:
+        return table
+    return table.with_rows(site=table.text("PTID", lambda ptid: ptid.partition("_")[0]))
 
 
 def _visit(code: str) -> str | None:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
+from longmark.readers.columns.table import Layout, Table
 from longmark.readers.layouts import adni
-from longmark.readers.layouts.adni_visits import ADNI_ROLES, MISSING_CODES, read_visits
+from longmark.readers.layouts.adni_visits import ADNI_ROLES, MISSING_CODES, with_visits
 from longmark.readers.sheets import Sheet
-from longmark.readers.table import Layout, Table
 
 
 def _is_aibl(sheet: Sheet) -> bool:
@@ -19,15 +19,12 @@ def _is_aibl(sheet: Sheet) -> bool:
     )
 
 
-def _refine(table: Table) -> None:
-    read_visits(table)
+def _refine(table: Table) -> Table:
+    table = with_visits(table)
     if table.reads_own_label("DXCURREN"):
-        adni.set_states(table, table.text("DXCURREN"), table.text("DXCURREN", adni.state))
-    if column := table.sheet.find("PTDOB"):
-        table.roles["born"] = column
-        table.rows["born"] = table.text(column, lambda text: (year := re.search(r"\d{4}", text)) and year[0]).astype(
-            float
-        )
+        table = adni.with_states(table, table.text("DXCURREN"), table.text("DXCURREN", adni.state))
+    born = table.text("PTDOB", lambda text: (year := re.search(r"\d{4}", text)) and year[0]).astype(float)
+    return table.with_roles(born=table.sheet.find("PTDOB")).with_rows(born=born)
 
 
 LAYOUTS = (
@@ -41,7 +38,6 @@ LAYOUTS = (
         is_feature=adni.OTHER.is_feature,
         refine=_refine,
         study="AIBL",
-        own_baseline=True,
         date_order="mdy",
         missing=MISSING_CODES,
     ),

@@ -5,19 +5,21 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from longmark.readers.ids import STANDARD_SCAN_IDS, VISIT_SUFFIX, split_scan_ids
-from longmark.readers.table import Layout, Table
+from longmark.readers.columns.table import Layout, Table
+from longmark.readers.join.ids import STANDARD_SCAN_IDS, VISIT_SUFFIX, split_scan_ids
 
 FILE_NAME = re.compile(r"catROIs?_(?P<atlas>.+)_(?P<measure>[^_.]+)\.\w+$", re.I)
 
 
-def _refine(table: Table) -> None:
+def _refine(table: Table) -> Table:
     if parts := FILE_NAME.search(Path(table.sheet.name).name):
-        table.names = {column: f"{parts['atlas']}_{column}_{parts['measure']}" for column in table.sheet.columns}
-    if table.roles["subject"] == table.sheet.find("names"):
-        images = table.text("names", lambda name: re.sub(r".*[/\\]|\.nii(\.gz)?$", "", name))
-        table.rows["subject"] = images
-        split_scan_ids(table, (*STANDARD_SCAN_IDS, VISIT_SUFFIX))
+        table = table.with_names(
+            {column: f"{parts['atlas']}_{column}_{parts['measure']}" for column in table.sheet.columns}
+        )
+    if table.roles["subject"] != table.sheet.find("names"):
+        return table
+    images = table.text("names", lambda name: re.sub(r".*[/\\]|\.nii(\.gz)?$", "", name))
+    return split_scan_ids(table.with_rows(subject=images), (*STANDARD_SCAN_IDS, VISIT_SUFFIX))
 
 
 CAT12 = Layout(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +12,12 @@ import pandas as pd
 
 from longmark.errors import InputError
 from longmark.options.reading import ReadOptions
-from longmark.readers.ids import STANDARD_SCAN_IDS, VISIT_SUFFIX, split_scan_id
+from longmark.readers.columns.measures import is_volume
+from longmark.readers.columns.table import Layout, Table
+from longmark.readers.join.ids import STANDARD_SCAN_IDS, VISIT_SUFFIX, split_scan_id
 from longmark.readers.layouts.ucsf import LATER_SCANS
-from longmark.readers.names import COGNITIVE, ROLES, is_volume, key
+from longmark.readers.names import COGNITIVE, ROLES, key
 from longmark.readers.sheets import Sheet, from_frame
-from longmark.readers.table import Fault, Layout, Table
 
 CORNER = re.compile(
     r"measure[:. ](?P<statistic>\w+)"
@@ -39,12 +41,12 @@ def is_measure(column: str) -> bool:
     return bool(cortical or is_volume(column)) and not NOT_ANATOMY.search(key(column))
 
 
-def mark_absent_regions(table: Table) -> None:
+def without_absent_regions(table: Table) -> Table:
     def absent(column: str, values: np.ndarray) -> np.ndarray | bool:
         name = table.names.get(column, column)
         return is_measure(name) and not OFTEN_ZERO.search(key(name)) and values == 0
 
-    table.faults.append(Fault("0, which FreeSurfer writes for an absent region", absent))
+    return table.with_fault("0, which FreeSurfer writes for an absent region", absent)
 
 
 def _corner(sheet: Sheet) -> str | None:
@@ -54,37 +56,36 @@ def _corner(sheet: Sheet) -> str | None:
     return sure[0] if sure else found[0] if found == list(sheet.columns)[:1] and not sheet.has("subject") else None
 
 
-def _untranspose(sheet: Sheet) -> None:
+def _untransposed(sheet: Sheet, options: ReadOptions) -> Sheet:
     corner = str(_corner(sheet))
     regions = sheet.text(corner)
     if sheet.share(corner, is_measure) < 0.5 and sheet.share(corner, re.compile("bankssts|entorhinal").fullmatch) == 0:
-        return
+        return sheet
     scans = [column for column in sheet.columns if column != corner]
     frame = pd.DataFrame([sheet.numbers(scan) for scan in scans], columns=regions.fillna("").tolist())
     frame.insert(0, corner, scans)
-    sheet.columns = from_frame(frame, sheet.name, ReadOptions()).columns
-    sheet.places, sheet.place_word = np.arange(len(scans)) + 2, "column"
+    columns = from_frame(frame, sheet.name, ReadOptions()).columns
+    return replace(sheet, columns=columns, places=np.arange(len(scans)) + 2, place_word="column")
 
 
-def _refine(table: Table) -> None:
+def _refine(table: Table) -> Table:
     corner = str(_corner(table.sheet))
-    _name_measures(table, corner)
-    mark_absent_regions(table)
-    if table.roles.get("subject") == corner:
-        _read_runs(table, corner)
+    table = without_absent_regions(_with_measure_names(table, corner))
+    return _with_runs(table, corner) if table.roles.get("subject") == corner else table
 
 
-def _name_measures(table: Table, corner: str) -> None:
+def _with_measure_names(table: Table, corner: str) -> Table:
     parts = CORNER.fullmatch(corner)
     assert parts
+    names = {}
     for column in table.sheet.columns.keys() - table.roles.values():
         name = column
         for old, new in RENAMES.items():
             name = name.replace(old, new)
         if COGNITIVE.match(key(column)) or NOT_ANATOMY.search(key(column)):
-            table.passed_over[column] = "not a measure of the brain"
+            table = table.keeping_out([column], "not a measure of the brain")
         elif parts["side"] and key(column) == "brainsegvolnotvent":
-            table.passed_over[column] = "repeated in every aparc table"
+            table = table.keeping_out([column], "repeated in every aparc table")
         elif parts["side"]:
             side, atlas, measure = parts["side"].lower(), parts["atlas"], parts["measure"].lower()
             region = re.sub(rf"^{side}[\W_]|[\W_]{measure}$", "", name, flags=re.I)
@@ -92,12 +93,13 @@ def _name_measures(table: Table, corner: str) -> None:
             name = "_".join(filter(None, (side, re.sub(r"^aparc\.?", "", atlas, flags=re.I), region, measure)))
         elif parts["statistic"].lower() != "volume" and not re.search("vol", key(name)):
             name = f"{name}_{parts['statistic']}_intensity"
-        table.names[column] = name
+        names[column] = name
+    return table.with_names(names)
 
 
-def _read_runs(table: Table, corner: str) -> None:
+def _with_runs(table: Table, corner: str) -> Table:
     """One folder holds cross-sectional runs `TP`, templates `BASE` and longitudinal runs `TP.long.BASE`."""
-    rows = table.rows
+    rows = table.rows.copy()
     if list(rows["subject"]) == [str(number) for number in range(len(rows))]:
         raise InputError(
             f"{table.sheet.name}: column {corner!r} holds row numbers, as --inputs writes them, and no subject ids."
@@ -112,7 +114,9 @@ def _read_runs(table: Table, corner: str) -> None:
     standard = [split_scan_id(scan) for scan in scans]
     guessed = [split_scan_id(scan, (*STANDARD_SCAN_IDS, VISIT_SUFFIX)) for scan in scans]
     if any(guess and not known for known, guess in zip(standard, guessed, strict=True)):
-        table.notes.append("An ending such as _tp2 is read as a visit, unless a table pairs each fsid with a subject.")
+        table = table.noting(
+            "An ending such as _tp2 is read as a visit, unless a table pairs each fsid with a subject."
+        )
     rows["scan"] = pd.Series(scans, rows.index, object)
     subjects = [
         known.subject if known else bases.get(scan) or (guess.subject if guess else scan)
@@ -122,14 +126,15 @@ def _read_runs(table: Table, corner: str) -> None:
     rows["session"] = rows["session"].where(
         rows["session"].notna(), pd.Series([guess and guess.session for guess in guessed], rows.index, object)
     )
-    table.drop(rows["scan"].isin(set(bases.values()) - bases.keys()), "a longitudinal template, which is no visit")
+    table = replace(table, rows=rows).without(
+        rows["scan"].isin(set(bases.values()) - bases.keys()), "a longitudinal template, which is no visit"
+    )
     is_long = pd.Series([bool(long) for _, long, _ in runs], rows.index)
     preferred = is_long == table.options.long_stream
-    table.drop(
+    table = table.without(
         ~preferred & rows["scan"].isin(rows["scan"][preferred]), "FreeSurfer's other stream (--long-stream chooses)"
     )
-    if is_long[table.rows.index].any():
-        table.notes.append(LATER_SCANS)
+    return table.noting(LATER_SCANS, is_long[table.rows.index].any())
 
 
 def read_stats(paths: Sequence[Path], options: ReadOptions) -> Sheet:
@@ -140,8 +145,7 @@ def read_stats(paths: Sequence[Path], options: ReadOptions) -> Sheet:
         folder = folder.parent if folder.name == "stats" else folder
         runs.setdefault(folder, {"Measure:volume": folder.name}).update(_read_stats_file(path))
     sheet = from_frame(pd.DataFrame(list(runs.values())), "FreeSurfer .stats files", options)
-    sheet.places, sheet.paths = np.array([str(folder) for folder in runs], dtype=object), tuple(paths)
-    return sheet
+    return replace(sheet, places=np.array([str(folder) for folder in runs], dtype=object), paths=tuple(paths))
 
 
 def _read_stats_file(path: Path) -> dict[str, str]:
@@ -182,7 +186,7 @@ LAYOUTS = (
     Layout(
         name="FreeSurfer",
         matches=lambda sheet: _corner(sheet) is not None,
-        prepare=_untranspose,
+        prepare=_untransposed,
         roles={
             "subject": (
                 *ROLES["subject"],

@@ -8,47 +8,49 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from longmark.readers.ids import drop_rescans, split_scan_id
-from longmark.readers.layouts.freesurfer import is_measure, mark_absent_regions
+from longmark.readers.columns.table import Layout, Table
+from longmark.readers.join.ids import split_scan_id, without_rescans
+from longmark.readers.layouts.freesurfer import is_measure, without_absent_regions
 from longmark.readers.names import key
 from longmark.readers.sheets import Sheet
-from longmark.readers.table import Layout, Table
 
 SESSION_COLUMNS = ("mrsession", "fsfsdataid", "adrcadrcclinicaldataid", "oasissessionlabel")
 YOUNGEST_PATIENT = 60
 
 
-def _read_cdr(table: Table, half: str) -> None:
-    table.barred |= {column for column in table.sheet.columns if re.fullmatch(r"group|cdr(tot)?|dx\d", key(column))}
+def _with_cdr(table: Table, half: str) -> Table:
+    table = table.barring(
+        column for column in table.sheet.columns if re.fullmatch(r"group|cdr(tot)?|dx\d", key(column))
+    )
     if not table.reads_own_label("CDR", "CDRTOT"):
-        return
+        return table
     half = table.options.cdr_half or half
     column = table.roles["label"]
     cdr = table.sheet.numbers(column)
     if (odd := ~np.isin(cdr, (0, 0.5, 1, 2, 3)) & ~np.isnan(cdr)).any():
         raise table.sheet.error(int(odd.argmax()), column, "a CDR is 0, 0.5, 1, 2 or 3. Correct it or leave it empty.")
-    table.rows["label"] = pd.Series(cdr).map({0: "CN", 0.5: half, 1: "AD", 2: "AD", 3: "AD"}).astype(object)
-    table.notes.append(f"CDR 0 is CN, 0.5 is {half} (--cdr-half chooses), and 1 or more is AD.")
+    table = table.with_rows(label=pd.Series(cdr).map({0: "CN", 0.5: half, 1: "AD", 2: "AD", 3: "AD"}).astype(object))
+    return table.noting(f"CDR 0 is CN, 0.5 is {half} (--cdr-half chooses), and 1 or more is AD.")
 
 
-def _refine_first(table: Table) -> None:
-    _read_cdr(table, half="AD")
-    if young := int(((table.rows["label"] == "CN") & (table.rows["age"] < YOUNGEST_PATIENT)).sum()):
-        table.notes.append(
-            f"{young:,} controls are under {YOUNGEST_PATIENT}, and OASIS-1 has no patients so young."
-            " Quote the report's AUC among subjects of like age, or give --covariates Age."
-        )
+def _refine_first(table: Table) -> Table:
+    table = _with_cdr(table, half="AD")
+    young = int(((table.rows["label"] == "CN") & (table.rows["age"] < YOUNGEST_PATIENT)).sum())
+    return table.noting(
+        f"{young:,} controls are under {YOUNGEST_PATIENT}, and OASIS-1 has no patients so young.", young
+    )
 
 
-def _refine_third(table: Table) -> None:
-    _read_cdr(table, half="MCI")
-    mark_absent_regions(table)
-    rows = table.rows
-    if "scan" in table.roles and "time" not in table.roles:
-        rows["session"] = table.text(table.roles["scan"], lambda text: (scan := split_scan_id(text)) and scan.session)
-        if run := table.sheet.find("FS_FSDATA ID"):
-            rows["scan"] = table.text(run)
-        drop_rescans(table, rows["session"].notna())
+def _refine_third(table: Table) -> Table:
+    table = without_absent_regions(_with_cdr(table, half="MCI"))
+    if "scan" not in table.roles or "time" in table.roles:
+        return table
+    table = table.with_rows(
+        session=table.text(table.roles["scan"], lambda text: (scan := split_scan_id(text)) and scan.session)
+    )
+    if run := table.sheet.find("FS_FSDATA ID"):
+        table = table.with_rows(scan=table.text(run))
+    return without_rescans(table, table.rows["session"].notna())
 
 
 def _has_ids(prefix: str, *names: str) -> Callable[[Sheet], bool]:
@@ -83,8 +85,7 @@ LAYOUTS = (
         roles={"label": ("cdr",), "time": ("mrdelay",)},
         is_feature=_is_whole_brain,
         head_size_is_feature=True,
-        refine=lambda table: _read_cdr(table, half="AD"),
-        own_baseline=True,
+        refine=lambda table: _with_cdr(table, half="AD"),
     ),
     Layout(
         name="OASIS-3",
@@ -98,7 +99,6 @@ LAYOUTS = (
         },
         is_feature=is_measure,
         refine=_refine_third,
-        own_baseline=True,
         window=12,
     ),
 )

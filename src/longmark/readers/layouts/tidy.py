@@ -2,30 +2,33 @@
 
 from __future__ import annotations
 
-import pandas as pd
-
-from longmark.readers.table import Layout, Table
+from longmark.readers.columns.table import Layout, Table
 
 LABEL_MONTH = "meta_label_month"
 MOST_CLASSES = 10
 
 
-def _refine_exported(table: Table) -> None:
+def _refine_exported(table: Table) -> Table:
+    """A feature is written `modality:name` where its name alone would not give its modality, and `meta_` if named."""
     if table.reads_own_label("label"):
-        table.roles["label_month"] = column = str(table.sheet.find(LABEL_MONTH))
-        table.rows["label_month"] = pd.Series(table.sheet.numbers(column))
+        column = str(table.sheet.find(LABEL_MONTH))
+        table = table.with_roles(label_month=column).with_rows(label_month=table.sheet.numbers(column))
+    parts = {column: column.removeprefix("meta_").split(":", 1) for column in table.sheet.columns if ":" in column}
+    for modality in {modality for modality, _ in parts.values()}:
+        table = table.with_modality([column for column in parts if parts[column][0] == modality], modality)
+    return table.with_names({column: name for column, (_, name) in parts.items()})
 
 
-def _refine_fam(table: Table) -> None:
-    if not table.options.label and table.rows["label"].nunique() > MOST_CLASSES:
-        del table.roles["label"]
-        table.rows["label"] = None
-        columns = [column for column in table.sheet.columns if column.startswith("phenotype")]
-        classes = [column for column in columns if 1 < table.sheet.text(column).nunique() <= MOST_CLASSES]
-        table.notes.append(
-            "The first phenotype of the .fam file is a measurement, so --label must name the classes"
-            + (f", as in --label {classes[0]}." if classes else ".")
-        )
+def _refine_fam(table: Table) -> Table:
+    if table.options.label or table.rows["label"].nunique() <= MOST_CLASSES:
+        return table
+    columns = [column for column in table.sheet.columns if column.startswith("phenotype")]
+    classes = [column for column in columns if 1 < table.sheet.text(column).nunique() <= MOST_CLASSES]
+    example = f", as in --label {classes[0]}" if classes else ""
+    table = table.with_roles(label=None).with_rows(label=None)
+    return table.noting(
+        f"The first phenotype of the .fam file is a measurement, so --label must name the classes{example}."
+    )
 
 
 TIDY = Layout(name="tidy table", matches=lambda sheet: True, is_feature=None)
@@ -34,7 +37,6 @@ EXPORTED = Layout(
     matches=lambda sheet: sheet.has(LABEL_MONTH),
     is_feature=None,
     refine=_refine_exported,
-    own_baseline=True,
     window=0,
 )
 FAM = Layout(

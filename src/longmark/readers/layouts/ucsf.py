@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import csv
 import re
+from dataclasses import replace
 from functools import cache, reduce
 from importlib.resources import files
 
 import numpy as np
 import pandas as pd
 
-from longmark.readers.layouts.adni_visits import ADNI_ROLES, is_adni, read_visits
+from longmark.options.reading import ReadOptions
+from longmark.readers.columns.table import Layout, Table
+from longmark.readers.layouts.adni_visits import ADNI_ROLES, is_adni, with_visits
 from longmark.readers.names import key
 from longmark.readers.sheets import Sheet
-from longmark.readers.table import Fault, Layout, Table
 
 ST_COLUMN = re.compile(r"ST(?P<number>\d+)(?P<measure>SV|CV|SA|TA|TS|HS)(?P<suffix>$|[\W_].*)", re.I)
 HEAD_SIZE, HIPPOCAMPI = 10, (29, 88)
@@ -44,31 +46,31 @@ def region_names() -> dict[str, str]:
     return {row["code"]: row["name"] for row in csv.DictReader(lines)}
 
 
-def name_regions(table: Table) -> None:
+def with_region_names(table: Table) -> Table:
     """Name the ST columns. Where a code comes in both streams, as in TADPOLE, one stream is the default."""
     found = [match for column in table.sheet.columns if (match := ST_COLUMN.match(column))]
     streams = {_is_long(match.string) for match in found}
     default = table.options.long_stream if len(streams) > 1 else True in streams
-    taken = set()
+    names, taken, other_stream = {}, set(), []
     for match in found:
         column, code = match.string, f"ST{match['number']}{match['measure']}".upper()
         name = region_names().get(code, code)
         if _is_long(column) != default:
-            table.passed_over[column] = "FreeSurfer's other stream (--long-stream chooses)"
+            other_stream.append(column)
             name += "_long" if _is_long(column) else "_cross"
         elif code == "ST10CV":
-            table.passed_over[column] = "head size"
-        table.names[column] = name + match["suffix"] if name in taken else name
+            table = table.keeping_out([column], "head size")
+        names[column] = name + match["suffix"] if name in taken else name
         taken.add(name)
-    if default:
-        table.notes.append(LATER_SCANS)
+    table = table.keeping_out(other_stream, "FreeSurfer's other stream (--long-stream chooses)")
+    return table.with_names(names).noting(LATER_SCANS, default)
 
 
 def _is_long(name: str) -> bool:
     return "ucsffsl" in key(name)
 
 
-def apply_quality_flags(table: Table) -> None:
+def with_quality_flags(table: Table) -> Table:
     """Blank the regions that failed their check. In TADPOLE, each flag has the suffix of the columns that it rates."""
 
     @cache
@@ -84,24 +86,23 @@ def apply_quality_flags(table: Table) -> None:
             marks.append(flagged("OVERALLQC", suffix, "hippocampusonly"))
         return reduce(np.logical_or, marks, flagged("OVERALLQC", suffix, "fail"))
 
-    table.faults.append(Fault("a region that failed quality control", failed))
+    return table.with_fault("a region that failed quality control", failed)
 
 
-def label_version(sheet: Sheet) -> None:
+def _with_version(sheet: Sheet, options: ReadOptions) -> Sheet:
     """Add the column FSVERSION, which tells the rows of different UCSF tables apart once they are stacked."""
     marks = {"7": "FSVER", "6.0": "HIPPOQC", "5.1": "LHIPQC"}
     version = next((version for version, column in marks.items() if sheet.has(column)), None)
     version = version or ("5.1" if "51_" in sheet.name or sheet.has("ST131HS") else "4")
-    if not sheet.has(VERSION):
-        sheet.add_text(VERSION, version + (" longitudinal" if sheet.has("BASETP1") or _is_long(sheet.name) else ""))
+    version += " longitudinal" if sheet.has("BASETP1") or _is_long(sheet.name) else ""
+    return sheet if sheet.has(VERSION) else sheet.with_columns({VERSION: version})
 
 
-def _refine(table: Table) -> None:
-    read_visits(table)
-    name_regions(table)
+def _refine(table: Table) -> Table:
+    table = with_region_names(with_visits(table))
     quality, version = table.text("OVERALLQC", key), table.text(VERSION).fillna("")
-    table.rowless = set(table.rows["subject"])
-    table.drop(quality.eq("fail"), "a scan that failed quality control")
+    table = replace(table, rowless=frozenset(table.rows["subject"]))
+    table = table.without(quality.eq("fail"), "a scan that failed quality control")
     is_long = version.map(lambda text: "longitudinal" in text.casefold())
 
     # ADNI1's series are at 1.5 T, and all later ones at 3 T.
@@ -117,34 +118,29 @@ def _refine(table: Table) -> None:
         pd.to_numeric(table.text("IMAGEUID"), errors="coerce"),
     ]
     for same in ("session", "date"):
-        table.keep_best(["subject", same], merits, "a second scan or run at one visit (the best is kept)")
+        table = table.keeping_best(["subject", same], merits, "a second scan or run at one visit (the best is kept)")
 
-    table.faults.append(
-        Fault(
-            "ADNI's code for a missing value (-1 or -4)",
-            lambda column, values: bool(ST_COLUMN.match(column)) and values < 0,
-        )
+    table = table.with_fault(
+        "ADNI's code for a missing value (-1 or -4)",
+        lambda column, values: bool(ST_COLUMN.match(column)) and values < 0,
     )
-    apply_quality_flags(table)
     kept = table.rows.index
-    if unchecked := int(quality[kept].isna().sum()):
-        table.notes.append(f"{unchecked:,} UCSF scans have no quality rating yet. They are kept.")
-    if is_long[kept].any():
-        table.notes.append(LATER_SCANS)
-    if version[kept].nunique() > 1:
-        _pool_versions(table, version[kept])
+    unchecked = int(quality[kept].isna().sum())
+    table = table.noting(f"{unchecked:,} UCSF scans have no quality rating yet. They are kept.", unchecked)
+    table = with_quality_flags(table).noting(LATER_SCANS, is_long[kept].any())
+    return _with_versions_pooled(table, version[kept]) if version[kept].nunique() > 1 else table
 
 
-def _pool_versions(table: Table, version: pd.Series) -> None:
-    table.notes.append(
+def _with_versions_pooled(table: Table, version: pd.Series) -> Table:
+    def differs(column: str) -> bool:
+        # Missing for a whole version, a column would tell the phase, and with it the diagnosis.
+        measured = table.sheet.text(column)[version.index].notna().groupby(version).any()
+        return key(column) == "st153sv" or measured.any() != measured.all()
+
+    return table.keeping_out(filter(differs, table.names), "not the same measure in every FreeSurfer version").noting(
         f"The scans come from FreeSurfer versions {', '.join(sorted(version.unique()))}, whose values differ and which"
         f" go with ADNI's phases. --site {VERSION} harmonises them."
     )
-    for column in table.names:
-        # Missing for a whole version, a column would tell the phase, and with it the diagnosis.
-        measured = table.sheet.text(column)[version.index].notna().groupby(version).any()
-        if key(column) == "st153sv" or measured.any() != measured.all():
-            table.passed_over[column] = "not the same measure in every FreeSurfer version"
 
 
 def _tesla(text: str) -> float | None:
@@ -155,10 +151,9 @@ UCSF = Layout(
     name="ADNI UCSF FreeSurfer",
     matches=lambda sheet: is_adni(sheet) and any(map(ST_COLUMN.match, sheet.columns)),
     roles={**ADNI_ROLES, "head_size": ("st10cv",)},
-    prepare=label_version,
+    prepare=_with_version,
     is_feature=ST_COLUMN.match,
     refine=_refine,
     study="ADNI",
-    own_baseline=True,
     stacks=True,
 )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import csv
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from pathlib import Path
 
@@ -16,10 +16,11 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from longmark.errors import InputError
 from longmark.options.reading import ReadOptions, split_names
-from longmark.readers.names import key, listed
+from longmark.readers.names import key
 from longmark.readers.sheets.delimited import read_delimited
 from longmark.readers.sheets.header import HEADER_DEPTH, column_names, find_header, names_subject
 from longmark.readers.sheets.sheet import Sheet
+from longmark.text import listed
 
 EXCEL = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 MAX_BYTES = 8e9
@@ -49,7 +50,7 @@ def load_sheet(path: Path, form: SheetFormat) -> Sheet:
         else:
             parsed = read_delimited(path, options.encoding or "utf-8", options.decimal, options.subject, form.keep_text)
             sheet = _sheet(path.name, parsed.names, parsed.columns, parsed.lines, options)
-            sheet.marks, sheet.place_word = parsed.marks, "line"
+            sheet = replace(sheet, marks=parsed.marks, place_word="line")
     except UnicodeError:
         raise InputError(
             f"{path} is not {options.encoding or 'UTF-8'} text. Save it as 'CSV UTF-8', or give --encoding"
@@ -57,8 +58,7 @@ def load_sheet(path: Path, form: SheetFormat) -> Sheet:
         ) from None
     except (OSError, LookupError, csv.Error, pa.ArrowException) as error:
         raise InputError(f"{path} cannot be read as a table: {str(error)[:200]}") from error
-    sheet.paths = (path,)
-    return sheet
+    return replace(sheet, paths=(path,))
 
 
 def from_frame(frame: pd.DataFrame, name: str, options: ReadOptions) -> Sheet:
@@ -98,7 +98,7 @@ def stacked(sheets: Sequence[Sheet], name: str | None = None) -> Sheet:
         paths=tuple(path for sheet in sheets for path in sheet.paths),
         marks=frozenset().union(*(sheet.marks for sheet in sheets)),
         missing=sheets[0].missing,
-        notes=[note for sheet in sheets for note in sheet.notes],
+        notes=tuple(note for sheet in sheets for note in sheet.notes),
     )
 
 
@@ -121,9 +121,8 @@ def _from_workbook(path: Path, options: ReadOptions) -> Sheet:
     names = column_names(tops[title][start], str(path))
     columns = [_from_cells([row[index] for row in body]) for index in range(len(names))]
     sheet = _sheet(path.name, names, columns, np.arange(len(body)) + start + 2, options)
-    if len(tops) > 1:
-        sheet.notes.append(f"Worksheet {title!r} of {len(tops)} was read. --sheet chooses another.")
-    return sheet
+    note = f"Worksheet {title!r} of {len(tops)} was read. --sheet chooses another."
+    return replace(sheet, notes=(note,)) if len(tops) > 1 else sheet
 
 
 def _grid(book: CalamineWorkbook, title: str, merges: bool) -> list[list]:

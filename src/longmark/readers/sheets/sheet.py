@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +15,13 @@ import pandas as pd
 import pyarrow as pa
 
 from longmark.errors import InputError
-from longmark.readers.names import key, listed
+from longmark.readers.names import key
 from longmark.readers.sheets import cells
 from longmark.readers.sheets.dates import date_readings
+from longmark.text import listed
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class Sheet:
     """Named columns, each float64 or text.
 
@@ -39,10 +40,10 @@ class Sheet:
     place_word: str = "row"
     marks: frozenset[str] = frozenset()
     missing: tuple[str, ...] = ()
-    notes: list[str] = field(default_factory=list)
+    notes: tuple[str, ...] = ()
     bounded: set[str] = field(default_factory=set)
-    _numeric: dict[str, bool] = field(default_factory=dict)
-    _parsed: dict[str, np.ndarray] = field(default_factory=dict)
+    _numeric: dict[str, bool] = field(default_factory=dict, init=False)
+    _parsed: dict[str, np.ndarray] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.places)
@@ -51,8 +52,11 @@ class Sheet:
         """The column with this name, or else with this name in another case or punctuation."""
         if name in self.columns:
             return name
-        wanted = key(name)
-        return next((column for column in self.columns if wanted and key(column) == wanted), None)
+        return self._by_key.get(key(name))
+
+    @cached_property
+    def _by_key(self) -> dict[str, str]:
+        return {key(column): column for column in reversed(self.columns) if key(column)}
 
     def has(self, *names: str) -> bool:
         return all(self.find(name) for name in names)
@@ -103,16 +107,17 @@ class Sheet:
                 values = np.where(np.isin(values, codes), np.nan, values)
             if is_float:
                 # Sharing the memory lets Arrow free its own copy.
-                self.replace(column, values)
+                self.columns[column] = pa.chunked_array([pa.array(values, pa.float64())])
             self._parsed[column] = values
         return self._parsed[column]
 
-    def replace(self, column: str, values: np.ndarray) -> None:
-        self.columns[column] = pa.chunked_array([pa.array(values, pa.float64())])
-        self._parsed.pop(column, None)
-
-    def add_text(self, column: str, text: str) -> None:
-        self.columns[column] = pa.chunked_array([pa.repeat(text, len(self))])
+    def with_columns(self, columns: Mapping[str, np.ndarray | pd.Series | str]) -> Sheet:
+        """With these columns added or replaced: each numbers, text, or one text for every row."""
+        arrays = {
+            name: pa.chunked_array([pa.repeat(new, len(self)) if isinstance(new, str) else _array(new)])
+            for name, new in columns.items()
+        }
+        return replace(self, columns=self.columns | arrays)
 
     def dates(self, column: str, order: str | None) -> np.ndarray:
         """A column as day numbers. `order` settles dates such as 03/04/2019 if no other date in the column does."""
@@ -165,10 +170,8 @@ class Sheet:
         return values[codes]
 
 
-def in_threads(work: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-    """Copying columns is most of what follows parsing, and NumPy and Arrow do it without the interpreter's lock."""
-    with ThreadPoolExecutor(min(pa.cpu_count(), 4)) as threads:
-        return list(threads.map(work, items))
+def _array(values: np.ndarray | pd.Series) -> pa.Array:
+    return pa.array(values, pa.string() if values.dtype == object else pa.float64(), from_pandas=True)
 
 
 def _as_text(cell: str | float) -> str:
@@ -179,4 +182,5 @@ def no_such_column(option: str, name: str, sheets: Sequence[Sheet]) -> InputErro
     columns = list(dict.fromkeys(column for sheet in sheets for column in sheet.columns))
     close = difflib.get_close_matches(name, columns, n=3)
     hint = f"Did you mean {' or '.join(map(repr, close))}?" if close else f"The columns are {listed(columns, 12)}."
-    return InputError(f"--{option}: there is no column {name!r} in {listed(sheet.name for sheet in sheets)}. {hint}")
+    flag = option.replace("_", "-")
+    return InputError(f"--{flag}: there is no column {name!r} in {listed(sheet.name for sheet in sheets)}. {hint}")

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from longmark.cohort.sessions import visit_key
 from longmark.errors import InputError
-from longmark.readers.coding import visit_key
-from longmark.readers.names import key, listed
-from longmark.readers.table import Table
+from longmark.readers.columns.table import Table
+from longmark.readers.names import key
+from longmark.text import listed
 
 STANDARD_SCAN_IDS = (
     re.compile(r"(?P<subject>OAS1_\d{4})_MR\d.*"),
@@ -44,54 +46,55 @@ def split_scan_id(text: str, patterns: Sequence[re.Pattern[str]] = STANDARD_SCAN
     return None
 
 
-def split_scan_ids(table: Table, patterns: Sequence[re.Pattern[str]] = STANDARD_SCAN_IDS) -> None:
-    """Where the subject column names scans, find their subjects, and their visits unless the table has those."""
+def split_scan_ids(table: Table, patterns: Sequence[re.Pattern[str]] = STANDARD_SCAN_IDS) -> Table:
+    """Where the subject column names scans, with their subjects, and their visits unless the table has those."""
     rows = table.rows
     found = {text: scan for text in rows["subject"].unique() if (scan := split_scan_id(text, patterns))}
     if not found:
-        return
+        return table
     typed = rows["subject"].where(rows["subject"].isin(found))
-    rows["scan"] = rows["scan"].where(rows["scan"].notna(), typed)
-    rows["session"] = rows["session"].where(
-        rows["session"].notna(), _mapped(typed, {text: scan.session for text, scan in found.items()})
+    sessions = _mapped(typed, {text: scan.session for text, scan in found.items()})
+    table = table.with_rows(
+        scan=rows["scan"].where(rows["scan"].notna(), typed),
+        session=rows["session"].where(rows["session"].notna(), sessions),
+        subject=_mapped(rows["subject"], {text: scan.subject for text, scan in found.items()}, keep=True),
     )
-    rows["subject"] = _mapped(rows["subject"], {text: scan.subject for text, scan in found.items()}, keep=True)
-    drop_rescans(table, typed.notna())
+    return without_rescans(table, typed.notna())
 
 
-def drop_rescans(table: Table, among: pd.Series) -> None:
+def without_rescans(table: Table, among: pd.Series) -> Table:
     rows = table.rows[among].sort_values("scan", kind="stable")
     visit = ["subject", "session", "date", "month"]
     repeats = rows.duplicated(visit) & ~rows.duplicated([*visit, "scan"])
-    table.drop(
-        repeats.reindex(table.rows.index, fill_value=False), "a second scan at one visit (the first by name is kept)"
-    )
+    return table.without(repeats, "a second scan at one visit (the first by name is kept)")
 
 
-def unify_subjects(tables: Sequence[Table]) -> None:
-    """Give each subject one id in all tables."""
-    for table in tables:
-        split_scan_ids(table)
-    _follow_scan_ids(tables)
-    studies = {table.layout.study for table in tables} - {None}
-    for table in tables if studies else ():
-        prefix = "AIBL" if studies == {"ADNI", "AIBL"} else ""
-
-        def rid(text: str, aibl: bool = table.layout.study == "AIBL", prefix: str = prefix) -> str:
-            match = ADNI_SPELLING.fullmatch(text)
-            return text if match is None else (prefix if aibl or "AIBL" in text else "") + match[1]
-
-        _respell(table, rid)
-    if len(studies) > 1:
-        tables[0].notes.append("ADNI and AIBL use the same RIDs for different people, so AIBL's ids start with AIBL.")
-    if len(tables) > 1:
-        everyone = set().union(*(table.rows["subject"] for table in tables))
-        for table in tables:
-            if not any(text.startswith("sub-") for text in table.rows["subject"]):
-                _respell(table, lambda text: f"sub-{text}" if f"sub-{text}" in everyone else text)
+def unify_subjects(tables: Sequence[Table]) -> list[Table]:
+    """The tables with one id for each subject."""
+    tables = _following_scan_ids([split_scan_ids(table) for table in tables])
+    if studies := {table.layout.study for table in tables} - {None}:
+        tables = [_with_rids(table, prefix="AIBL" if len(studies) > 1 else "") for table in tables]
+    if len(tables) == 1:
+        return tables
+    everyone = set().union(*(table.rows["subject"] for table in tables))
+    return [
+        table
+        if any(text.startswith("sub-") for text in table.rows["subject"])
+        else _respelled(table, lambda text: f"sub-{text}" if f"sub-{text}" in everyone else text)
+        for table in tables
+    ]
 
 
-def _follow_scan_ids(tables: Sequence[Table]) -> None:
+def _with_rids(table: Table, prefix: str) -> Table:
+    def rid(text: str) -> str:
+        match = ADNI_SPELLING.fullmatch(text)
+        return text if match is None else (prefix if table.layout.study == "AIBL" or "AIBL" in text else "") + match[1]
+
+    note = "ADNI and AIBL use the same RIDs for different people, so AIBL's ids start with AIBL."
+    return _respelled(table, rid).noting(note, prefix)
+
+
+def _following_scan_ids(tables: Sequence[Table]) -> list[Table]:
     """A table that lists scans with their subjects, as a qdec table does, speaks for those that only name the scans."""
     lists = [table for table in tables if table.roles.get("scan") not in (None, table.roles.get("subject"))]
     others = [table for table in tables if table not in lists]
@@ -101,15 +104,19 @@ def _follow_scan_ids(tables: Sequence[Table]) -> None:
         pairs = table.rows[["scan", "subject"]].dropna().drop_duplicates().drop_duplicates("scan", keep=False)
         # One number can be a subject in one table and someone else's scan in another.
         owners |= {scan: subject for scan, subject in pairs.to_numpy() if scan not in listed_subjects}
-    for rows in (table.rows for table in others if owners):
-        rows["scan"] = rows["scan"].where(rows["scan"].notna(), rows["subject"].where(rows["subject"].isin(owners)))
-        rows["subject"] = _mapped(rows["scan"], owners).where(rows["scan"].isin(owners), rows["subject"])
+
+    def follow(table: Table) -> Table:
+        rows = table.rows
+        scans = rows["scan"].where(rows["scan"].notna(), rows["subject"].where(rows["subject"].isin(owners)))
+        return table.with_rows(scan=scans, subject=_mapped(scans, owners).where(scans.isin(owners), rows["subject"]))
+
+    return [follow(table) if owners and table in others else table for table in tables]
 
 
-def require_shared_subjects(tables: Sequence[Table]) -> None:
+def require_shared_subjects(tables: Sequence[Table], features: Sequence[Iterable[str]]) -> None:
     """Refuse a table that neither shares a subject with another nor continues one with more subjects."""
     ids = [set(table.rows["subject"]) for table in tables]
-    shapes = [{key(name) for name in table.features or table.sheet.columns} for table in tables]
+    shapes = [set(map(key, own or table.sheet.columns)) for table, own in zip(tables, features, strict=True)]
     for index, table in enumerate(tables):
         rival = {"ADNI": "AIBL", "AIBL": "ADNI"}.get(table.layout.study or "", "")
         others = [other for other in range(len(tables)) if other != index and tables[other].layout.study != rival]
@@ -132,11 +139,10 @@ def lookalike_note(ids: pd.Index) -> list[str]:
     return [note] if count else []
 
 
-def _respell(table: Table, spell: Callable[[str], str]) -> None:
-    table.rowless = set(map(spell, table.rowless))
-    table.rows["subject"] = _mapped(
-        table.rows["subject"], {text: spell(text) for text in table.rows["subject"].unique()}
-    )
+def _respelled(table: Table, spell: Callable[[str], str]) -> Table:
+    ids = table.rows["subject"]
+    table = table.with_rows(subject=_mapped(ids, {text: spell(text) for text in ids.unique()}))
+    return replace(table, rowless=frozenset(map(spell, table.rowless)))
 
 
 def _mapped(texts: pd.Series, mapping: dict, keep: bool = False) -> pd.Series:

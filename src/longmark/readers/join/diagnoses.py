@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from longmark.errors import InputError
-from longmark.readers.coding import one_spelling
-from longmark.readers.names import ROLES, fits, listed
-from longmark.readers.pool import Pool
-from longmark.readers.table import Table
+from longmark.readers.columns.coding import one_spelling
+from longmark.readers.columns.table import Table
+from longmark.readers.join.pool import Pool
+from longmark.readers.names import ROLES, fits
+from longmark.text import listed
 
 
-def choose_label_columns(tables: Sequence[Table]) -> None:
+def with_best_labels(tables: Sequence[Table]) -> list[Table]:
     """The user's own labels beat a known layout's, and those beat a column with a vague name such as `group`."""
 
     def authority(table: Table) -> int:
@@ -25,14 +26,17 @@ def choose_label_columns(tables: Sequence[Table]) -> None:
 
     labelled = {table: authority(table) for table in tables if "label" in table.roles}
     highest = max((rank for table, rank in labelled.items() if table.rows["label"].notna().any()), default=0)
-    for table, rank in labelled.items():
-        if rank < highest:
-            column = table.roles.pop("label")
-            table.passed_over |= {column: "a label, but another table's is used"} if rank else {}
-            table.rows["label"] = None
+    return [
+        table.keeping_out([table.roles["label"]], "a label, but another table's is used")
+        .with_roles(label=None)
+        .with_rows(label=None)
+        if labelled.get(table, highest) < highest
+        else table
+        for table in tables
+    ]
 
 
-def diagnosis_rows(pool: Pool) -> pd.DataFrame:
+def diagnosis_rows(pool: Pool) -> tuple[Pool, pd.DataFrame]:
     """The pool's rows that give a diagnosis: its `owner`, its `month` (NaN for all times) and its `value`."""
     rows = pool.rows
     labelled = rows["label"].notna()
@@ -46,13 +50,13 @@ def diagnosis_rows(pool: Pool) -> pd.DataFrame:
     trusted = trust == trust.groupby(given["owner"]).transform("max")
     if not trusted.all():
         sources = pool.rows["table"][given.index[~trusted]].unique()
-        pool.notes.append(
+        pool = pool.noting(
             f"Diagnoses in {listed(sorted({pool.tables[index].layout.name for index in sources}))} are used only for"
             " subjects who have none in a fuller source."
         )
     given = given[trusted]
     _refuse_conflicts(pool, given)
-    return given
+    return pool, given
 
 
 def _refuse_conflicts(pool: Pool, given: pd.DataFrame) -> None:

@@ -4,32 +4,26 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from longmark.cohort.sessions import visit_key
 from longmark.errors import InputError
-from longmark.options.reading import MONTHS_PER_UNIT, ReadOptions, split_names
-from longmark.readers import coding
-from longmark.readers.names import (
-    IDENTIFIER,
-    ROLES,
-    ROW_NUMBERS,
-    VAGUE_LABELS,
-    best_match,
-    fits,
-    key,
-    listed,
-    time_unit,
-)
+from longmark.options.reading import ReadOptions, split_names
+from longmark.readers.columns import coding
+from longmark.readers.columns.table import DEMOGRAPHIC_ROLES, NUMBER_FIELDS, TEXT_FIELDS, Layout, Table
+from longmark.readers.columns.times import holds_dates, with_times
+from longmark.readers.names import IDENTIFIER, ROLES, ROW_NUMBERS, VAGUE_LABELS, best_match, fits, key
 from longmark.readers.sheets import Sheet
 from longmark.readers.sheets.cells import readings
-from longmark.readers.sheets.dates import compact_date, date_readings
-from longmark.readers.table import NUMBER_FIELDS, TEXT_FIELDS, Fault, Layout, Table
+from longmark.text import listed
 
-NAMED_ROLES = ("subject", "time", "label", "site", "group")
+TEXT_ROLES = ("subject", "time", "label", "site", "group")
+NAMED_ROLES = (*TEXT_ROLES, "head_size", "event", "event_time")
+CONVERTERS = {"scan": None, "session": visit_key, "label": coding.plain, "site": coding.plain, "group": None}
 TOTALS = re.compile(r"(grand |sub)?(totals?|sum|mean|average):?", re.I)
-LONGEST_STUDY_MONTHS = 600
 
 
 class NoSubjectColumn(InputError):
@@ -38,7 +32,7 @@ class NoSubjectColumn(InputError):
 
 def keeps_text(options: ReadOptions) -> Callable[[str], bool]:
     """Which columns may hold ids, and so must not be read as numbers."""
-    asked = {key(name) for role in NAMED_ROLES if (name := getattr(options, role))}
+    asked = {key(name) for role in TEXT_ROLES if (name := getattr(options, role))}
     patterns = [pattern for role in ("subject", "scan", "label", "site") for pattern in ROLES[role]]
     return lambda name: key(name) in asked or fits(name, patterns)
 
@@ -47,24 +41,12 @@ def understand(sheet: Sheet, layout: Layout, options: ReadOptions, alone: bool) 
     """Read a sheet by a layout. Only a table that is `alone`, with nothing to join, can do without ids."""
     rows = pd.DataFrame(np.nan, index=range(len(sheet)), columns=list(NUMBER_FIELDS))
     rows[list(TEXT_FIELDS)] = None
-    table = Table(sheet, layout, options, _find_roles(sheet, layout, options), rows)
-    sheet.missing = (*sheet.missing, *layout.missing)
-    _read_subjects(table, alone)
-    for role, convert in (
-        ("scan", None),
-        ("session", coding.visit_key),
-        ("label", coding.plain),
-        ("site", coding.plain),
-        ("group", None),
-    ):
-        if role in table.roles:
-            table.rows[role] = sheet.text(table.roles[role], convert)
-    if "time" in table.roles:
-        _read_time(table, table.roles["time"])
-    _read_demographics(table)
-    layout.refine(table)
-    _read_head_size(table)
-    return table
+    sheet = replace(sheet, missing=(*sheet.missing, *layout.missing)) if layout.missing else sheet
+    table = _with_subjects(Table(sheet, layout, options, _find_roles(sheet, layout, options), rows), alone)
+    texts = {
+        role: sheet.text(table.roles[role], convert) for role, convert in CONVERTERS.items() if role in table.roles
+    }
+    return _with_head_size(layout.refine(_with_demographics(with_times(table.with_rows(**texts)))))
 
 
 def _find_roles(sheet: Sheet, layout: Layout, options: ReadOptions) -> dict[str, str]:
@@ -77,38 +59,36 @@ def _find_roles(sheet: Sheet, layout: Layout, options: ReadOptions) -> dict[str,
     any_role = [pattern for patterns in every_role.values() for pattern in patterns]
     candidates = [column for column in sheet.columns if fits(column, any_role)]
     for role, patterns in every_role.items():
-        if role in roles or (role in ("label", "site") and getattr(options, role)):
+        if role in roles or (role in NAMED_ROLES[2:] and role != "head_size" and getattr(options, role)):
             continue
         # A column can have two roles: age can be the time, and the site can be the group.
-        taken = set() if role in ("age", "sex", "apoe4", "site") else set(roles.values())
+        taken = set() if role in (*DEMOGRAPHIC_ROLES, "site") else set(roles.values())
         if layout.is_feature is None and role in ("time", "session", "site", "label"):
             taken |= {column for column in features if role != "label" or not fits(column, ROLES["label"])}
         if column := best_match((column for column in candidates if column not in taken), patterns):
             roles[role] = column
     visits = roles.get("session")
-    if visits and "time" not in roles and not sheet.is_numeric(visits) and _holds_dates(sheet, visits):
+    if visits and "time" not in roles and holds_dates(sheet, visits):
         roles["time"] = roles.pop("session")
     return roles
 
 
-def _holds_dates(sheet: Sheet, column: str) -> bool:
-    return sheet.share(column, lambda text: any(date_readings(text))) >= 0.5
-
-
-def _read_subjects(table: Table, alone: bool) -> None:
+def _with_subjects(table: Table, alone: bool) -> Table:
     sheet = table.sheet
-    column = table.roles.get("subject") or table.roles.get("scan") or _unnamed_subjects(table, alone)
+    named = table.roles.get("subject") or table.roles.get("scan")
+    column = named or _unnamed_subjects(table, alone)
     if column is None:
-        table.rows["subject"] = pd.Series([str(number + 1) for number in range(len(sheet))], dtype=object)
-        table.notes.append("There is no column of ids, so each row is one subject, numbered from 1.")
-        return
-    table.roles["subject"] = column
+        table = table.with_rows(subject=pd.Series([str(number + 1) for number in range(len(sheet))], dtype=object))
+        return table.noting("There is no column of ids, so each row is one subject, numbered from 1.")
+    is_guess = not named and table.is_tidy and not ROW_NUMBERS.fullmatch(key(column))
+    table = table.noting(f"Column {column!r} is taken as the subject id. --subject names another.", is_guess)
     is_rid = table.layout.study is not None and key(column) == "rid"
-    table.rows["subject"] = sheet.text(column, _rid if is_rid else _id)
-    _drop_totals(table, column)
+    table = table.with_roles(subject=column).with_rows(subject=sheet.text(column, _rid if is_rid else _id))
+    table = _without_totals(table, column)
     if (empty := table.rows["subject"].isna()).any():
         problem = "the subject id is empty. Fill it in, or delete the row if it holds units, totals or a note."
         raise sheet.error(empty.idxmax(), column, problem)
+    return table
 
 
 def _id(text: str) -> str | None:
@@ -122,7 +102,7 @@ def _rid(text: str) -> str | None:
     return str(int(whole[0])) if whole else _id(text)
 
 
-def _drop_totals(table: Table, subject: str) -> None:
+def _without_totals(table: Table, subject: str) -> Table:
     """A row at the foot is no subject if it says "Total" where no other row does."""
     sheet = table.sheet
     foot = max(len(sheet) - 3, 1)
@@ -131,7 +111,8 @@ def _drop_totals(table: Table, subject: str) -> None:
         if any(TOTALS.fullmatch(cell or "") for cell in sheet.columns[column][foot:].cast("string").to_pylist()):
             totals = sheet.text(column, TOTALS.fullmatch).notna()
             if column == subject or (column != table.roles.get("label") and totals.sum() == 1 and totals.iloc[-1]):
-                table.drop(totals & (totals.index >= foot), "a row of totals")
+                table = table.without(totals & (totals.index >= foot), "a row of totals")
+    return table
 
 
 def _unnamed_subjects(table: Table, alone: bool) -> str | None:
@@ -147,8 +128,7 @@ def _unnamed_subjects(table: Table, alone: bool) -> str | None:
         if ROW_NUMBERS.fullmatch(key(first)) and (is_text or (first.startswith("unnamed ") and not has_visits)):
             if is_text or not any(map(IDENTIFIER.search, free)):
                 return first
-        elif alone and is_text and ids.is_unique and len(sheet) > 10 and not _holds_dates(sheet, first):
-            table.notes.append(f"Column {first!r} is taken as the subject id. --subject names another.")
+        elif alone and is_text and ids.is_unique and len(sheet) > 10 and not holds_dates(sheet, first):
             return first
     could_be_ids = [
         column
@@ -164,56 +144,35 @@ def _unnamed_subjects(table: Table, alone: bool) -> str | None:
     )
 
 
-def _read_time(table: Table, column: str) -> None:
-    sheet, options = table.sheet, table.options
-    is_meant = column == sheet.find(options.time) if options.time else table.is_tidy
-    unit = (options.time_unit if is_meant else None) or time_unit(column)
-    says_date = re.search("date|datum|acqtime", key(column))
-    if not says_date and sheet.is_numeric(column) and (unit or sheet.share(column, compact_date) < 1):
-        if (absurd := np.abs(sheet.numbers(column)) > 1e7).any():
-            raise sheet.error(int(absurd.argmax()), column, "too large for a time. Give dates, days, months or years.")
-        months = table.rows["month"] = pd.Series(sheet.numbers(column) * MONTHS_PER_UNIT[unit or "months"])
-        if unit is None:
-            spans = months.groupby(table.rows["subject"])
-            if (spans.max() - spans.min()).max() > LONGEST_STUDY_MONTHS:
-                raise InputError(f"{sheet.name}: column {column!r} spans too long for months. Give --time-unit.")
-            table.notes.append(f"The times in {column!r} are taken as months. --time-unit says otherwise.")
-    elif not says_date and not _holds_dates(sheet, column):
-        table.rows["session"] = sheet.text(column, coding.visit_key)
-    else:
-        table.rows["date"] = pd.Series(sheet.dates(column, options.date_order or table.layout.date_order))
-
-
-def _read_demographics(table: Table) -> None:
-    sheet, roles = table.sheet, table.roles
-    for role in ("age", "head_size"):
-        if role in roles and not sheet.is_numeric(roles[role]):
-            del roles[role]
-    if "age" in roles:
-        at_baseline = re.search("bl|baseline|entry|meta", key(roles["age"]))
-        table.rows["baseline_age" if at_baseline else "age"] = pd.Series(sheet.numbers(roles["age"]))
+def _with_demographics(table: Table) -> Table:
+    sheet = table.sheet
+    numbers = [role for role in ("age", "education", "head_size") if role in table.roles]
+    table = table.with_roles(**{role: None for role in numbers if not sheet.is_numeric(table.roles[role])})
+    if column := table.roles.get("age"):
+        at_baseline = re.search("bl|baseline|entry|meta", key(column))
+        table = table.with_rows(**{"baseline_age" if at_baseline else "age": sheet.numbers(column)})
+    if column := table.roles.get("education"):
+        table = table.with_rows(education=np.where(sheet.numbers(column) < 0, np.nan, sheet.numbers(column)))
     for role, convert, what in (("sex", coding.sex, "sex"), ("apoe4", coding.e4_count, "APOE genotype")):
-        if role not in roles:
-            continue
-        column = roles[role]
-        if sheet.share(column, lambda text, convert=convert: convert(text) is not None) < 0.5:  # type: ignore[misc]
-            del roles[role]
+        if (column := table.roles.get(role)) is None:
             continue
         values = sheet.text(column, convert).astype(float)
-        table.exclude_at(
-            "value", values.index[values.isna() & sheet.text(column).notna()], f"not a known code for {what}"
-        )
-        table.rows[role] = 1 - values if key(column).endswith("female") else values
+        unknown = values.isna() & sheet.text(column).notna()
+        if unknown.sum() > values.count():
+            table = table.with_roles(**{role: None})
+        else:
+            table = table.excluding("value", values.index[unknown], f"not a known code for {what}")
+            table = table.with_rows(**{role: 1 - values if key(column).endswith("female") else values})
+    return table
 
 
-def _read_head_size(table: Table) -> None:
+def _with_head_size(table: Table) -> Table:
     if (column := table.roles.get("head_size")) is None:
-        return
+        return table
     if not table.is_tidy:
-        table.faults.append(
-            Fault("a head size outside 0.8 to 2.6 litres", lambda name, values: name == column and _failed_fit(values))
-        )
-    table.rows["head_size"] = pd.Series(_in_cubic_millimetres(table.values(column)))
+        reason = "a head size outside 0.8 to 2.6 litres"
+        table = table.with_fault(reason, lambda name, values: name == column and _failed_fit(values))
+    return table.with_rows(head_size=_in_cubic_millimetres(table.values(column)))
 
 
 def _in_cubic_millimetres(sizes: np.ndarray) -> np.ndarray:

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from longmark.readers.table import Table
+from longmark.readers.columns.table import Table
 
 # Times that differ by less than this many months are equal.
 SAME_TIME = 1e-6
 
 
-@dataclass
+@dataclass(frozen=True)
 class Pool:
     """The rows of all tables.
 
@@ -22,20 +22,20 @@ class Pool:
     ----------
     ids : every subject, sorted, even one whose rows were all left out.
     rows : the tables' rows, with `table` and `position` to find each again and `owner`, its subject's place in `ids`.
-    windows : for each subject, the months within which rows are one visit.
+    windows : for each subject, the months within which a diagnosis or a covariate holds for a visit.
     """
 
     tables: Sequence[Table]
     ids: pd.Index
     rows: pd.DataFrame
     windows: np.ndarray
-    notes: list[str] = field(default_factory=list)
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, tables: Sequence[Table], window: float | None) -> Pool:
         parts = [table.rows.assign(table=index, position=table.rows.index) for index, table in enumerate(tables)]
         rows = pd.concat(parts, ignore_index=True)
-        ids = pd.Index(sorted(set(rows["subject"]).union(*(table.rowless for table in tables))), name="subject")
+        ids = subject_ids(tables)
         rows["owner"] = ids.get_indexer(rows["subject"])
         window = max(table.layout.window for table in tables) if window is None else window
         return cls(tables, ids, rows, np.full(len(ids), float(window)))
@@ -47,14 +47,31 @@ class Pool:
     def place(self, row: int) -> str:
         return self.tables[self.rows.at[row, "table"]].sheet.place(self.rows.at[row, "position"])
 
-    def account(self, unit: str, rows: pd.Index, reason: str) -> None:
-        if rows.empty:
-            return
-        for index, positions in self.rows.loc[rows].groupby("table")["position"]:
-            self.tables[index].exclude_at(unit, positions.tolist(), reason)
+    def of_sheets(self, values: Mapping[int, np.ndarray | pd.Series]) -> pd.Series:
+        """For the rows of some tables, their values in arrays that go by position in each sheet."""
+        own = {index: self.rows["position"][self.rows["table"] == index] for index in values}
+        return pd.concat([pd.Series(np.asarray(values[index])[rows], rows.index) for index, rows in own.items()])
+
+    def noting(self, note: str, when: object = True) -> Pool:
+        return replace(self, notes=(*self.notes, note)) if when else self
+
+    def excluding(self, rows: pd.Index, reason: str) -> Pool:
+        """With an account of these rows in their tables."""
+        lost = self.rows.loc[rows]
+        tables = [
+            table.excluding("row", lost["position"][lost["table"] == index], reason)
+            for index, table in enumerate(self.tables)
+        ]
+        return replace(self, tables=tables)
 
     def within_window(self, pairs: pd.DataFrame) -> pd.DataFrame:
         return pairs[pairs["gap"] <= self.windows[pairs["owner"]] + SAME_TIME]
+
+
+def subject_ids(tables: Sequence[Table]) -> pd.Index:
+    return pd.Index(
+        sorted(set().union(*(table.rowless.union(table.rows["subject"]) for table in tables))), name="subject"
+    )
 
 
 def nearest(queries: pd.DataFrame, known: pd.DataFrame, later: bool = True) -> pd.DataFrame:

@@ -3,47 +3,46 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from longmark.cohort.sessions import planned_month, visit_number
 from longmark.errors import InputError
 from longmark.options.reading import MONTHS_PER_UNIT
-from longmark.readers.coding import planned_month, visit_number
-from longmark.readers.pool import Pool
+from longmark.readers.join.pool import Pool
 from longmark.readers.sheets.dates import compact_date
 
 DAY = MONTHS_PER_UNIT["days"]
 LONGEST_SCREENING_MONTHS = 6
 
 
-def set_months(pool: Pool) -> None:
-    """Fill `month`. It stays NaN for a row that describes its subject at all times."""
-    rows = pool.rows
+def with_months(pool: Pool, ranks: pd.Series) -> Pool:
+    """With each row's `month`, NaN if it describes its subject at all times, and `origin`, the date of month 0.
+
+    Where only dates are given, month 0 is a subject's first row of the best rank: 2 for MRI, 1 for any other measure.
+    """
+    rows = _with_borrowed_times(pool.rows)
     planned = _of_visits(rows["session"], planned_month)
-    _borrow_times(rows)
-    rows["date"] = rows["date"].fillna(_of_visits(rows["session"], compact_date).where(rows["month"].isna()))
-    _require_common_clock(pool, planned)
-    months = ((rows["date"] - _baseline_dates(rows, planned)) * DAY).fillna(rows["month"])
+    rows = rows.assign(date=rows["date"].fillna(_of_visits(rows["session"], compact_date).where(rows["month"].isna())))
+    _require_common_clock(replace(pool, rows=rows), planned)
+    origins = _origins(rows, planned, ranks)
+    months = ((rows["date"] - origins) * DAY).fillna(rows["month"])
     unclocked = months.isna().groupby(rows["owner"]).transform("all")
     months = months.fillna(planned)
     screening = pool.of_tables([table.layout.study is not None for table in pool.tables]) & (planned == 0)
     screening &= screening.groupby([rows["table"], rows["owner"]]).transform("sum") == 1
     months = months.mask(screening & (months.abs() <= LONGEST_SCREENING_MONTHS), 0.0)
-    months = _number_visits(pool, months, unclocked)
-
-    has_baseline = pool.of_tables([table.layout.own_baseline for table in pool.tables]) & months.notna()
-    has_baseline = (has_baseline | (months == 0)).groupby(rows["owner"]).transform("any")
-    start = months.groupby(rows["owner"]).transform("min").mask(has_baseline, 0.0)
-    rows["month"] = (months - start).round(9) + 0.0
-    _drop_untimed(pool)
+    pool = replace(pool, rows=rows.assign(month=months.round(9) + 0.0, origin=origins))
+    return pool if months.notna().all() else _without_untimed(_with_numbered_visits(pool, unclocked), ranks > 0)
 
 
 def _of_visits(sessions: pd.Series, convert: Callable[[str], float | None]) -> pd.Series:
     return sessions.map({visit: convert(visit) for visit in sessions.dropna().unique()}).astype(float)
 
 
-def _borrow_times(rows: pd.DataFrame) -> None:
+def _with_borrowed_times(rows: pd.DataFrame) -> pd.DataFrame:
     """A row without a date or month takes that of the same scan or visit in another row."""
     for same in ("scan", "session"):
         if rows[same].notna().any():
@@ -53,8 +52,10 @@ def _borrow_times(rows: pd.DataFrame) -> None:
             # A code that stands for several times, such as "unscheduled", names no one visit.
             times = rows["date"].fillna(rows["month"]).groupby([rows["owner"], rows[same], rows["table"]])
             vague = (times.transform("nunique") > 1).groupby([rows["owner"], rows[same]]).transform("max").eq(True)
-            rows["date"] = rows["date"].fillna(dates.mask(vague))
-            rows["month"] = rows["month"].mask(timeless & ~vague, months)
+            rows = rows.assign(
+                date=rows["date"].fillna(dates.mask(vague)), month=rows["month"].mask(timeless & ~vague, months)
+            )
+    return rows
 
 
 def _require_common_clock(pool: Pool, planned: pd.Series) -> None:
@@ -73,8 +74,8 @@ def _require_common_clock(pool: Pool, planned: pd.Series) -> None:
         )
 
 
-def _baseline_dates(rows: pd.DataFrame, planned: pd.Series) -> pd.Series:
-    """Each row's baseline: counted back from a row that has both a date and a month, else the earliest date."""
+def _origins(rows: pd.DataFrame, planned: pd.Series, ranks: pd.Series) -> pd.Series:
+    """Each row's date of month 0, counted back from a row that has both a date and a month if there is one."""
     if rows["date"].isna().all():
         return rows["date"]
     stated = rows["month"].fillna(planned)
@@ -88,40 +89,40 @@ def _baseline_dates(rows: pd.DataFrame, planned: pd.Series) -> pd.Series:
         }
     ).dropna()
     best = clues.sort_values(list(clues)).drop_duplicates("owner").set_index("owner")["date"]
-    return rows["owner"].map(best).fillna(rows.groupby("owner")["date"].transform("min"))
+    ranks = ranks.where(rows["date"].notna())
+    firsts = rows["date"].where(ranks == ranks.groupby(rows["owner"]).transform("max")).groupby(rows["owner"])
+    return rows["owner"].map(best).fillna(firsts.transform("min"))
 
 
-def _number_visits(pool: Pool, months: pd.Series, unclocked: pd.Series) -> pd.Series:
-    """Where a subject's visits have an order but no times, their numbers stand in for months."""
+def _with_numbered_visits(pool: Pool, unclocked: pd.Series) -> Pool:
+    """Where a subject's visits have an order but no times, their numbers, from the first, stand in for months."""
     rows = pool.rows
-    if months.notna().all():
-        return months
-    numbered = (
-        unclocked & months.isna() & rows["session"].notna() & ~(months > 0).groupby(rows["owner"]).transform("any")
+    months, owners = rows["month"], rows["owner"]
+    numbered = unclocked & months.isna() & rows["session"].notna() & ~(months > 0).groupby(owners).transform("any")
+    if not numbered.any():
+        return pool
+    months = months.mask(numbered, _of_visits(rows["session"].where(numbered), visit_number))
+    shifted = numbered.groupby(owners).transform("any") & ~(months == 0).groupby(owners).transform("any")
+    months = months - months.groupby(owners).transform("min").where(shifted, 0.0)
+    ordered = numbered & (rows["session"].groupby(owners).transform("nunique") > 1)
+    windows = np.where(np.isin(np.arange(len(pool.ids)), owners[ordered]), 0.0, pool.windows)
+    return replace(pool, rows=rows.assign(month=months), windows=windows).noting(
+        "Some visits have an order but no time, so their numbers stand in for months. Slopes, --landmark and"
+        " --horizon need true times: name their column with --time.",
+        ordered.any(),
     )
-    several = rows["session"].groupby(rows["owner"]).transform("nunique") > 1
-    if (numbered & several).any():
-        pool.windows[rows["owner"][numbered & several]] = 0
-        pool.notes.append(
-            "Some visits have an order but no time, so their numbers stand in for months. Slopes, --landmark and"
-            " --horizon need true times: name their column with --time."
-        )
-    return months.mask(numbered, _of_visits(rows["session"].where(numbered), visit_number))
 
 
-def _drop_untimed(pool: Pool) -> None:
+def _without_untimed(pool: Pool, measured: pd.Series) -> Pool:
     """A subject's only row needs no time. One among several visits does."""
     rows = pool.rows
-    timed = rows["month"].notna()
-    if timed.all():
-        return
+    timed, owners = rows["month"].notna(), rows["owner"]
     in_timed_table = timed.groupby(rows["table"]).transform("any")
-    beside_timed = timed.groupby([rows["table"], rows["owner"]]).transform("any")
-    unplaced_visit = rows["session"].notna() & timed.groupby(rows["owner"]).transform("any")
+    beside_timed = timed.groupby([rows["table"], owners]).transform("any")
+    unplaced = (rows["session"].notna() | measured) & timed.groupby(owners).transform("any")
     always_dated = pool.of_tables([table.layout.study is not None for table in pool.tables])
-    lost = ~timed & in_timed_table & (beside_timed | unplaced_visit | always_dated)
-    pool.account("row", rows.index[lost], "no date or time")
-    pool.rows = rows[~lost].copy()
+    lost = ~timed & in_timed_table & (beside_timed | unplaced | always_dated)
+    return replace(pool.excluding(rows.index[lost], "no date or time"), rows=rows[~lost].reset_index(drop=True))
 
 
 def ages(rows: pd.DataFrame) -> pd.Series:

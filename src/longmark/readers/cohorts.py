@@ -1,0 +1,178 @@
+"""Reading a cohort, for a study or for a trained model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from longmark.cohort import Cohort
+from longmark.cohort.genotype_table import GenotypeTable
+from longmark.errors import InputError
+from longmark.options.reading import ReadOptions, join_names, with_modalities
+from longmark.readers.columns.features import Choice, absent_features, choose, choose_for_model
+from longmark.readers.columns.roles import NAMED_ROLES
+from longmark.readers.columns.table import Table
+from longmark.readers.genotypes import Attached, allele_pair_columns, attach, from_allele_pairs, read_genotypes
+from longmark.readers.join.assembly import assemble
+from longmark.readers.join.diagnoses import with_best_labels
+from longmark.readers.join.ids import require_shared_subjects, unify_subjects
+from longmark.readers.join.pool import Pool, subject_ids
+from longmark.readers.layouts import reconciled
+from longmark.readers.sheets.sheet import no_such_column
+from longmark.readers.sources import Data, Inputs, read_inputs
+
+# How a file was saved is no guide to the next file, so `decimal`, `encoding` and `sheet` do not carry over.
+CARRIED_OVER = (*NAMED_ROLES, "covariates", "window", "date_order", "missing", "cdr_half", "long_stream")
+
+
+def read_cohort(data: Data, genotypes: Data | None = None, **options: Any) -> Cohort:
+    """Read tables, and genotypes if there are any, into one cohort.
+
+    Parameters
+    ----------
+    data : path, DataFrame or list of them
+        A table (CSV, TSV, Excel, Parquet, Stata, SPSS or SAS), a folder (BIDS, Clinica, FreeSurfer or tables) or a
+        PLINK fileset. Several are joined by subject.
+    genotypes : path, DataFrame or list of them, optional
+        PLINK filesets, VCFs or tables of allele pairs.
+    **options
+        The fields of `ReadOptions`, and `modalities`: a dict from a modality's name to its columns or patterns.
+
+    Returns
+    -------
+    Cohort
+    """
+    return read(data, genotypes, ReadOptions(**with_modalities(options)))
+
+
+def read(
+    data: Data,
+    genotypes: Data | None,
+    options: ReadOptions,
+    *,
+    scores: Iterable[str] = (),
+    attributes: Iterable[str] = (),
+    events: bool = False,
+) -> Cohort:
+    """A study's cohort.
+
+    `scores` are the columns that its tasks predict, and `attributes` those that choose or group its subjects. `events`
+    says that a task needs the event columns, so that their faults are errors.
+    """
+    inputs = _understood(data, options, named=options)
+    choice, attached = _with_genotypes(choose(inputs.tables, options, scores), inputs, genotypes, options, None)
+    pool = Pool.of(choice.tables, options.window)
+    known = _known_demographics(pool, attached)
+    choice = replace(choice, demographics={role: use for role, use in choice.demographics.items() if role in known})
+    cohort = assemble(pool, choice, options, apoe4=attached and attached.apoe4, attributes=attributes, events=events)
+    notes = inputs.notes
+    del inputs, choice, pool
+    return _finished(cohort, notes, attached)
+
+
+def read_for_model(
+    data: Data,
+    genotypes: Data | None,
+    options: ReadOptions,
+    trained_with: ReadOptions,
+    modalities: Mapping[str, Sequence[str]],
+    variants: pd.DataFrame | None,
+) -> Cohort:
+    """New subjects, with exactly a model's modalities and features, and only its variants.
+
+    `options` win over those that the model was `trained_with`, whose columns apply only where a table has them.
+    """
+    unset = [name for name in CARRIED_OVER if (value := getattr(options, name)) is None or value is False]
+    merged = replace(options, **{name: getattr(trained_with, name) for name in unset})
+    if options.time_unit is None and merged.time == trained_with.time:
+        merged = replace(merged, time_unit=trained_with.time_unit)
+    features = join_names(name for names in modalities.values() for name in names)
+    merged = replace(merged, features=features, modality=None, variants=None)
+    inputs = _understood(data, merged, named=options)
+    choice = choose_for_model(inputs.tables, merged, modalities)
+    choice, attached = _with_genotypes(choice, inputs, genotypes, merged, variants, in_tables=variants is not None)
+    pool = Pool.of(choice.tables, merged.window)
+    given = _known_demographics(pool, attached).union(*(table.roles for table in choice.tables))
+    absent = [role for role in choice.demographics if role not in given]
+    if absent and (len(absent) < len(choice.demographics) or not (choice.modalities or attached)):
+        raise absent_features(choice.tables, absent, sum(map(len, modalities.values())))
+    return _finished(assemble(pool, choice, merged, apoe4=attached and attached.apoe4), inputs.notes, attached)
+
+
+def _understood(data: Data, options: ReadOptions, named: ReadOptions) -> Inputs:
+    """The tables, with one id a subject and one source of labels. `named` holds the columns that must exist."""
+    inputs = read_inputs(data, options)
+    sheets = [table.sheet for table in inputs.tables]
+    for role in NAMED_ROLES:
+        name = getattr(named, role)
+        if name and not any(table.sheet.has(name) for table in inputs.tables):
+            raise no_such_column(role, name, sheets)
+    return replace(inputs, tables=with_best_labels(unify_subjects(reconciled(inputs.tables))))
+
+
+def _known_demographics(pool: Pool, attached: Attached | None) -> set[str]:
+    rows = pool.rows
+    known = set(rows.columns[rows.notna().any()])
+    if "baseline_age" in known or {"born", "date"} <= known:
+        known.add("age")
+    return known | {"apoe4"} if attached and attached.apoe4 is not None else known
+
+
+def _with_genotypes(
+    choice: Choice,
+    inputs: Inputs,
+    genotypes: Data | None,
+    options: ReadOptions,
+    wanted: pd.DataFrame | None,
+    in_tables: bool = True,
+) -> tuple[Choice, Attached | None]:
+    """The choice with the columns of allele pairs set aside, and the subjects' genotypes from every source."""
+    require_shared_subjects(choice.tables, [choice.features_of(index) for index in range(len(choice.tables))])
+    tables, calls = [], []
+    for index, table in enumerate(choice.tables):
+        taken = {*table.roles.values(), *(columns.get(index) for columns in choice.covariates.values())}
+        table, found = _allele_pairs(table, taken, wanted) if table.is_tidy and in_tables else (table, None)
+        tables.append(table)
+        calls += [found] if found else []
+    if genotypes is not None and len(genotypes if isinstance(genotypes, list | tuple) else [genotypes]):
+        if nameless := [table.sheet.name for table in tables if "subject" not in table.roles]:
+            raise InputError(f"{nameless[0]} has no ids to match genotypes by. Name their column with --subject.")
+        calls.append(read_genotypes(genotypes, options.variants, wanted, options.encoding))
+    elif inputs.filesets:
+        calls.append(read_genotypes(inputs.filesets, options.variants, wanted))
+    elif options.variants and not calls:
+        raise InputError("--variants needs genotypes. Give them with --genotypes.")
+    return replace(choice, tables=tables), attach(calls, subject_ids(tables)) if calls else None
+
+
+def _allele_pairs(
+    table: Table, taken: set[str | None], wanted: pd.DataFrame | None
+) -> tuple[Table, GenotypeTable | None]:
+    sheet = table.sheet
+    columns = [name for name in sheet.columns if name not in taken and sheet.may_hold_words(name)]
+    cells = pd.DataFrame({name: sheet.text(name) for name in columns}, table.rows.index)
+    pairs = allele_pair_columns(cells)
+    if not pairs or (cells[pairs].isna().all(axis=None) and wanted is None):
+        return table, None
+    by_subject = cells[pairs].set_axis(pd.Index(table.rows["subject"]))
+    table = table.with_roles(**{f"genotypes {column}": column for column in pairs})
+    return table, from_allele_pairs(by_subject, table.options.variants, wanted, sheet.name)
+
+
+def _finished(cohort: Cohort, notes: Sequence[str], attached: Attached | None) -> Cohort:
+    # Arrow keeps freed memory for its next table, and there is none.
+    pa.default_memory_pool().release_unused()
+    cohort = replace(cohort, notes=(*notes, *cohort.notes))
+    if attached is None:
+        return cohort
+    return replace(
+        cohort,
+        genotypes=attached.genotypes,
+        exclusions=cohort.exclusions + attached.exclusions,
+        sources=tuple(dict.fromkeys(cohort.sources + attached.sources)),
+        notes=cohort.notes + attached.notes,
+    )

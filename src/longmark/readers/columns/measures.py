@@ -1,0 +1,88 @@
+"""What a feature's name says: its modality, and whether it is a volume."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+from longmark.cohort import COGNITION, MRI
+from longmark.readers.names import key, says
+
+CSF, PLASMA, PET = "csf", "plasma", "pet"
+SIDE = "(left|right|[lr]h?)?"
+
+# Patterns for whole names, as `key` spells them, of structures whose bare name means their volume.
+VOLUME_NAMES = (
+    rf"{SIDE}(hippocampus|amygdala|thalamus(proper)?|caudate|putamen|pallidum|accumbens(area)?|ventraldc"
+    r"|(lateral|3rd|4th|5th)?ventricles?|inflatvent|cereb(ellum|ral)(cortex|whitematter)|brainstem|vessel|choroidplexus"
+    rf"|(non)?wmhypointensities|opticchiasm|cc(mid)?(anterior|central|posterior)|csf){SIDE}",
+    "wholebrain|entorhinal|fusiform|midtemp",
+)
+AAL_REGION = re.compile(
+    r"(precentral|frontal|rolandic|supp|olfactory|rectus|ofc[a-z]*|insula|cingul[a-z]+|parahippocampal|calcarine|cuneus"
+    r"|lingual|occipital|fusiform|postcentral|parietal|supramarginal|angular|precuneus|paracentral|heschl|temporal"
+    r"|cerebell?um)(_\w+)?_[lr]|vermis_[\d_]+",
+    re.I,
+)
+SAYS_VOLUME = re.compile(
+    r"(?i:volume|vol.?not.?vent)|Vol(?![a-z])"
+    r"|(?i:(^|[\W_])(vol|v(gm|wm|csf))([\W_\d]|$)|vol$|(?<![^\W_])(?<!/)(?<![gul]_)(ml|[mc]m[3³])\W*$)"
+)
+NOT_VOLUME = re.compile(
+    r"thick|(?<!accumbens.)(?<!accumbens)(?<!motor.)area|intensity$|ratio|to.?e.?tiv|norm|percent|pct|frac|suvr", re.I
+)
+
+# The rest are patterns for `names.says`, which match at the start of any word of a name.
+BRAIN = (
+    r"hippo|amygd|thalam|caudate|putamen|pallid|accumbens|ventricles\b|(lat(eral)?|3rd|4th|third|fourth) ?vent"
+    r"|cerebel|cortex|cortical|(gr[ae]y|white) ?matter|(gm|wm|wmh|nwbv|asf|icv|e?tiv|roi|cca|v(gm|wm|csf))\b|csf ?vol"
+    r"|(pre|post|para)central|(pre)?cuneus|cingul|insula\b|entorhinal|fusiform|lingual|calcarine|pericalcarine|bankssts"
+    r"|parahippo|supramarginal|pars ?(oper|orbit|triang)|(\w*|pre)(frontal|temporal|parietal|occipital)|subiculum"
+    r"|brain(?! (derived|natri))|callos|[lr]h .*(thickness|area|volume)\b"
+)
+TESTS = (
+    r"mmse|mmscore|moca|adas|ravlt|ecog(pt|sp)|m?pacc|ldeltotal|digitscor|trabscor|cdr|sumbox|cerad|fcsrt|cvlt|hvlt"
+    r"|(faq|avlt|bvrt|ist|pasat|sdmt|dsst|tmt|bnt|rbans|ace (r|iii))\b|trail ?making|trails? ?[ab]\b"
+    r"|digit ?(span|symbol)|logical ?memory|(verbal|category|animal) ?fluency|boston ?naming"
+    r"|adni (mem|ef|lan|vs)\b"
+)
+# A word that names the modality outright. The first that matches applies.
+MODALITY_WORDS = {
+    PET: r"pet\b|suvr|centiloid|(fdg|pib|fbb|fbp|ftp)\b|av (45|1451)\b|florbeta|flortaucipir|flutemetamol",
+    PLASMA: r"plasma",
+    CSF: r"csf\b(?! ?(vol|frac))",
+    COGNITION: TESTS,
+}
+# Whole names of analytes, with their modality where neither they nor their file name one.
+ANALYTES = {
+    CSF: r"(a(myloid)?beta|ab|aβ)(1?4[02])*(ratio)?|(t|p|total|phospho)?tau(181)?",
+    PLASMA: r"ptau(217|231)",
+    None: r"nfl|gfap",
+}
+
+
+@lru_cache(maxsize=1 << 16)
+def is_volume(name: str) -> bool:
+    """Whether a feature scales with head size."""
+    if NOT_VOLUME.search(name):
+        return False
+    return bool(
+        SAYS_VOLUME.search(name) or AAL_REGION.fullmatch(name) or re.fullmatch("|".join(VOLUME_NAMES), key(name))
+    )
+
+
+@lru_cache(maxsize=1 << 16)
+def known_modality(name: str, file: str = "") -> str | None:
+    """The modality that a feature's name says. Its file's name settles which fluid, or whether a region is PET's."""
+    volume = is_volume(name)
+    said = next((modality for modality, words in MODALITY_WORDS.items() if says(name, words)), None)
+    if said and not (said == CSF and volume):
+        return said
+    of_file = next((modality for modality in (PET, PLASMA, CSF) if says(file, MODALITY_WORDS[modality])), None)
+    bare = key(re.sub(r"(?<=.)[(\[].*|[pn]g.?ml$", "", name, flags=re.I))
+    for modality, analytes in ANALYTES.items():
+        if re.fullmatch(analytes, bare):
+            return of_file or modality
+    if volume or says(name, BRAIN):
+        return PET if of_file == PET and not SAYS_VOLUME.search(name) else MRI
+    return None

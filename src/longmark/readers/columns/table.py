@@ -1,0 +1,179 @@
+"""A sheet with its meaning, and the layouts that give it one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from longmark.cohort import MRI, Exclusion
+from longmark.errors import InputError
+from longmark.options.reading import ReadOptions
+from longmark.readers.names import key
+from longmark.readers.sheets import Sheet
+
+DEMOGRAPHIC_ROLES = ("age", "sex", "apoe4", "education")
+TEXT_FIELDS = ("subject", "scan", "session", "label", "site", "group")
+NUMBER_FIELDS = ("date", "month", "label_month", "baseline_age", "born", "head_size", *DEMOGRAPHIC_ROLES)
+# A diagnosis that is known to be none of the classes. Unlike a missing one, no nearby visit's stands in for it.
+NO_CLASS = " no class"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    """A kind of table.
+
+    Attributes
+    ----------
+    matches : whether a sheet has this layout.
+    prepare : one file's sheet, reshaped so that each row is a visit or a subject and holds its ids.
+    roles : patterns that replace those of `names.ROLES`; empty where the layout has no such column.
+    refine : the table with the layout's codes and rules applied, once the columns with a role have been read.
+    is_feature : its own measures; fluids, PET and test scores are known by name. None means every numeric column.
+    modality : that of its own measures whose names say no other. None means the file's stem.
+    study : "ADNI" or "AIBL", whose subjects are RIDs and whose screening visit counts as the baseline.
+    stacks : several such files are one table.
+    trust : a subject's diagnoses come from the most trusted table that has any.
+    window : the months within which a diagnosis holds for a visit.
+    """
+
+    name: str
+    matches: Callable[[Sheet], bool]
+    prepare: Callable[[Sheet, ReadOptions], Sheet] = lambda sheet, options: sheet
+    roles: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    refine: Callable[[Table], Table] = lambda table: table
+    is_feature: Callable[[str], object] | None = lambda column: False
+    modality: str | None = MRI
+    study: str | None = None
+    stacks: bool = False
+    head_size_is_feature: bool = False
+    trust: int = 0
+    window: float = 6
+    date_order: str | None = None
+    missing: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Values that count as missing. `where` takes a column's name and values, and marks them."""
+
+    reason: str
+    where: Callable[[str, np.ndarray], np.ndarray | bool]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A sheet and its meaning. Each step of reading returns a new one.
+
+    Attributes
+    ----------
+    roles : the column that fills each role.
+    rows : the rows still in use, indexed by position in the sheet, with `TEXT_FIELDS` and `NUMBER_FIELDS`. `scan` is an
+        id that names a scan, `session` a `visit_key`, `date` a day number and `born` a year.
+    names : the feature name of each column that has a better one than its own.
+    modalities : the modality of each column that the layout knows to be a measure, whatever its name.
+    kept_out : the columns that are features only if `--features` names them, and why.
+    barred : the columns that hold the diagnosis, and are never features.
+    rowless : subjects who stay in the cohort even if none of their rows does.
+    log : notes, and what was left out.
+    """
+
+    sheet: Sheet
+    layout: Layout
+    options: ReadOptions
+    roles: Mapping[str, str]
+    rows: pd.DataFrame
+    names: Mapping[str, str] = field(default_factory=dict)
+    modalities: Mapping[str, str] = field(default_factory=dict)
+    kept_out: Mapping[str, str] = field(default_factory=dict)
+    barred: frozenset[str] = frozenset()
+    rowless: frozenset[str] = frozenset()
+    faults: tuple[Fault, ...] = ()
+    log: tuple[str | Exclusion, ...] = ()
+
+    @property
+    def is_tidy(self) -> bool:
+        return self.layout.is_feature is None
+
+    @cached_property
+    def by_name(self) -> dict[str, str]:
+        """Each column under its feature name and its own, as spelled and as keys. Exact spellings win."""
+        exact = {column: column for column in self.sheet.columns}
+        exact |= {name: column for column, name in self.names.items()}
+        return {key(name): column for name, column in reversed(exact.items())} | exact
+
+    def column_of(self, name: str) -> str | None:
+        return self.by_name.get(name) or self.by_name.get(key(name) or name)
+
+    def name_of(self, column: str) -> str:
+        return self.names.get(column, column)
+
+    def role_of(self, column: str, among: Iterable[str]) -> str | None:
+        return next((role for role in among if self.roles.get(role) == column), None)
+
+    def values(self, column: str) -> np.ndarray:
+        """A numeric column, by position in the sheet, with NaN for its faults."""
+        values = self.sheet.numbers(column)
+        for fault in self.faults:
+            if np.any(marked := fault.where(column, values)):
+                values = np.where(marked, np.nan, values)
+        return values
+
+    def text(self, name: str, convert: Callable[[str], object] | None = None) -> pd.Series:
+        """A column's text by position in the sheet; all missing if there is no such column."""
+        column = self.sheet.find(name)
+        return self.sheet.text(column, convert) if column else pd.Series([None] * len(self.sheet), dtype=object)
+
+    def reads_own_label(self, *names: str) -> bool:
+        """Whether the label is one of the layout's own columns, and not another that the user chose."""
+        return key(self.roles.get("label", "")) in map(key, names)
+
+    def with_rows(self, **fields: Any) -> Table:
+        """With these fields of `rows` set: each a scalar, or an array or Series by position in the sheet."""
+        aligned = {name: pd.Series(new) if isinstance(new, np.ndarray) else new for name, new in fields.items()}
+        return replace(self, rows=self.rows.assign(**aligned))
+
+    def with_roles(self, **columns: str | None) -> Table:
+        """With these columns in these roles. None empties a role."""
+        return replace(self, roles={role: column for role, column in {**self.roles, **columns}.items() if column})
+
+    def with_names(self, names: Mapping[str, str]) -> Table:
+        return replace(self, names={**self.names, **names})
+
+    def with_modality(self, columns: Iterable[str], modality: str) -> Table:
+        return replace(self, modalities={**self.modalities, **dict.fromkeys(columns, modality)})
+
+    def with_fault(self, reason: str, where: Callable[[str, np.ndarray], np.ndarray | bool]) -> Table:
+        return replace(self, faults=(*self.faults, Fault(reason, where)))
+
+    def keeping_out(self, columns: Iterable[str], reason: str) -> Table:
+        return replace(self, kept_out={**self.kept_out, **dict.fromkeys(columns, reason)})
+
+    def barring(self, columns: Iterable[str]) -> Table:
+        return replace(self, barred=self.barred.union(columns))
+
+    def noting(self, note: str, when: object = True) -> Table:
+        return replace(self, log=(*self.log, note)) if when else self
+
+    def excluding(self, unit: str, positions: Iterable[int], reason: str) -> Table:
+        """With an account of the rows or values that are left out at these positions."""
+        spots = tuple(self.sheet.spot(position) for position in sorted(positions))
+        exclusion = Exclusion(unit, len(spots), reason, self.sheet.name, spots)
+        return replace(self, log=(*self.log, exclusion)) if spots else self
+
+    def without(self, marked: pd.Series, reason: str) -> Table:
+        """Without the marked rows."""
+        marked = marked.reindex(self.rows.index, fill_value=False).astype(bool)
+        if marked.all():
+            raise InputError(f"{self.sheet.name} has no usable row: each is {reason}. Leave the table out.")
+        return replace(self.excluding("row", self.rows.index[marked], reason), rows=self.rows[~marked])
+
+    def keeping_best(self, same: Sequence[str], merits: Sequence[pd.Series], reason: str) -> Table:
+        """Of the rows that agree in the fields `same`, only that with the highest merits, the first merit first."""
+        ranks = pd.concat(merits, axis=1, ignore_index=True).loc[self.rows.index]
+        rows = self.rows.loc[ranks.sort_values(list(ranks), ascending=False, kind="stable").index, list(same)]
+        return self.without(rows.duplicated() & rows.notna().all(axis=1), reason)
