@@ -7,20 +7,16 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted
 
-from longmark.cohort.visits import offsets_of
+from longmark.estimators.stacking import Subjects, VisitsTransformer
 from longmark.options.settings import check_settings
 from longmark.solvers.coordinates import coordinates, principal_axes
 from longmark.solvers.enrichment import Enrichment, enrich
 from longmark.solvers.vectors import moments
 
-Subjects = Sequence[np.ndarray] | np.ndarray
 
-
-class LongitudinalEnricher(TransformerMixin, BaseEstimator):
+class LongitudinalEnricher(VisitsTransformer):
     """Turn each subject's scans, however many, into one row: the baseline seen through the follow-ups.
 
     X is a sequence of `(n_visits, n_features)` arrays, baseline first. The transformer never sees labels, so it cannot
@@ -91,33 +87,19 @@ class LongitudinalEnricher(TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> np.ndarray:
         """The input's names for the reconstruction; `coordinate1`, ... otherwise."""
-        check_is_fitted(self)
+        names = self._input_names(input_features)
         if self.output == "coordinates":
             return np.array([f"coordinate{k + 1}" for k in range(self.n_components)], dtype=object)
-        unnamed = [f"x{j}" for j in range(self.n_features_in_)]
-        return np.array(
-            getattr(self, "feature_names_in_", unnamed) if input_features is None else input_features, object
-        )
+        return names
 
     def _fit(self, X: Subjects) -> tuple[np.ndarray, np.ndarray]:
         check_settings(self.get_params())
-        scans, offsets, names = _stack(X, None)
-        self.n_features_in_ = scans.shape[1]
-        self.__dict__.pop("feature_names_in_", None)
-        if names is not None:
-            self.feature_names_in_ = np.array(names, dtype=object)
+        scans, offsets = self._stack_training(X)
         unchanged = np.zeros(scans.shape[1]), np.ones(scans.shape[1])
         self.mean_, self.scale_ = moments(scans) if self.standardize else unchanged
         self.scale_[np.isinf(self.scale_)] = 1
         if self.output == "coordinates":
             self.axes_ = principal_axes(scans[offsets[:-1]] / self.scale_, self.n_components)
-        return scans, offsets
-
-    def _stack_like_training(self, X: Subjects) -> tuple[np.ndarray, np.ndarray]:
-        check_is_fitted(self)
-        scans, offsets, _ = _stack(X, getattr(self, "feature_names_in_", None))
-        if scans.shape[1] != self.n_features_in_:
-            raise ValueError(f"X has {scans.shape[1]} features, but the enricher was fitted on {self.n_features_in_}.")
         return scans, offsets
 
     def _transform(self, scans: np.ndarray, offsets: np.ndarray) -> np.ndarray:
@@ -133,38 +115,3 @@ class LongitudinalEnricher(TransformerMixin, BaseEstimator):
             message = f"{unfinished:.0%} of the subjects had not converged after max_iter={self.max_iter} steps."
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
         return solved
-
-
-def _stack(X: Subjects, names: Sequence[str] | None) -> tuple[np.ndarray, np.ndarray, Sequence[str] | None]:
-    """All scans in one matrix, where each subject's begin, and the column names if the subjects are DataFrames."""
-    if hasattr(X, "columns") or hasattr(X, "groups"):
-        raise ValueError(
-            "X must hold one array of scans for each subject, as in [scans[features] for _, scans in "
-            'table.groupby("subject")]. For a table as it is, use longmark.enrich.'
-        )
-    subjects: list[Any] = list(X)
-    if subjects and hasattr(subjects[0], "columns"):
-        names = list(subjects[0].columns) if names is None else names
-        for position, subject in enumerate(subjects):
-            if not np.array_equal(getattr(subject, "columns", names), names):
-                raise ValueError(
-                    f"Subject {position} has other columns, or another order, than the first training one."
-                )
-    shapes = [subject.shape if hasattr(subject, "shape") else np.shape(subject) for subject in subjects]
-    if not shapes:
-        raise ValueError("X holds no subject.")
-    for position, shape in enumerate(shapes):
-        if len(shape) != 2 or 0 in shape or shape[1] != shapes[0][1]:
-            raise ValueError(
-                "X must be a sequence of (n_visits, n_features) arrays, each with at least one visit and the same "
-                f"features; subject {position} has shape {shape}."
-            )
-    scans, offsets = (
-        np.concatenate(subjects).astype(np.float64, copy=False),
-        offsets_of(np.array([s[0] for s in shapes])),
-    )
-    if not np.isfinite(scans).all():
-        row, feature = np.argwhere(~np.isfinite(scans))[0]
-        subject = np.searchsorted(offsets, row, side="right") - 1
-        raise ValueError(f"Subject {subject} has NaN or infinity in feature {feature}. Impute missing values first.")
-    return scans, offsets, names

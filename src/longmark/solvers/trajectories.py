@@ -17,13 +17,13 @@ from longmark.solvers.thinning import thinned
 from longmark.solvers.vectors import writable
 
 KNOTS = (0.02, 0.25, 0.5, 0.75)  # quantiles of the follow-up times
-STIFFNESS = 2.0  # visits' worth of evidence that the curve is straight
+STIFFNESS = 0.5  # visits' worth of evidence that the curve is straight
 FALSE_ALARMS = 0.01  # the chance that groups which change alike are taken not to, in any feature
-ITERATIONS = 12  # of expectation-maximisation, for each weighting of the visits
-REWEIGHTINGS = 3
+ITERATIONS = 7  # of expectation-maximisation, for each weighting of the visits
+REWEIGHTINGS = 5
 USUAL_MISFIT = 1.5  # times the variance of the noise, up to which a visit counts in full
 PRIOR_FEATURES = 4.0  # of no misfit, so that one odd value among a few says little
-LEAST_WEIGHT = 0.03
+LEAST_WEIGHT = 0.01
 PRIOR_SUBJECTS = 1.0  # who hold the variances at their starting values where the data cannot tell them apart
 SUBJECTS = 1500  # who estimate the variances
 EXACT = 1e-10  # the share of its variance that is noise, in a feature that never varies within a subject
@@ -64,14 +64,14 @@ class Curve:
         later = times[times > 0]
         knots = np.unique(np.quantile(later, KNOTS, method="lower")) if len(later) else np.ones(1)
         basis = _basis(times, knots)
-        curve = cls(knots, _within_regression(values, basis, offsets))
+        curve = cls(knots, _within_regression(values, basis, offsets, len(knots)))
         if groups is None or not len(later):
             return curve
         members, sample = groups[:, None] == np.unique(groups), _sample(offsets)
         differ = _rates_differ(_sums(curve, values, times, offsets, sample), members[sample])
         if differ.any():
             rates = np.repeat(members - members.mean(axis=0), np.diff(offsets), axis=0)[:, 1:] * basis[:, 2:3]
-            mixed = _within_regression(values[:, differ], np.hstack([basis, rates]), offsets)
+            mixed = _within_regression(values[:, differ], np.hstack([basis, rates]), offsets, len(knots))
             curve.effects[:, differ] = mixed[: basis.shape[1]]
         return curve
 
@@ -105,7 +105,7 @@ class MixedModel:
         times: np.ndarray,
         offsets: np.ndarray,
         groups: np.ndarray | None = None,
-        p: float = 0.5,
+        p: float = 0.1,
     ) -> MixedModel:
         """Learn the curve, as `Curve.fit` does, and then the variances, by expectation-maximisation."""
         curve, sample = Curve.fit(values, times, offsets, groups), _sample(offsets)
@@ -149,13 +149,13 @@ def _sample(offsets: np.ndarray) -> np.ndarray:
     return thinned(np.flatnonzero(np.diff(offsets)), SUBJECTS)
 
 
-def _within_regression(values: np.ndarray, basis: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+def _within_regression(values: np.ndarray, basis: np.ndarray, offsets: np.ndarray, bends: int) -> np.ndarray:
     """The effect of each term on each feature, with an intercept for every subject, whose average comes first."""
     terms, features = basis.shape[1], values.shape[1]
     products, means = np.zeros((terms, terms, features)), np.zeros((terms, features))
     _within_products(writable(values), basis, writable(offsets, np.int64), products, means)
     gram, moment = products[1:, 1:].transpose(2, 0, 1), products[1:, :1].transpose(2, 0, 1)
-    ridge = STIFFNESS * np.diag(np.where(np.arange(terms - 1) == 1, 0.01, 1))
+    ridge = STIFFNESS * np.diag([1, 0.02, *np.where(np.arange(terms - 3) < bends, 1, 0.02)])  # slopes are all but free
     shape = np.linalg.solve(gram + ridge, moment)[:, :, 0].T
     return np.vstack([means[0] - (shape * means[1:]).sum(axis=0), shape])
 
