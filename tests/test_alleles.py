@@ -108,6 +108,10 @@ def test_one_shared_id_or_a_few_typed_calls_are_not_refused():
     assert set(aligned(trained, [("rs429358", "", 0, "C", "T")]).status) == {"absent"}
 
 
+def test_ids_that_spell_the_old_position_still_match_after_a_liftover():
+    assert list(aligned([("1:5", "1", 5, "A", "G")], [("1:5", "1", 77, "A", "G")]).status) == ["same"]
+
+
 def test_positions_are_not_compared_where_ids_show_another_build():
     trained = [(f"rs{number}", "1", 100 * number, "A", "G") for number in (1, 2, 3)]
     new = [("rs1", "1", 107, "A", "G"), ("rs2", "1", 207, "A", "G"), ("rs9", "1", 300, "A", "G")]

@@ -137,7 +137,7 @@ def match_variants(reference: pd.DataFrame, variants: pd.DataFrame, same_strand:
     """Find each reference variant by id, else by an alias, else by position unless the builds differ.
 
     Returns one row a reference variant: `column` (its row in `variants`, or -1), `status` (as in `Aligned`), `reverse`
-    (whether the other allele is to be counted) and `named` (whether found by an id that is more than a position).
+    (whether the other allele is to be counted) and `named` (whether found by an id that says more than its position).
     """
     reference, variants = (table.reset_index(drop=True).assign(alts=_alts(table)) for table in (reference, variants))
     matches = pd.DataFrame({"column": -1, "status": "absent", "reverse": False, "named": False}, reference.index)
@@ -235,9 +235,9 @@ def _oriented(reference: pd.DataFrame, variants: pd.DataFrame, by_place: bool, s
     pairs = list(zip(alleles_of(reference), alleles_of(variants), strict=True))
     found = pd.DataFrame([orient(*pair, same_strand) for pair in pairs], reference.index, ["status", "reverse"])
     ids = reference["id"].astype("string[pyarrow]")
-    found = found.astype({"status": object, "reverse": bool}).assign(
-        column=variants.index, named=~ids.str.contains(PLACE_ID).to_numpy(bool) & (not by_place)
-    )
+    same_place = (reference["position"].to_numpy() == variants["position"].to_numpy()) & (reference["position"] > 0)
+    named = ~(by_place | (ids.str.contains(PLACE_ID).to_numpy(bool) & same_place.to_numpy()))
+    found = found.astype({"status": object, "reverse": bool}).assign(column=variants.index, named=named)
     # A>AT and AT>A are an insertion and a deletion. Only an id can vouch that a file has merely swapped two alleles,
     # and not where both files say which is REF, since the two often share an rs number.
     indel = np.array([any(all(side) and len(side[0]) != len(side[1]) for side in pair) for pair in pairs], bool)

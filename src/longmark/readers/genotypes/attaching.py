@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from longmark.cohort import Exclusion, Genotypes
+from longmark.cohort.adni_ids import ptid_of, rid_of
 from longmark.cohort.genotype_table import GenotypeTable
 from longmark.errors import InputError
 from longmark.readers.genotypes.apoe import count_e4
@@ -19,9 +20,6 @@ from longmark.readers.genotypes.merging import merge, name_of
 from longmark.readers.genotypes.sites import left_out
 from longmark.readers.genotypes.storage import Part, held_if_small
 from longmark.text import listed
-
-# 000_S_1901, or Clinica's sub-ADNI000S1901.
-PTID = re.compile(r"(?:(?:sub-)?adni)?(\d{3})_?s_?(\d{4,5})", re.IGNORECASE)
 
 Keys = Sequence[str | None]
 
@@ -94,28 +92,20 @@ def _spellings(subjects: list[str], table: GenotypeTable) -> Iterator[tuple[str,
     # Where a format has no family column, PLINK writes FID_IID.
     alone = [sample if family else _without_family(sample) for family, sample in zip(families, samples, strict=True)]
     yield "by the IID in FID_IID", subjects, alone
-    yield "by ADNI's PTID", list(map(_ptid, subjects)), list(map(_ptid, alone))
-    yield "by ADNI's RID", list(map(_number, subjects)), list(map(_rid, alone))
-    yield "by ADNI's RID", list(map(_rid, subjects)), list(map(_number, alone))
+    yield "by ADNI's PTID", list(map(ptid_of, subjects)), list(map(ptid_of, alone))
+    yield "by ADNI's RID", list(map(_number, subjects)), list(map(rid_of, alone))
+    yield "by ADNI's RID", list(map(rid_of, subjects)), list(map(_number, alone))
 
 
 def _plain(name: str) -> str:
-    return name.casefold().removeprefix("sub-")
+    return unicodedata.normalize("NFC", name).casefold().removeprefix("sub-")
 
 
 def _without_family(name: str) -> str:
     half = name[: len(name) // 2]
     if name == f"{half}_{half}":
         return half
-    return name if PTID.fullmatch(name) else name.split("_", 1)[-1]
-
-
-def _ptid(name: str) -> str | None:
-    return f"{match[1]}_S_{int(match[2])}" if (match := PTID.fullmatch(name)) else None
-
-
-def _rid(name: str) -> str | None:
-    return _number(match[2]) if (match := PTID.fullmatch(name)) else None
+    return name if ptid_of(name) else name.split("_", 1)[-1]
 
 
 def _number(name: str) -> str | None:

@@ -18,7 +18,7 @@ from longmark.cohort.genotype_table import GenotypeTable
 from longmark.errors import InputError
 from longmark.files import PathLike
 from longmark.readers.genotypes.apoe import may_be_apoe
-from longmark.readers.genotypes.plink_text import open_text
+from longmark.readers.genotypes.plink_text import opened
 from longmark.readers.genotypes.sites import chromosome_name, left_out
 
 VariantChoice = PathLike | Iterable[str] | None
@@ -136,7 +136,7 @@ def _text_of(item: PathLike) -> str:
     """The text of a file of variants, or the item itself."""
     path = Path(str(item))
     if os.path.isfile(path):  # noqa: PTH113 - a long list of ids is too long a name for pathlib
-        with open_text(path) as file:
+        with opened(path) as file:
             return "\n".join(_of_line(line.replace('"', "")) for line in file if not line.startswith("#"))
     if isinstance(item, os.PathLike) or path.suffix.lower() in LIST_SUFFIXES:
         raise InputError(f"{item} does not exist. Check the path in --variants.")

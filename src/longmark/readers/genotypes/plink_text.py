@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 import csv
-import io
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
 import pandas as pd
-import pyarrow as pa
 
 from longmark.errors import InputError
+from longmark.readers.sheets.delimited import open_text
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
+def opened(path: Path) -> Iterator[TextIO]:
     """A UTF-8 file, whose faults in reading become an InputError."""
     try:
-        with io.TextIOWrapper(pa.input_stream(path), encoding="utf-8-sig") as file:
+        with open_text(path, "utf-8-sig") as file:
             yield file
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
@@ -33,7 +32,7 @@ def read_columns(path: Path, layouts: list[list[str]], only: Collection[str] | N
     A line that starts with one `#` names the columns, of which `only` are read. Without it they are the first
     of `layouts` that the file is wide enough for.
     """
-    with open_text(path) as file:
+    with opened(path) as file:
         header, skipped = "", 0
         while (line := file.readline()).startswith("#") or line.isspace():
             header, skipped = line if line.startswith("#") and not line.startswith("##") else header, skipped + 1
@@ -50,7 +49,7 @@ def read_columns(path: Path, layouts: list[list[str]], only: Collection[str] | N
         )
     if len(set(names)) < len(names):
         raise InputError(f"{path}: the header names a column twice. Rename one.")
-    with open_text(path) as file:
+    with opened(path) as file:
         table = pd.read_csv(
             file,
             sep=r"\s+",

@@ -15,7 +15,7 @@ from longmark.cohort.genotype_table import GenotypeTable
 from longmark.errors import InputError
 from longmark.readers.genotypes.choosing import VariantFilter
 from longmark.readers.genotypes.fam import FAM_COLUMNS
-from longmark.readers.genotypes.plink_text import open_text
+from longmark.readers.genotypes.plink_text import opened
 from longmark.readers.genotypes.sites import finished, left_out, variant_table
 from longmark.readers.genotypes.storage import MISSING, Collected, HeldDosages, compact
 
@@ -31,7 +31,7 @@ ONE_ALLELE_NOTE = (
 
 def read_raw(path: Path, choose: VariantFilter) -> GenotypeTable:
     """Read a .raw into memory."""
-    with open_text(path) as file:
+    with opened(path) as file:
         lines = ((number, line.strip()) for number, line in enumerate(file, start=1) if not line.isspace())
         header = next(lines, (0, ""))[1].split()
         if [name.lstrip("#").upper() for name in header[:6]] != FAM_COLUMNS or len(header) == 6:

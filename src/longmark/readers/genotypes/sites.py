@@ -62,7 +62,7 @@ def from_sites(sites: pd.DataFrame) -> pd.DataFrame:
     variants = variant_table(rows["ID"], alleles, rows["REF"], rows["CHROM"], rows["POS"])
     failed = _each(rows["FILTER"], lambda text: not set(text.split(";")) <= PASSING).astype(bool)
     doubtful = _each(rows["INFO"], _is_poorly_imputed).astype(bool)
-    provisional = _each(rows["INFO"], lambda text: PROVISIONAL in text.split(";")).astype(bool)
+    provisional = rows["INFO"].astype("string[pyarrow]").str.contains(f"(?:^|;){PROVISIONAL}(?:;|$)").astype(bool)
     faults = ["failed the file's own FILTER", f"poorly imputed (R2 below {MIN_QUALITY})", ""]
     fault = np.array(faults, dtype=object)[np.select([failed, doubtful], [0, 1], 2)]
     return variants.assign(alts=rows["ALT"].mask(provisional, ""), site=site, alt=alt + 1, fault=fault)
