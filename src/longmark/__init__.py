@@ -1,30 +1,32 @@
-"""Honest model comparison and biomarkers from longitudinal brain measures and genotypes."""
+"""Diagnosis, prognosis and biomarkers from longitudinal brain measures and genotypes, honestly compared."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from longmark.commands.evaluating import demo, evaluate
-    from longmark.commands.extracting import extract
-    from longmark.commands.inspecting import inspect
-    from longmark.commands.modelling import enrich, fit, predict
+    from longmark.api.enrich import enrich
+    from longmark.api.evaluate import demo, evaluate
+    from longmark.api.extract import extract
+    from longmark.api.inspect import inspect
+    from longmark.api.modelling import fit, predict
+    from longmark.deployment.trained import load_model
     from longmark.errors import InputError
-    from longmark.estimators import HMFSSClassifier, LongitudinalEnricher
+    from longmark.estimators import HMFSSClassifier, LongitudinalEnricher, TrajectoryTransformer
     from longmark.readers import read_cohort
     from longmark.simulation import simulate
-    from longmark.study.saved import load_model
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Imported on first use, so that `longmark --help` loads no numerical library.
 _HOMES = {
-    **dict.fromkeys(["demo", "evaluate"], "commands.evaluating"),
-    **dict.fromkeys(["enrich", "fit", "predict"], "commands.modelling"),
-    **dict.fromkeys(["HMFSSClassifier", "LongitudinalEnricher"], "estimators"),
+    **dict.fromkeys(["demo", "evaluate"], "api.evaluate"),
+    **dict.fromkeys(["fit", "predict"], "api.modelling"),
+    "enrich": "api.enrich",
+    **dict.fromkeys(["HMFSSClassifier", "LongitudinalEnricher", "TrajectoryTransformer"], "estimators"),
     "InputError": "errors",
-    "extract": "commands.extracting",
-    "inspect": "commands.inspecting",
-    "load_model": "study.saved",
+    "extract": "api.extract",
+    "inspect": "api.inspect",
+    "load_model": "deployment.trained",
     "read_cohort": "readers",
     "simulate": "simulation",
 }
@@ -33,6 +35,7 @@ __all__ = [
     "HMFSSClassifier",
     "InputError",
     "LongitudinalEnricher",
+    "TrajectoryTransformer",
     "demo",
     "enrich",
     "evaluate",

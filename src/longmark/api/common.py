@@ -1,58 +1,82 @@
-"""What the commands share."""
+"""What the public functions share."""
 
 from __future__ import annotations
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import asdict
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from inspect import cleandoc
+from typing import Any, TypeVar
 
 from longmark.cohort import Cohort
 from longmark.errors import InputError
 from longmark.options.configuration import Configuration
 from longmark.options.study import GENOTYPE_OPTIONS, TrainingOptions
-from longmark.readers import read_cohort
+from longmark.outcomes import Task, reading_needs, task_names
+from longmark.readers import read
+from longmark.text import counted, listed
 
-if TYPE_CHECKING:
-    from longmark.study.tasks import Task
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 log = logging.getLogger("longmark")
 
 
-def cohort_of(configuration: Configuration) -> Cohort:
-    """Read the data, unless it is a cohort already, and say what was read."""
-    data, reading = configuration.data, asdict(configuration.reading)
+def with_options(*groups: type) -> Callable[[Function], Function]:
+    """List these groups' options in a function's docstring, where they are declared only once."""
+
+    def document(function: Function) -> Function:
+        options = (cleandoc(group.__doc__ or "").partition("----------\n")[2] for group in groups)
+        function.__doc__ = "\n".join(
+            [cleandoc(function.__doc__ or ""), "\nOther Parameters\n----------------", *options]
+        )
+        return function
+
+    return document
+
+
+def read_data(configuration: Configuration) -> Cohort:
+    """The cohort with what its tasks need, unless the data is a cohort already."""
+    data, genotypes = configuration.data, configuration.genotypes
     if not isinstance(data, Cohort):
-        return announced(read_cohort(data, configuration.genotypes, **reading))
-    for name, value in (reading | {"genotypes": configuration.genotypes}).items():
+        return read(data, genotypes, configuration.reading, **reading_needs(configuration.training))
+    for name, value in (vars(configuration.reading) | {"genotypes": genotypes}).items():
         if value is not None and value is not False:
             raise InputError(f"The data is a cohort that has been read already. Give {name} to read_cohort instead.")
-    return announced(data)
-
-
-def warn_of_idle_options(options: TrainingOptions, tasks: Sequence[Task]) -> None:
-    """Name the options that were changed, but that these tasks give nothing to act on."""
-    idle: dict[str, str] = {}
-    if not any(task.progression for task in tasks):
-        idle |= dict.fromkeys(["horizon", "strict_stable"], "no task derives pMCI and sMCI from diagnoses over time")
-    if tasks[0].sample.cohort.genotypes is None:
-        idle |= dict.fromkeys(GENOTYPE_OPTIONS, "no genotypes are used")
-    for name, reason in idle.items():
-        if getattr(options, name) != getattr(TrainingOptions(), name):
-            log.warning(f"--{name.replace('_', '-')} has no effect: {reason}.")
+    return data
 
 
 def announced(cohort: Cohort) -> Cohort:
-    variants = f" and {len(cohort.genotypes.variants):,} variants" if cohort.genotypes else ""
-    scans, features = cohort.visits.values.shape
-    log.info(f"Read {len(cohort):,} subjects: {scans:,} scans of {features:,} features{variants}.")
+    """The cohort, after saying what was read."""
+    parts = [f"{counted(len(modality.features), 'feature')} of {name}" for name, modality in cohort.modalities.items()]
+    parts += [counted(len(cohort.genotypes.variants), "variant")] if cohort.genotypes else []
+    log.info(f"Read {counted(len(cohort), 'subject')}: {listed(parts, 10) or 'no features'}.")
     for note in cohort.notes:
         log.info(note)
     left_out: Counter[str] = Counter()
     for exclusion in cohort.exclusions:
         left_out[exclusion.unit] += exclusion.count
     if left_out:
-        counts = ", ".join(f"{count:,} {unit}{'s' if count > 1 else ''}" for unit, count in left_out.items())
-        log.warning(f"Left out {counts}; `longmark inspect` says which and why.")
+        counts = ", ".join(counted(count, unit) for unit, count in left_out.items())
+        columns = [name for exclusion in cohort.exclusions if exclusion.unit == "column" for name in exclusion.items]
+        named = f" The columns: {listed(dict.fromkeys(columns), 20)}." if columns else ""
+        log.warning(f"Left out {counts}; `longmark inspect` says which and why.{named}")
     return cohort
+
+
+def announce_tasks(tasks: Sequence[Task], options: TrainingOptions) -> None:
+    """Say who is in each task, and name the options that were changed but that they give nothing to act on."""
+    for task in tasks:
+        log.info(str(task))
+    idle = dict.fromkeys(set.intersection(*(set(task.idle_options()) for task in tasks)), "no task uses it")
+    if tasks[0].cohort.genotypes is None:
+        idle |= dict.fromkeys(GENOTYPE_OPTIONS, "no genotypes are used")
+    for name, reason in sorted(idle.items()):
+        if getattr(options, name) != getattr(TrainingOptions(), name):
+            log.warning(f"--{name.replace('_', '-')} has no effect: {reason}.")
+
+
+def only_task(options: TrainingOptions, product: str) -> str | None:
+    """The name of the one task that a product serves."""
+    if len(names := task_names(options)) > 1:
+        raise InputError(f"{product} serves one task. Choose one of {options.task} with --task.")
+    return names[0] if names else None

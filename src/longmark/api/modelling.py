@@ -1,26 +1,29 @@
-"""`longmark fit`, `longmark predict` and `longmark enrich`."""
+"""`longmark fit` and `longmark predict`."""
 
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from longmark.commands.common import announced, cohort_of, log, warn_of_idle_options
+from longmark.api.common import announce_tasks, announced, log, only_task, read_data, with_options
+from longmark.deployment.external import validate
+from longmark.deployment.predict import checked, predict_cohort
+from longmark.deployment.trained import TrainedModel, load_model, train
 from longmark.errors import InputError
 from longmark.files import PathLike, protect_inputs, write_table
+from longmark.models.methods import parse_method
 from longmark.options.configuration import configure, names_of, refuse_unused
 from longmark.options.reading import ReadOptions
-from longmark.options.study import GENOTYPE_OPTIONS, StudyOptions, TrainingOptions
+from longmark.options.settings import check_jobs
+from longmark.options.study import PREDICTION_OPTIONS, StudyOptions, TrainingOptions
+from longmark.outcomes import make_task
 from longmark.readers import read_for_model
-from longmark.study.enriching import enriched_table
-from longmark.study.methods import parse_method
-from longmark.study.saved import TrainedModel, load_model, train
-from longmark.study.scoring import score, validate
-from longmark.study.tasks import make_task
+from longmark.solvers.threads import limited_to
 
 EXPLANATIONS = "explanations.csv"
 
 
+@with_options(TrainingOptions, ReadOptions)
 def fit(
     data: Any = None,
     out: PathLike | None = None,
@@ -28,40 +31,48 @@ def fit(
     genotypes: Any = None,
     method: str = "auto",
     config: PathLike | None = None,
+    jobs: int | None = None,
     **options: Any,
 ) -> TrainedModel:
-    """Train one method on all the subjects, and store it in the file `out` if that is given.
+    """Train one method on all the subjects.
 
-    The other arguments are those of `evaluate`.
+    Parameters
+    ----------
+    data, genotypes, config, jobs, **options
+        As for `evaluate`.
+    out : path, optional
+        File for the model.
+    method : str
+        `auto`, or a representation and a model, as in `baseline+ss-hmfss`.
+
+    Returns
+    -------
+    TrainedModel
+
+    Examples
+    --------
+    >>> model = longmark.fit(longmark.simulate(subjects=200).visits, task="AD:CN")
     """
+    check_jobs(jobs)
     chosen = parse_method(method)
     if "methods" in options:
         raise InputError("fit trains one method: name it with method, not methods.")
     refuse_unused("fit", options, names_of(StudyOptions))
     configuration = configure(config, data=data, genotypes=genotypes, **options)
-    _require_one_task(configuration.training, "A model")
-    cohort = cohort_of(configuration)
-    protect_inputs([out] if out else [], [*cohort.sources, *([config] if config else [])])
-    task = make_task(cohort, configuration.training.task, configuration.training)
-    log.info(str(task))
-    warn_of_idle_options(configuration.training, [task])
-    model = train(task, chosen, configuration.training)
-    for sentence in model.preparation.gaps.describe(model.features) if model.preparation else ():
-        log.warning(sentence)
-    if model.preparation and model.preparation.schedule.by != "all":
-        log.warning(f"The classes' visit schedules differ, so the model uses {model.preparation.schedule}.")
-    if cohort.genotypes and model.variants is None and not chosen.is_control and chosen.modality != "mri":
-        log.warning("The model uses no variant: none passed quality control, or who has genotypes follows the class.")
+    name = only_task(configuration.training, "A model")
+    task = make_task(announced(read_data(configuration)), name, configuration.training)
+    protect_inputs([out] if out else [], [*task.cohort.sources, *([config] if config else [])])
+    announce_tasks([task], configuration.training)
+    with limited_to(jobs):
+        model = train(task, chosen, configuration.training)
+    for note in model.notes:
+        log.warning(note)
     if out:
         model.save(out)
     return model
 
 
-def _require_one_task(options: TrainingOptions, product: str) -> None:
-    if "," in (options.task or ""):
-        raise InputError(f"{product} serves one task. Choose one of {options.task} with --task.")
-
-
+@with_options(ReadOptions)
 def predict(
     model: TrainedModel | PathLike,
     data: Any,
@@ -72,40 +83,52 @@ def predict(
     same_strand: bool = False,
     **options: Any,
 ) -> pd.DataFrame:
-    """Score new subjects: `subject`, `predicted`, `p_<class>`, and `flags` for those who deserve less trust.
+    """Score new subjects with a trained model.
 
     Parameters
     ----------
-    model
+    model : TrainedModel or path
         From `fit` or `load_model`, or a model's file.
     data, genotypes
-        As for `read_cohort`. Where subjects have labels, the result's `attrs["validation"]` maps each metric to its
-        `value`, `low`, `high` and `subjects`.
-    out
+        As for `read_cohort`.
+    out : path, optional
         File for the predictions. Any validation goes beside it, ending in `.validation.csv`.
-    explain
+    explain : path, optional
         Folder for what moved each prediction, as a table and pictures.
-    same_strand
+    same_strand : bool
         Vouch that the genotypes are on the training strand, so that A/T and C/G variants can be used.
     **options
-        How to read the data, where that differs from the training data.
+        `horizon` and `landmark`, as for `evaluate`; and how to read the data, where that differs from training.
+
+    Returns
+    -------
+    DataFrame
+        `subject`, the task's columns, and `flags` for those who deserve less trust. Where the outcomes are known,
+        `attrs["validation"]` maps each metric to its `value`, `low`, `high` and `subjects`.
     """
-    refuse_unused("predict", options, names_of(TrainingOptions, StudyOptions))
+    refuse_unused("predict", options, set(names_of(TrainingOptions, StudyOptions)) - set(PREDICTION_OPTIONS))
     if options.get("features") or options.get("variants"):
         log.warning("--features and --variants have no effect: the model names its own.")
     trained = model if isinstance(model, TrainedModel) else load_model(model)
-    reading = configure(None, data=data, **options).reading
-    cohort = read_for_model(
-        data, genotypes, reading, ReadOptions(**trained.reading), trained.features, trained.variants
-    )
+    configuration, trained_with = configure(None, data=data, **options), ReadOptions(**trained.reading)
+    cohort = read_for_model(data, genotypes, configuration.reading, trained_with, trained.modalities, trained.variants)
     outputs = [Path(out), Path(out).expanduser().with_suffix(".validation.csv")] if out else []
     inputs = [*cohort.sources, *([] if isinstance(model, TrainedModel) else [model])]
     protect_inputs([*outputs, *([Path(explain, EXPLANATIONS)] if explain else [])], inputs)
 
-    predictions, explanations = score(trained, announced(cohort), same_strand=same_strand, explain=bool(explain))
-    if flagged := int((predictions["flags"] != "").sum()):
-        log.warning(f"{flagged:,} of {len(predictions):,} subjects are flagged; the flags column says why.")
-    validation = validate(trained, cohort, predictions)
+    cohort = checked(trained, announced(cohort), same_strand=same_strand)
+    predictions, explanations = predict_cohort(trained, cohort, configuration.training, explain=bool(explain))
+    if (
+        predictions.drop(columns=["subject", "flags"]).iloc[:, -1].isna().all()
+        and predictions["flags"].str.match("no ").all()
+    ):
+        raise InputError(
+            f"No subject has anything that the model uses ({predictions['flags'].iloc[0]}). Check the files."
+        )
+    if flagged := predictions["subject"][predictions["flags"] != ""].nunique():
+        log.warning(f"{flagged:,} of {len(cohort):,} subjects are flagged; the flags column says why.")
+    asked = {name: options[name] for name in PREDICTION_OPTIONS if options.get(name) is not None}
+    validation = validate(trained, cohort, TrainingOptions(**trained.training | asked))
     if out:
         _make_way(outputs[1], needed=validation is not None)
         write_table(predictions, out)
@@ -131,29 +154,3 @@ def _make_way(validation: Path, needed: bool) -> None:
         validation.unlink()
     elif needed:
         raise InputError(f"{validation} is not from longmark, and would be overwritten. Choose another --out.")
-
-
-def enrich(
-    data: Any = None,
-    out: PathLike | None = None,
-    *,
-    p: float = 0.5,
-    n_components: int = 3,
-    output: str = "reconstruction",
-    config: PathLike | None = None,
-    **options: Any,
-) -> pd.DataFrame:
-    """One row a subject, enriched as by `LongitudinalEnricher`, after imputation and any adjustment.
-
-    With labels, everyone is first cut to a visit schedule that the classes share. The other arguments are those of
-    `evaluate`.
-    """
-    refuse_unused("enrich", options, ["genotypes", *GENOTYPE_OPTIONS, "inner_folds", *names_of(StudyOptions)])
-    configuration = configure(config, data=data, **options)
-    _require_one_task(configuration.training, "An enriched table")
-    cohort = cohort_of(configuration)
-    protect_inputs([out] if out else [], [*cohort.sources, *([config] if config else [])])
-    table = enriched_table(cohort, output, {"p": p, "n_components": n_components}, configuration.training)
-    if out:
-        write_table(table, out)
-    return table

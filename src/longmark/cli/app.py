@@ -30,7 +30,7 @@ def demo(*, out: Path = Path("longmark-demo"), jobs: Jobs = None) -> None:
     """
     with progress_bar("folds") as progress:
         results = longmark.demo(out, jobs=jobs, progress=progress)
-    show_summary(results.summary)
+    show_summary(results)
     say(f"\nThe data is simulated. Report: {out / 'report.html'}")
 
 
@@ -89,7 +89,7 @@ def evaluate(
             progress=progress,
             **typed(study, training, reading),
         )
-    show_summary(results.summary)
+    show_summary(results)
     say(f"\nReport: {out / 'report.html'}")
 
 
@@ -100,6 +100,7 @@ def fit(
     method: str = "auto",
     genotypes: Genotypes = None,
     config: Config = None,
+    jobs: Jobs = None,
     training: Training = None,
     reading: Reading = None,
 ) -> None:
@@ -114,7 +115,7 @@ def fit(
     """
     with progress_bar("training"):
         model = longmark.fit(
-            data or None, out, genotypes=genotypes, method=method, config=config, **typed(training, reading)
+            data or None, out, genotypes=genotypes, method=method, config=config, jobs=jobs, **typed(training, reading)
         )
     say(f"{out}: {model}")
 
@@ -127,6 +128,8 @@ def predict(
     out: Path,
     genotypes: Genotypes = None,
     explain: Path | None = None,
+    horizon: str | None = None,
+    landmark: float | None = None,
     same_strand: bool = False,
     reading: Reading = None,
 ) -> None:
@@ -137,17 +140,29 @@ def predict(
     model
         A file from longmark fit.
     out
-        File for the predictions, one row a subject.
+        File for the predictions, one row a subject, or a subject and horizon.
     explain
         Folder for a table and pictures of what moved each prediction.
+    horizon
+        Months ahead for risks and forecasts, comma-separated. Default: those of training.
+    landmark
+        Month to predict from; no later value is used. Default: the model's, or each subject's latest visit.
     same_strand
         Vouch that the genotypes are on the training strand, so that A/T and C/G variants can be used.
     """
     with progress_bar("scoring"):
         predictions = longmark.predict(
-            model, data, out, genotypes=genotypes, explain=explain, same_strand=same_strand, **typed(reading)
+            model,
+            data,
+            out,
+            genotypes=genotypes,
+            explain=explain,
+            horizon=horizon,
+            landmark=landmark,
+            same_strand=same_strand,
+            **typed(reading),
         )
-    say(f"{out}: {len(predictions):,} subjects")
+    say(f"{out}: {predictions['subject'].nunique():,} subjects")
     if "validation" in predictions.attrs:
         show_validation(predictions.attrs["validation"])
 
@@ -189,7 +204,7 @@ def simulate(*, out: Path, subjects: int = 702, snps: int = 2098, seed: int = 0)
     Parameters
     ----------
     out
-        Folder for visits.csv, genotypes.bed and truth.csv.
+        Folder for visits.csv, csf.csv, cognition.csv, deaths.csv, genotypes.bed and truth.csv.
     subjects
         Number of subjects.
     snps

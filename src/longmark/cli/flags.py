@@ -13,7 +13,10 @@ from longmark.options.study import StudyOptions, TrainingOptions
 def _as_flags(options: type, title: str, position: int) -> Any:
     """A copy in which every field defaults to None, so that only the flags that were typed override --config."""
     kinds = get_type_hints(options)
-    columns = [(f.name, Annotated[kinds[f.name] | None, _negation(f.default)], None) for f in fields(options)]
+    columns = [
+        (f.name, Annotated[f.metadata.get("typed_as", kinds[f.name]) | None, _negation(f.default)], None)
+        for f in fields(options)
+    ]
     flags = make_dataclass(options.__name__, columns, kw_only=True)
     flags.__doc__, flags.__module__ = options.__doc__, __name__
     return Annotated[flags | None, Parameter(name="*", group=Group(title, sort_key=position))]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 
 if TYPE_CHECKING:
-    import pandas as pd
+    from longmark.validation.results import Results
 
 _output = Console(markup=False, highlight=False, emoji=False)
 _messages = Console(stderr=True, markup=False, highlight=False, emoji=False)
@@ -19,11 +19,11 @@ _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def say(text: str) -> None:
-    _output.print(_printable(text), soft_wrap=True)
+    _output.print(_printable(text, _output), soft_wrap=True)
 
 
 def tell(text: str, style: str | None = None) -> None:
-    _messages.print(_printable(text), style=style, soft_wrap=True)
+    _messages.print(_printable(text, _messages), style=style, soft_wrap=True)
 
 
 class MessageHandler(logging.Handler):
@@ -48,23 +48,25 @@ def progress_bar(unit: str) -> Iterator[Callable[[int, int], None]]:
         yield update
 
 
-def show_summary(summary: pd.DataFrame) -> None:
-    for task, rows in summary.groupby("task", sort=False):
-        width = rows["method"].str.len().max() + 2
-        say(f"\n{task}\n{'method':{width}}  AUC (95% interval)   accuracy  balanced  sensitivity  specificity")
-        for row in rows.itertuples():
-            say(
-                f"{row.method:{width}}  {row.auc:.3f} ({row.low:.3f}-{row.high:.3f})  {row.accuracy:8.3f}  "
-                f"{row.balanced_accuracy:8.3f}  {row.sensitivity:11.3f}  {row.specificity:11.3f}"
-            )
+def show_summary(results: Results) -> None:
+    """Each task's methods, with the headline metric, its interval, and the next few metrics."""
+    for task in results.plan.tasks:
+        rows, others = results.summary[results.summary["task"] == task.name], list(task.metrics)[1:5]
+        width, title = rows["method"].str.len().max() + 2, f"{task.metrics[task.headline].label} (95% interval)"
+        say(f"\n{task.name}\n{'method':{width}}  {title:22}  " + "  ".join(f"{name:>8}" for name in others))
+        for _, row in rows.iterrows():
+            score = f"{row[task.headline]:.3f} ({row['low']:.3f}-{row['high']:.3f})"
+            cells = (f"{row[name]:{max(len(name), 8)}.3f}" for name in others)
+            say(f"{row['method']:{width}}  {score:{max(len(title), 22)}}  " + "  ".join(cells))
 
 
 def show_validation(validation: dict[str, dict[str, float]]) -> None:
-    say(f"\nExternal validation on {validation['auc']['subjects']:,} subjects (95% interval)")
+    say(f"\nExternal validation on {next(iter(validation.values()))['subjects']:,} subjects (95% interval)")
     for metric, row in validation.items():
         interval = f" ({row['low']:.3f}-{row['high']:.3f})" if row["low"] <= row["high"] else ""
         say(f"{metric:18} {row['value']:.3f}{interval}")
 
 
-def _printable(text: str) -> str:
-    return _CONTROL_CHARACTERS.sub("?", text)
+def _printable(text: str, console: Console) -> str:
+    """Without control characters, and with escapes for what the console cannot encode."""
+    return _CONTROL_CHARACTERS.sub("?", text).encode(console.encoding, "backslashreplace").decode(console.encoding)

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from longmark.cohort.genotypes import Genotypes
-from longmark.cohort.modality import Modality
+from longmark.cohort.modality import SNP, Modality
+from longmark.cohort.relatives import linked_subjects
 from longmark.options.reading import ReadOptions
 
 
@@ -92,3 +95,27 @@ class Cohort:
         """Every modality's features, with the column `modality`."""
         tables = [modality.features.assign(modality=name) for name, modality in self.modalities.items()]
         return pd.concat(tables) if tables else pd.DataFrame(columns=["kind", "use", "modality"])
+
+    @cached_property
+    def groups(self) -> np.ndarray | None:
+        """A code for each subject, shared by those who must share a fold; None if nobody must."""
+        return linked_subjects(self.subjects, self.modalities)
+
+    @property
+    def default_modalities(self) -> list[str]:
+        """The modalities of a method that names none, genotypes among them."""
+        used = [name for name, modality in self.modalities.items() if (modality.features["use"] == "default").any()]
+        return used if self.genotypes is None else [*used, SNP]
+
+    def with_features(self, added: Collection[str] = (), removed: Collection[str] = ()) -> Cohort:
+        """The cohort as a task sees it: the features that methods may use.
+
+        A modality that has default features keeps only those. `added` features become default ones.
+        """
+        modalities = {}
+        for name, modality in self.modalities.items():
+            features = modality.features.assign(use=lambda table: table["use"].mask(table.index.isin(added), "default"))
+            use = features["use"][~features.index.isin(removed)]
+            if kept := list(use.index[use == "default"]) or list(use.index[use == "named"]):
+                modalities[name] = replace(modality, features=features).select(kept)
+        return replace(self, modalities=modalities)

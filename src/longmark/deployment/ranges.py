@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
+from longmark.cohort import History, Sample
+from longmark.cohort.spelling import positions_in
 from longmark.errors import InputError
-from longmark.study.steps.preparation import moments
+from longmark.pipeline.blocks import Measures
+from longmark.preprocessing.regression import numbers
+from longmark.solvers.thinning import thinned
+from longmark.solvers.vectors import moments
 
 MIN_REACH = 6.0  # standard deviations, for one value
 MIN_OVERALL_REACH = 3.0  # for the root mean square of a scan
@@ -17,7 +24,7 @@ SAMPLE = 20_000  # scans
 
 @dataclass(frozen=True)
 class Ranges:
-    """A value is in range within `reach` standard deviations, which is wider than any seen in training."""
+    """The usual values of some columns. A value is in range within `reach` standard deviations, wider than in training."""
 
     names: tuple[str, ...]
     mean: np.ndarray
@@ -28,7 +35,7 @@ class Ranges:
 
     @classmethod
     def fit(cls, names: tuple[str, ...], values: np.ndarray) -> Ranges:
-        values = values[:: max(1, len(values) // SAMPLE)]
+        values = thinned(values, SAMPLE)
         mean, spread = moments(values)
         distance = np.nan_to_num(np.abs(values - mean) / spread)
         reach = np.ceil(1.25 * distance.max(axis=0, initial=0)).clip(MIN_REACH)
@@ -40,7 +47,7 @@ class Ranges:
 
     def refuse_other_units(self, values: np.ndarray) -> None:
         """Refuse a feature in which most values are of another size than in training."""
-        values = values[:: max(1, len(values) // SAMPLE)]
+        values = thinned(values, SAMPLE)
         known = (~np.isnan(values) & (values != 0)).sum(axis=0)
         # One or two scans may simply be failed ones, so they must be further off.
         factor = np.where(known > 2, OTHER_UNIT, OTHER_UNIT**2)
@@ -61,6 +68,59 @@ class Ranges:
         excess = np.where((values != 0) & (ratio < OTHER_UNIT**-2), np.inf, distance / self.reach)
         unusual = (excess.max(axis=1, initial=0) > 1) | (_root_mean_square(distance) > self.overall_reach)
         return np.where(unusual, excess.argmax(axis=1), -1) if self.names else np.full(len(values), -1)
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The ranges of one modality's features, and of the head size and numeric covariates that adjust them."""
+
+    values: Ranges
+    head_size: Ranges | None
+    covariates: Ranges
+
+    @classmethod
+    def fit(cls, block: Measures, sample: Sample) -> Limits:
+        history, modality = sample.history(block.modality), sample.cohort.modalities[block.modality]
+        numeric = modality.covariates.select_dtypes("number")
+        return cls(
+            Ranges.fit(block.features, modality.visits.values),
+            Ranges.fit(("head size",), history.head_sizes[:, None]) if block.preparation.head_size else None,
+            Ranges.fit(tuple(numeric), numeric.to_numpy(float, na_value=np.nan)),
+        )
+
+    def refuse_other_units(self, history: History) -> None:
+        self.values.refuse_other_units(history.modality.visits.values)
+        if self.head_size:
+            if "head_size" not in history.modality.context and history.rows.counts.any():
+                raise InputError(
+                    "The model adjusts for head size, and the data has none. Add it as a column named icv."
+                )
+            self.head_size.refuse_other_units(history.head_sizes[:, None])
+        self.covariates.refuse_other_units(self._numeric(history.covariates))
+
+    def flags(self, block: Measures, history: History) -> Iterator[tuple[np.ndarray, str | np.ndarray]]:
+        """Members whose prediction deserves less trust, as a mask or positions, and why."""
+        preparation, rows, values = block.preparation, history.rows, history.visits().values
+        measured = rows.counts > 0
+        for ranges, table in ((self.values, values), (self.covariates, self._numeric(history.covariates))):
+            outside = ranges.outside(table)
+            members, first = np.unique(rows.owners[outside >= 0], return_index=True)
+            yield members, "out of range: " + np.array(ranges.names, dtype=object)[outside[outside >= 0][first]]
+        missing = ((rows.sums(~np.isnan(values)) == 0) & np.isfinite(preparation.scale)).sum(axis=1) * measured
+        yield missing > 0, "features imputed: " + missing[missing > 0].astype(str).astype(object)
+        if self.head_size:
+            yield measured & np.isnan(history.head_sizes), "no head size"
+            yield self.head_size.outside(history.head_sizes[:, None]) >= 0, "out of range: head size"
+        if preparation.covariates:
+            yield rows.sums(preparation.covariates.unknown(history.covariates)) > 0, "covariate imputed"
+        if preparation.combat and preparation.combat.sites:
+            is_new = positions_in(preparation.combat.sites, history.context("site")) < 0
+            yield rows.sums(is_new) > 0, "new site, not harmonised"
+
+    def _numeric(self, covariates: pd.DataFrame) -> np.ndarray:
+        return np.column_stack(
+            [np.zeros((len(covariates), 0)), *(numbers(covariates[name]) for name in self.covariates.names)]
+        )
 
 
 def _root_mean_square(distance: np.ndarray) -> np.ndarray:

@@ -1,17 +1,20 @@
 """The learners that `auto` blends. Each gives coefficients that end in the intercept, or trees."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
+from longmark.models.selectors import noise_penalty
 from longmark.solvers.coordinates import principal_axes
+from longmark.solvers.datafits import Datafit
 from longmark.solvers.level import solve_lasso, solve_level
 from longmark.solvers.linear import fit_linear
 from longmark.solvers.neighbors import positive_votes
+from longmark.solvers.thinning import thinned
 from longmark.solvers.trees import Nodes, grow_trees
-from longmark.study.models.selectors import noise_penalty
-from longmark.study.thinning import thinned
 
 COMPONENTS = 10
 COMPONENT_ROWS = 2000
@@ -24,35 +27,50 @@ NEIGHBORS = 5
 
 @dataclass(frozen=True)
 class Rows:
-    """One boolean target on some of the columns."""
+    """One target on some of the columns."""
 
     X: np.ndarray
-    y: np.ndarray
+    uncertainty: np.ndarray | None
+    target: Datafit
     unlabelled: np.ndarray
     seed: int
+
+    @cached_property
+    def y(self) -> np.ndarray:
+        """A target that is a class, as booleans."""
+        return self.target.y > 0
 
     @cached_property
     def columns(self) -> np.ndarray:
         return np.ascontiguousarray(self.X.T)
 
 
+class Member(NamedTuple):
+    """A learner, the parts of the columns that it takes, the part that it needs, and its weight before any evidence."""
+
+    parts: tuple[str, ...]
+    needs: str
+    learn: Callable[[Rows], np.ndarray | Nodes]
+    prior: float
+
+
 def ridge(rows: Rows, freedom: float) -> np.ndarray:
     """Logistic regression, for signal spread over many features."""
-    return _logistic(rows.X, rows.y, freedom)
+    return _ridge(rows.X, rows.target, freedom)
 
 
 def weighted_ridge(rows: Rows, freedom: float) -> np.ndarray:
     """The same, with each feature freed in proportion to its own association."""
-    association = np.abs((rows.y - rows.y.mean()) @ rows.X)
+    association = np.abs(rows.target.residual() @ rows.X)
     scales = association / max(np.sqrt(np.mean(association**2)), 1e-12)
-    return _logistic(rows.X * scales, rows.y, freedom) * np.append(scales, 1)
+    return _ridge(rows.X * scales, rows.target, freedom) * np.append(scales, 1)
 
 
 def components(rows: Rows, freedom: float) -> np.ndarray:
     """The same on the leading principal components, which the unlabelled subjects help to find."""
     everyone = np.vstack([thinned(rows.X, COMPONENT_ROWS), rows.unlabelled[:COMPONENT_ROWS]])
     axes = principal_axes(everyone, COMPONENTS)
-    w = _logistic(rows.X @ axes.T, rows.y, freedom)
+    w = _ridge(rows.X @ axes.T, rows.target, freedom)
     return np.append(w[:-1] @ axes, w[-1])
 
 
@@ -79,7 +97,8 @@ def leading_features(rows: Rows) -> np.ndarray:
 
 def lasso(rows: Rows, penalty: float) -> np.ndarray:
     d = rows.X.shape[1]
-    w = solve_lasso(rows.columns, rows.y, np.zeros(d), penalty * noise_penalty(rows.y, d), precision=1e-3)
+    y = rows.target.residual()
+    w = solve_lasso(rows.columns, y, np.zeros(d), penalty * noise_penalty(y, d) / 2, precision=1e-3)
     return np.append(w, -rows.X.mean(axis=0) @ w)
 
 
@@ -110,7 +129,15 @@ def extra_trees(rows: Rows, min_leaf: int, power: float) -> Nodes:
     leaf = max(1, min(min_leaf, n // 10), min_leaf * min(n, 4000) // 1000)
     trees = int(np.clip(75_000 / n, 60, 250))  # large cohorts' trees vary less, and cost more
     cuts = max(1, round(d**power))
-    return grow_trees(rows.X, rows.y, trees=trees, features=cuts, min_leaf=leaf, seed=rows.seed + min_leaf)
+    return grow_trees(
+        rows.X,
+        rows.target,
+        uncertainty=rows.uncertainty,
+        trees=trees,
+        features=cuts,
+        min_leaf=leaf,
+        seed=rows.seed + min_leaf,
+    )
 
 
 def boosted_trees(rows: Rows) -> Nodes:
@@ -118,7 +145,8 @@ def boosted_trees(rows: Rows) -> Nodes:
     pace = float(np.clip(np.sqrt(n / 300), 1, 3))  # more subjects bear more, and larger, steps
     return grow_trees(
         rows.X,
-        rows.y,
+        rows.target,
+        uncertainty=rows.uncertainty,
         trees=round(150 * pace),
         learning_rate=0.05 * pace,
         features=int(np.clip(d // 5, 2, 150)),
@@ -135,5 +163,32 @@ def _standard_score(X: np.ndarray, w: np.ndarray) -> np.ndarray:
     return np.append(w, -scores.mean()) / max(scores.std(), 1e-9)
 
 
-def _logistic(X: np.ndarray, y: np.ndarray, freedom: float) -> np.ndarray:
-    return fit_linear(X, y, freedom / np.sqrt(X.shape[1]), hinge=False, tol=1e-2)
+def _ridge(X: np.ndarray, target: Datafit, freedom: float) -> np.ndarray:
+    return fit_linear(X, target, freedom / np.sqrt(X.shape[1]), tol=1e-2)
+
+
+LEVEL, CHANGE, VARIANTS = ("level",), ("level", "slope"), ("variants",)
+
+FOR_ANY = {
+    "ridge": Member(LEVEL, "level", partial(ridge, freedom=0.05), 0.5),
+    "looser ridge": Member(LEVEL, "level", partial(ridge, freedom=1.0), 0.5),
+    "weighted ridge": Member(LEVEL, "level", partial(weighted_ridge, freedom=0.015), 0.5),
+    "components": Member(LEVEL, "level", partial(components, freedom=0.15), 0.5),
+    "shallow trees": Member(CHANGE, "level", partial(extra_trees, min_leaf=6, power=0.7), 1),
+    "boosted trees": Member(CHANGE, "level", boosted_trees, 0.5),
+    "ridge on change": Member(CHANGE, "slope", partial(ridge, freedom=0.05), 0.7),
+    "weighted ridge on change": Member(CHANGE, "slope", partial(weighted_ridge, freedom=0.015), 0.5),
+    "few variants": Member(VARIANTS, "variants", partial(lasso, penalty=1.2), 1),
+    "more variants": Member(VARIANTS, "variants", partial(lasso, penalty=0.8), 1),
+    "all variants": Member(VARIANTS, "variants", partial(weighted_ridge, freedom=0.015), 1),
+}
+FOR_CLASSES = FOR_ANY | {
+    "loosest ridge": Member(LEVEL, "level", partial(ridge, freedom=15.0), 0.3),
+    "discriminant": Member(LEVEL, "level", discriminant, 0.3),
+    "leading features": Member(LEVEL, "level", leading_features, 0.7),
+    "dense ss-HMFSS": Member(LEVEL, "level", partial(bagged_hmfss, penalty=0.12, share=0.5), 0.5),
+    "sparse ss-HMFSS": Member(LEVEL, "level", partial(bagged_hmfss, penalty=0.25, share=0.85), 1),
+    "deep trees": Member(CHANGE, "level", partial(extra_trees, min_leaf=2, power=0.5), 0.7),
+    "components of change": Member(CHANGE, "slope", partial(components, freedom=0.15), 0.5),
+    "discriminant of change": Member(CHANGE, "slope", discriminant, 0.3),
+}

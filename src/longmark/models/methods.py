@@ -1,131 +1,186 @@
-"""The method table, and the names by which users call its rows."""
+"""The table of models, and the names by which users call a method."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
+from longmark.cohort import COGNITION, DEMOGRAPHICS, MRI, SNP
 from longmark.errors import InputError
+from longmark.models import adapter, auto, ensembles, hmfss_grid, ridges, selectors
+from longmark.models.problem import Model, Settings, View
 from longmark.options.settings import check_settings
-from longmark.study.models import auto, hmfss, linear, selectors, stock
-from longmark.study.models.problem import Model, Settings
-from longmark.study.steps import representations
-from longmark.study.steps.controls import known_demographics
-from longmark.study.steps.representations import Representation
-from longmark.study.steps.summaries import Summaries
-from longmark.study.tasks import Task
+from longmark.outcomes import Task
+from longmark.preprocessing.controls import CONTROLS
+from longmark.preprocessing.representations import REPRESENTATIONS, Representation
+from longmark.text import listed
 
-REPRESENTATIONS: dict[str, type[Representation]] = {
-    "baseline": representations.Baseline,
-    "last": representations.Last,
-    "mean": representations.Mean,
-    "mean-slope": representations.MeanSlope,
-    "enriched": representations.Enriched,
-    "coordinates": representations.Coordinates,
-}
 MODELS: dict[str, Model] = {
-    "ss-hmfss": hmfss.SS_HMFSS,
-    "hmfss": hmfss.HMFSS,
+    "ss-hmfss": hmfss_grid.SS_HMFSS,
+    "hmfss": hmfss_grid.HMFSS,
     "lasso": selectors.LASSO,
     "laplacian": selectors.LAPLACIAN,
-    "svm": linear.SVM,
-    "logistic": linear.LOGISTIC,
-    "tree": stock.TREE,
-    "bayes": stock.BAYES,
-    "mlp": stock.MLP,
-    "knn": stock.KNN,
+    "svm": ridges.SVM,
+    "logistic": ridges.LOGISTIC,
+    "cox": ridges.COX,
+    "ridge": ridges.RIDGE,
+    "forest": ensembles.FOREST,
+    "boosting": ensembles.BOOSTING,
+    "tree": adapter.TREE,
+    "bayes": adapter.BAYES,
+    "mlp": adapter.MLP,
+    "knn": adapter.KNN,
 }
-# Methods that are one word: their representation (none for a control) and their model.
-WHOLE: dict[str, tuple[type[Representation] | None, Model]] = {
-    "auto": (Summaries, auto.AUTO),
-    "visits": (None, auto.AUTO),
-    "demographics": (None, linear.LOGISTIC),
+
+
+class Whole(NamedTuple):
+    """A method that is one word. Without a representation it is a control, and `CONTROLS` gives its columns, if any."""
+
+    model: Model
+    representation: type[Representation] | None = None
+    link_settings: Settings = {}
+
+
+WHOLE: dict[str, Whole] = {
+    "auto": Whole(auto.AUTO, REPRESENTATIONS["trajectory"]),
+    "visits": Whole(ensembles.FOREST),
+    "missing": Whole(ridges.ridge_model((0.01, 1.0), None)),
+    "demographics": Whole(ridges.ridge_model((1e-3, 0.01, 0.1, 1.0, 10.0), None)),
+    "carry-forward": Whole(Model(lambda _: [{}], ridges.zero_scores, (), ("scores",)), None, {"carry_forward": True}),
 }
+NOT_IMAGING = (DEMOGRAPHICS, SNP, COGNITION, "csf", "plasma", "pet")
 
 _PART = re.compile(r"([\w-]+)(?:\((.*)\))?")
 
 
 @dataclass(frozen=True)
 class Method:
-    """`source` is a representation's name or a whole method's. The settings are those that the user fixed."""
+    """A representation and a model, or a method that is one word.
+
+    Attributes
+    ----------
+    source : the name of the representation, or of the whole method.
+    model_name : empty for a whole method.
+    source_settings, model_settings : those that the user fixed.
+    modality : as the user wrote it, such as "mri+csf" or "!snp"; empty for the default ones.
+    """
 
     source: str
     model_name: str = ""
     source_settings: Settings = field(default_factory=dict)
     model_settings: Settings = field(default_factory=dict)
+    modality: str = ""
 
     @property
     def name(self) -> str:
-        parts = (self.source, self.source_settings), (self.model_name, self.model_settings)
+        of_source = self.source_settings | ({"modality": self.modality} if self.modality else {})
+        parts = (self.source, of_source), (self.model_name, self.model_settings)
         return "+".join(name + _spelled(settings) for name, settings in parts if name)
 
     @property
+    def identity(self) -> str:
+        """The name, with its modalities in one order."""
+        return replace(self, modality="+".join(sorted(self.modality.split("+")))).name
+
+    @property
     def representation(self) -> type[Representation] | None:
-        return REPRESENTATIONS[self.source] if self.model_name else WHOLE[self.source][0]
+        return REPRESENTATIONS[self.source] if self.model_name else WHOLE[self.source].representation
 
     @property
     def model(self) -> Model:
-        return MODELS[self.model_name] if self.model_name else WHOLE[self.source][1]
+        return MODELS[self.model_name] if self.model_name else WHOLE[self.source].model
 
     @property
-    def modality(self) -> str:
-        return str(self.source_settings.get("modality", "both"))
+    def link_settings(self) -> Settings:
+        return {} if self.model_name else WHOLE[self.source].link_settings
 
     @property
     def is_control(self) -> bool:
         return self.representation is None
 
     def on(self, source: str) -> Method:
-        """The same model and modality on another representation."""
-        settings = {name: value for name, value in self.source_settings.items() if name == "modality"}
-        return replace(self, source=source, source_settings=settings)
+        """The same model and modalities on another representation."""
+        return replace(self, source=source, source_settings={})
 
-    def check_data(self, task: Task) -> None:
-        if lack := self.lacks(task):
-            raise InputError(f"{self.name} needs {lack}, and the subjects of {task.name} have none.")
+    def modalities(self, task: Task) -> View:
+        """Those that it uses, sorted. A control has its own name, if it has any columns."""
+        if self.is_control:
+            return (self.source,) if self.source in CONTROLS else ()
+        names = [name for name in self.modality.split("+") if name not in ("", "both")]
+        wanted = {found for name in names if name[0] != "!" for found in self._named(name, task)}
+        unwanted = {found for name in names if name[0] == "!" for found in self._named(name[1:], task)}
+        return tuple(sorted((wanted or set(task.cohort.default_modalities)) - unwanted))
 
     def lacks(self, task: Task) -> str | None:
         """What the method needs and the task's subjects do not have."""
-        sample = task.sample.take(task.labelled)
-        if self.source == "visits":
-            return None if sample.scans.counts.max() > 1 else "follow-up scans"
-        if self.source == "demographics":
-            return None if known_demographics(sample.cohort) else "age, sex or APOE"
-        if self.modality == "snp" and not sample.genotyped.any():
-            return "genotypes"
-        return "measures other than genotypes" if self.modality == "mri" and not sample.scans.counts.any() else None
+        sample = task.sample.take(task.inside)
+        if self.source in CONTROLS:
+            return None if CONTROLS[self.source].varies(sample) else CONTROLS[self.source].needs
+        present = [sample.genotyped if name == SNP else sample.rows[name].counts for name in self.modalities(task)]
+        return (
+            None if self.is_control or any(map(any, present)) else "genotypes" if self.modality == SNP else "measures"
+        )
+
+    def check(self, task: Task) -> None:
+        """Refuse a task that the method cannot take."""
+        if not takes(self.model, task):
+            models = listed((name for name, model in MODELS.items() if takes(model, task)), len(MODELS))
+            raise InputError(f"{self.name} cannot take the task {task.name}. Use auto, or one of the models {models}.")
+        if lack := self.lacks(task):
+            raise InputError(f"{self.name} needs {lack}, and the subjects of {task.name} have none.")
+
+    def _named(self, name: str, task: Task) -> list[str]:
+        cohort = task.cohort
+        known = [*cohort.modalities, *([] if cohort.genotypes is None else [SNP])]
+        if name in known or name == SNP:
+            return [name]
+        # Regions under names of the user's own are not known as such.
+        if name == MRI and (unknown := [name for name in known if name not in NOT_IMAGING]):
+            return unknown
+        raise InputError(f"{self.name}: the data has no modality {name!r}. It has {listed(known, len(known))}.")
+
+
+def takes(model: Model, task: Task) -> bool:
+    return model.outcomes is None or task.kind in model.outcomes
 
 
 def parse_methods(text: str) -> list[Method]:
+    """The methods of a comma-separated list."""
     methods = [parse_method(name) for name in re.split(r",(?![^(]*\))", text) if name.strip()]
     if not methods:
         raise InputError("--methods is empty. Name at least one, such as auto.")
     return distinct(methods)
 
 
-def distinct(methods: Sequence[Method]) -> list[Method]:
-    return list({method.name: method for method in methods}.values())
+def distinct(methods: Iterable[Method]) -> list[Method]:
+    """The first of each method."""
+    first: dict[str, Method] = {}
+    for method in methods:
+        first.setdefault(method.identity, method)
+    return list(first.values())
 
 
 def parse_method(text: str) -> Method:
+    """The method of a name such as `auto` or `enriched(p=0.25)+svm`."""
     parts = [_PART.fullmatch(part) for part in re.split(r"\+(?![^(]*\))", re.sub(r"\s", "", text).lower())]
     names = [part[1] if part else "" for part in parts]
-    if not (len(names) == 1 and names[0] in WHOLE) and not (
-        len(names) == 2 and names[0] in REPRESENTATIONS and names[1] in MODELS
-    ):
+    is_pair = len(names) == 2 and names[0] in REPRESENTATIONS and names[1] in MODELS
+    if not is_pair and not (len(names) == 1 and names[0] in WHOLE):
         raise InputError(
             f"Unknown method {text.strip()!r}. Use {', '.join(WHOLE)}, or REPRESENTATION+MODEL as in mean+svm. "
             f"Representations: {', '.join(REPRESENTATIONS)}. Models: {', '.join(MODELS)}."
         )
     method, written = Method(*names), [part[2] or "" for part in parts if part] + [""]  # type: ignore[arg-type]
-    of_source = ("modality", *method.representation.grid) if method.representation else ()
-    return replace(
-        method,
-        source_settings=_parse_settings(written[0], method.source, of_source),
-        model_settings=_parse_settings(written[1], method.model_name, method.model.settings),
+    allowed = ("modality", *method.representation.grid) if method.representation else ()
+    of_source = _parse_settings(written[0], method.source, allowed)
+    of_model, modality = (
+        _parse_settings(written[1], method.model_name, method.model.settings),
+        of_source.pop("modality", ""),
     )
+    return replace(method, source_settings=of_source, model_settings=of_model, modality=modality)
 
 
 def _parse_settings(text: str, owner: str, allowed: Sequence[str]) -> Settings:
@@ -133,7 +188,7 @@ def _parse_settings(text: str, owner: str, allowed: Sequence[str]) -> Settings:
     for name, _, value in (item.partition("=") for item in text.split(",") if item):
         if name not in spellings:
             raise InputError(f"{owner} has no setting {name!r}. Its settings: {', '.join(allowed) or 'none'}.")
-        settings[spellings[name]] = _number_or_text(value)
+        settings[spellings[name]] = value if name == "modality" else _number_or_text(value)
     check_settings(settings)
     return settings
 
@@ -146,4 +201,4 @@ def _number_or_text(value: str) -> object:
 
 
 def _spelled(settings: Settings) -> str:
-    return "(" + ",".join(f"{name}={value}" for name, value in settings.items()) + ")" if settings else ""
+    return "(" + ",".join(f"{name}={value}" for name, value in sorted(settings.items())) + ")" if settings else ""

@@ -10,29 +10,61 @@ from typing import Any
 
 import numpy as np
 
-from longmark.study.predictors import Additive, Predictor
+from longmark.models.predictors import Additive, Predictor
+from longmark.preprocessing.columns import Columns
+from longmark.solvers.datafits import Datafit
 
 Settings = dict[str, Any]
+View = tuple[str, ...]  # the modalities that a model is fitted on
+
+CONTEXT = "context"  # the modality and the part of a link's own columns
+CLASSES = ("classes",)
 
 
 @dataclass(frozen=True)
 class Problem:
-    """Standardised training rows. `y` counts classes from 0, and `blocks` says what kind each column is."""
+    """Training rows, ready for a penalised model.
 
-    X: np.ndarray
-    y: np.ndarray
-    classes: int
+    Attributes
+    ----------
+    columns : Columns
+    targets : list of Datafit
+    modalities, parts : ndarray of shape (columns,)
+        Where each column comes from, and its kind: "level", "slope", "variants", CONTEXT, ...
+    subjects : ndarray of shape (rows,)
+        Whose each row is. A subject may have several.
+    measured : ndarray of shape (rows,)
+        Whether the row has any of these modalities.
+    unlabelled : ndarray of shape (others, columns)
+        Training subjects who have no row.
+    related : callable
+        Gives, by name, problems on the same columns whose targets may help with this one.
+    seed : int
+    """
+
+    columns: Columns
+    targets: list[Datafit]
+    modalities: np.ndarray
+    parts: np.ndarray
+    subjects: np.ndarray
+    measured: np.ndarray
     unlabelled: np.ndarray
-    blocks: np.ndarray
+    related: Callable[[], dict[str, Problem]]
     seed: int
 
-    @cached_property
-    def targets(self) -> list[np.ndarray]:
-        return one_against_rest(self.y, self.classes)
+    @property
+    def X(self) -> np.ndarray:
+        return self.columns.values
 
     @cached_property
-    def columns(self) -> np.ndarray:
+    def transposed(self) -> np.ndarray:
+        """X as columns x rows."""
         return np.ascontiguousarray(self.X.T)
+
+    @cached_property
+    def memberships(self) -> list[np.ndarray]:
+        """Targets that are classes, as booleans."""
+        return [target.y > 0 for target in self.targets]
 
 
 @dataclass(frozen=True)
@@ -41,29 +73,33 @@ class Model:
 
     Attributes
     ----------
-    grid : the values to try for each setting, simplest first, since ties go to the first.
+    grid : the settings to try, simplest first, since ties go to the first.
     fit : one predictor a candidate. It gets the candidates together, so that it can share their work.
-    combine : a weight for each candidate, from their validation scores; by default the best takes all.
+    settings : those that a user may fix.
+    outcomes : the kinds of outcome that it takes; None for all.
+    views : the sets of a method's modalities on which it is fitted. Methods that have a view in common share its fits.
+    combine : a weight for each candidate, from the candidates, their views, their validation scores and the targets.
+        Its predictors must be `Additive`. Without it, the best candidate takes all.
     selects : whether it keeps only some features.
-    linear_in_variants : if so, it cannot tell an imputed genotype by its lying at the mean.
+    linear : whether it cannot read a class from how much a column varies, or takes draws where it could.
     storable : whether its predictors are plain arrays, which a model file can hold.
+    semi_supervised : whether it learns from the unlabelled rows.
     """
 
     grid: Callable[[Problem], list[Settings]]
     fit: Callable[[Problem, Sequence[Settings]], Sequence[Predictor]]
-    settings: tuple[str, ...]
-    combine: Callable[[Sequence[Settings], np.ndarray, np.ndarray], np.ndarray] | None = None
+    settings: tuple[str, ...] = ()
+    outcomes: tuple[str, ...] | None = None
+    views: Callable[[View], list[View]] = lambda modalities: [modalities]
+    combine: Callable[[Sequence[Settings], Sequence[View], np.ndarray, list[Datafit]], np.ndarray] | None = None
     selects: bool = False
+    linear: bool = True
     storable: bool = True
-    linear_in_variants: bool = True
-
-
-def one_against_rest(y: np.ndarray, classes: int) -> list[np.ndarray]:
-    """One boolean target for two classes, else one a class."""
-    return [y == positive for positive in range(1 if classes == 2 else classes)]
+    semi_supervised: bool = False
 
 
 def combinations(**values: Sequence[Any]) -> list[Settings]:
+    """Every choice of one value for each setting."""
     return [dict(zip(values, chosen, strict=True)) for chosen in product(*values.values())]
 
 

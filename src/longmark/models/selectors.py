@@ -5,11 +5,12 @@ from itertools import groupby
 
 import numpy as np
 
+from longmark.models.predictors import Additive
+from longmark.models.problem import CLASSES, Model, Problem, Settings, combinations, linear_predictors
+from longmark.models.ridges import penalty_path
+from longmark.solvers.datafits import Datafit, Loss
 from longmark.solvers.level import solve_lasso
-from longmark.study.models.linear import penalty_path
-from longmark.study.models.problem import Model, Problem, Settings, combinations, linear_predictors
-from longmark.study.predictors import Additive
-from longmark.study.thinning import thinned
+from longmark.solvers.thinning import thinned
 
 PENALTIES = (0.003, 0.03, 0.3)
 GRAPH_ROWS = 2000
@@ -22,15 +23,14 @@ def noise_penalty(y: np.ndarray, columns: int) -> float:
 
 
 def sparsities(problem: Problem) -> list[float]:
-    highest = min(noise_penalty(y, problem.X.shape[1]) for y in problem.targets)
+    highest = min(noise_penalty(y, problem.X.shape[1]) for y in problem.memberships)
     return [float(f"{highest * share:.2g}") for share in (1, 0.5, 0.25, 0.125)]
 
 
 def _svms(problem: Problem, y: np.ndarray, kept: np.ndarray, candidates: Sequence[Settings]) -> list[np.ndarray]:
     kept = kept if len(kept) else np.arange(problem.X.shape[1])
     coefficients = np.zeros((len(candidates), problem.X.shape[1] + 1))
-    penalties = [candidate["C"] for candidate in candidates]
-    coefficients[:, [*kept, -1]] = penalty_path(problem.X.take(kept, axis=1), y, penalties, hinge=True)
+    coefficients[:, [*kept, -1]] = penalty_path(problem.X.take(kept, axis=1), Datafit.of(Loss.HINGE, y), candidates)
     return list(coefficients)
 
 
@@ -38,11 +38,11 @@ def _fit_lasso(problem: Problem, candidates: Sequence[Settings]) -> list[Additiv
     def path(y: np.ndarray) -> list[np.ndarray]:
         w, svms = np.zeros(problem.X.shape[1]), []
         for sparsity, group in groupby(candidates, lambda candidate: candidate["sparsity"]):
-            w = solve_lasso(problem.columns, y, w, sparsity, precision=1e-4)
+            w = solve_lasso(problem.transposed, y, w, sparsity, precision=1e-4)
             svms += _svms(problem, y, np.flatnonzero(w), list(group))
         return svms
 
-    return linear_predictors([path(y) for y in problem.targets])
+    return linear_predictors([path(y) for y in problem.memberships])
 
 
 def laplacian_scores(X: np.ndarray) -> np.ndarray:
@@ -69,12 +69,20 @@ def _fit_laplacian(problem: Problem, candidates: Sequence[Settings]) -> list[Add
             svms += _svms(problem, y, ranked[: int(np.ceil(keep * len(ranked)))], list(group))
         return svms
 
-    return linear_predictors([path(y) for y in problem.targets])
+    return linear_predictors([path(y) for y in problem.memberships])
 
 
 LASSO = Model(
-    lambda problem: combinations(sparsity=sparsities(problem), C=PENALTIES), _fit_lasso, ("sparsity", "C"), selects=True
+    lambda problem: combinations(sparsity=sparsities(problem), C=PENALTIES),
+    _fit_lasso,
+    ("sparsity", "C"),
+    CLASSES,
+    selects=True,
 )
 LAPLACIAN = Model(
-    lambda _: combinations(keep=(0.1, 0.25, 0.5, 0.75), C=PENALTIES), _fit_laplacian, ("keep", "C"), selects=True
+    lambda _: combinations(keep=(0.1, 0.25, 0.5, 0.75), C=PENALTIES),
+    _fit_laplacian,
+    ("keep", "C"),
+    CLASSES,
+    selects=True,
 )

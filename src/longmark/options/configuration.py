@@ -11,24 +11,25 @@ from pathlib import Path
 from typing import Any
 
 from longmark.errors import InputError
-from longmark.options.reading import ReadOptions
+from longmark.options.reading import ReadOptions, with_modalities
 from longmark.options.study import StudyOptions, TrainingOptions
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 has fewer options, and means the same by them
+FILE_OPTIONS = ("atlas", "variants")
 INPUTS = ("data", "genotypes")
 _GROUPS = (ReadOptions, TrainingOptions, StudyOptions)
 
 
 @dataclass(frozen=True)
 class Configuration:
-    """`checksums` are those that a study file recorded for its inputs."""
+    """The inputs and options of a command. `checksums` are those that a study file recorded for its inputs."""
 
     data: Any
     genotypes: Any
     reading: ReadOptions
     training: TrainingOptions
     study: StudyOptions
-    checksums: dict[str, str]
+    checksums: dict[Path, str]
 
     @property
     def options(self) -> dict[str, Any]:
@@ -52,13 +53,13 @@ def configure(config: str | os.PathLike[str] | None, **given: Any) -> Configurat
     """The options in a study file, if there is one, overridden by those given that are not None."""
     stored = {} if config is None else _read_study_file(Path(config).expanduser())
     record = stored.pop("record", {})
-    chosen = stored | {name: _plain(name, value) for name, value in given.items() if value is not None}
+    chosen = stored | {name: _plain(name, value) for name, value in with_modalities(given).items() if value is not None}
     for name in INPUTS:
         if name in record.get("in_memory", []) and chosen.get(name) is None:
             raise InputError(f"The study in {config} had its {name} in memory, not in a file. Give the {name} again.")
     if chosen.get("data") is None or (isinstance(chosen["data"], list | tuple) and not chosen["data"]):
         raise InputError("No data was given. Name a table or a folder, or a --config file that does.")
-    known = [*INPUTS, *names_of(*_GROUPS)]
+    known = [*INPUTS, "modalities", *names_of(*_GROUPS)]
     for name in chosen.keys() - known:
         advice = "".join(f" Did you mean {match}?" for match in get_close_matches(name, known, 1))
         place = f"{config}: " if name in stored else ""
@@ -68,14 +69,18 @@ def configure(config: str | os.PathLike[str] | None, **given: Any) -> Configurat
         return group(**{name: chosen[name] for name in names_of(group) if name in chosen})
 
     reading, training, study = map(build, _GROUPS)
-    return Configuration(chosen["data"], chosen.get("genotypes"), reading, training, study, record.get("sha256", {}))
+    checksums = {
+        _within(Path(config or ".").expanduser().parent, name).resolve(): sha
+        for name, sha in record.get("sha256", {}).items()
+    }
+    return Configuration(chosen["data"], chosen.get("genotypes"), reading, training, study, checksums)
 
 
 def _plain(name: str, value: Any) -> Any:
     """Options are stored as TOML and JSON, so lists of names become text, and so do paths."""
-    if name in ("methods", "task") and isinstance(value, list | tuple):
+    if name in ("methods", "task", "among") and isinstance(value, list | tuple):
         return ",".join(map(str, value))
-    if name in ("atlas", "variants") and isinstance(value, str | os.PathLike) and (file := _file(Path(), value)):
+    if name in FILE_OPTIONS and isinstance(value, str | os.PathLike) and (file := _file(Path(), value)):
         return str(file.absolute())
     if name == "atlas":
         return str(value)
@@ -96,11 +101,11 @@ def _read_study_file(path: Path) -> dict[str, Any]:
         stored = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (ValueError, RecursionError) as error:
         raise InputError(f'{path} is not a TOML file ({error}). Write options as in: task = "AD:CN"') from error
-    stored = {name.replace("-", "_"): value for name, value in stored.items()}
+    stored = with_modalities({name.replace("-", "_"): value for name, value in stored.items()})
     version = stored.pop("format_version", FORMAT_VERSION)
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise InputError(
-            f"{path} has format version {version}; this longmark reads {FORMAT_VERSION}. Upgrade longmark."
+            f"{path} has format version {version}; this longmark reads up to {FORMAT_VERSION}. Upgrade longmark."
         )
     record = stored.get("record", {})
     kinds = {"sha256": dict, "in_memory": list}
@@ -111,7 +116,7 @@ def _read_study_file(path: Path) -> dict[str, Any]:
     for name, value in stored.items():
         if name in INPUTS:  # relative to the file, wherever the command runs
             stored[name] = [_within(path.parent, item) for item in (value if isinstance(value, list) else [value])]
-        elif name in ("atlas", "variants"):
+        elif name in FILE_OPTIONS:
             stored[name] = _file(path.parent, value) or value
         elif name in names_of(ReadOptions):
             _check_reading_option(path, name, value)
@@ -120,6 +125,6 @@ def _read_study_file(path: Path) -> dict[str, Any]:
 
 def _check_reading_option(path: Path, name: str, value: object) -> None:
     kinds = {"window": int | float, "long_stream": bool, "missing": str | list | int | float}
-    kinds |= dict.fromkeys(["features", "covariates"], str | list)
+    kinds |= dict.fromkeys(["features", "covariates", "modality"], str | list)
     if not isinstance(value, kinds.get(name, str)):
         raise InputError(f"{path}: {name} cannot be {value!r}. Text goes in quotes; true, false and numbers do not.")

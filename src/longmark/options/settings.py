@@ -38,12 +38,14 @@ RULES: dict[str, Rule] = {
     "manifold": NOT_NEGATIVE,
     "max_depth": whole(1, 100),
     "max_iter": whole(1, 100_000),
-    "modality": one_of("mri", "snp", "both"),
+    "min_leaf": whole(1, 10_000),
+    "modality": TEXT,
     "n_components": whole(1, 1000),
     "n_levels": whole(1, 100),
     "n_neighbors": whole(1, 1000),
     "output": one_of("reconstruction", "coordinates"),
     "p": _number("a number above 0 and at most 2", lambda value: 0 < value <= 2),
+    "slope_weight": NOT_NEGATIVE,
     "smoothing": POSITIVE,
     "sparsity": NOT_NEGATIVE,
     "standardize": BOOLEAN,
@@ -58,3 +60,8 @@ def check_settings(settings: Mapping[str, object], rules: Mapping[str, Rule] = R
         allowed, accepts = rules[name]
         if not accepts(value):
             raise InputError(f"{name} must be {allowed}; got {value!r}.")
+
+
+def check_jobs(jobs: object) -> None:
+    if jobs is not None:
+        check_settings({"jobs": jobs}, {"jobs": whole(1, 1024)})

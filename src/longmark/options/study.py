@@ -1,9 +1,14 @@
 """Options that say what to learn and how to validate it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any
 
+from longmark.errors import InputError
 from longmark.options.settings import BOOLEAN, NOT_NEGATIVE, POSITIVE, SHARE, TEXT, check_settings, one_of, whole
 
+MAX_HORIZONS = 50
+PREDICTION_OPTIONS = ("landmark", "horizon")
 GENOTYPE_OPTIONS = ("min_call_rate", "min_allele_frequency", "min_hardy_weinberg", "ancestry", "max_snps")
 
 
@@ -14,15 +19,20 @@ class TrainingOptions:
     Parameters
     ----------
     task
-        Classes, positive first: AD:CN, pMCI:sMCI, AD:MCI:CN. By default, all the classes present.
+        Classes, positive first (AD:CN, pMCI:sMCI), time-to:AD, time-to:event, forecast:COLUMN or estimate:COLUMN.
+        By default, all the classes present.
     landmark
-        Month of prediction; no later scan is used. By default the last scan, or the baseline for pMCI:sMCI.
+        Month of prediction; no later value is used. By default the baseline, or for a diagnosis the last visit.
     horizon
-        Months after the landmark within which pMCI means dementia. Default: 24.
+        Months after the landmark to predict for, comma-separated. Default for pMCI:sMCI: 24.
+    among
+        Study only those with this diagnosis at the landmark, or one of several, comma-separated.
     strict_stable
         Leave out of sMCI those who convert after the horizon.
     match_visits
         Keep visit schedules and missing values from giving the class away. On by default.
+    match_ages
+        Set aside subjects of ages that the classes do not share, if they are many. On by default.
     adjust_head_size
         Regress head size out of volumes, where it is known. On by default.
     min_call_rate
@@ -43,9 +53,11 @@ class TrainingOptions:
 
     task: str | None = None
     landmark: float | None = None
-    horizon: float = 24.0
+    horizon: tuple[float, ...] | None = field(default=None, metadata={"typed_as": str})
+    among: str | None = None
     strict_stable: bool = False
     match_visits: bool = True
+    match_ages: bool = True
     adjust_head_size: bool = True
     min_call_rate: float = 0.9
     min_allele_frequency: float = 0.01
@@ -56,6 +68,8 @@ class TrainingOptions:
     seed: int = 0
 
     def __post_init__(self) -> None:
+        if self.horizon is not None:
+            object.__setattr__(self, "horizon", _horizons(self.horizon))
         _check(self)
 
 
@@ -91,11 +105,10 @@ class StudyOptions:
 
 
 _RULES = {
-    **dict.fromkeys(["task", "methods", "atlas"], TEXT),
-    **dict.fromkeys(["strict_stable", "match_visits", "adjust_head_size"], BOOLEAN),
+    **dict.fromkeys(["task", "among", "methods", "atlas"], TEXT),
+    **dict.fromkeys(["strict_stable", "match_visits", "match_ages", "adjust_head_size"], BOOLEAN),
     **dict.fromkeys(["min_call_rate", "min_allele_frequency", "min_hardy_weinberg"], SHARE),
     "landmark": NOT_NEGATIVE,
-    "horizon": POSITIVE,
     "ancestry": whole(0, 50),
     "max_snps": whole(1, 2000),
     "inner_folds": whole(2, 20),
@@ -108,4 +121,19 @@ _RULES = {
 
 
 def _check(options: object) -> None:
-    check_settings({name: value for name, value in vars(options).items() if value is not None}, _RULES)
+    given = {name: value for name, value in vars(options).items() if value is not None and name in _RULES}
+    check_settings(given, _RULES)
+
+
+def _horizons(given: Any) -> tuple[float, ...]:
+    """Distinct months in order, from a number, a list or comma-separated text."""
+    try:
+        months = [float(part) for part in given.split(",")] if isinstance(given, str) else given
+        months = [months] if isinstance(months, Real) else list(months)
+    except (TypeError, ValueError):
+        months = []
+    if not 1 <= len(months) <= MAX_HORIZONS:
+        raise InputError(f"--horizon must be 1 to {MAX_HORIZONS} numbers of months, as in 12,36,60; got {given!r}.")
+    for month in months:
+        check_settings({"horizon": month}, {"horizon": POSITIVE})
+    return tuple(sorted({float(month) for month in months}))

@@ -1,10 +1,33 @@
-"""How good a set of predictions is. Classes are counted from 0, and with two, class 0 is the positive one."""
+"""How good predictions of classes are. Classes are counted from 0, and with two, class 0 is the positive one.
+
+scikit-learn's metrics take a millisecond each, and tuning and resampling need them thousands of times.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
+from longmark.outcomes.task import Metric
+from longmark.solvers.datafits import Datafit, Loss
 from longmark.solvers.linear import fit_linear
 
-METRICS = ("auc", "accuracy", "balanced_accuracy", "sensitivity", "specificity", "f1_weighted", "brier")
+METRICS = {
+    "auc": Metric("AUC", chance=0.5, compared=True, is_share=True),
+    "accuracy": Metric("accuracy", compared=True, is_share=True),
+    "balanced_accuracy": Metric("balanced accuracy", is_share=True),
+    "sensitivity": Metric("sensitivity", is_share=True),
+    "specificity": Metric("specificity", is_share=True),
+    "f1_weighted": Metric("weighted F1", compared=True, is_share=True),
+    "brier": Metric("Brier score", direction=-1, bounds=(0.0, 2.0)),
+    "ppv": Metric("PPV", is_share=True),
+    "npv": Metric("NPV", is_share=True),
+}
+
+
+def codes(classes: Sequence[str], labels: pd.Series) -> np.ndarray:
+    """Each label's position among the classes, or -1."""
+    return pd.Index(classes, dtype=object).get_indexer(labels)
 
 
 def auc(y: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -27,24 +50,26 @@ def confusion(y: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
     return np.bincount(y * classes + predicted, minlength=classes**2).reshape(classes, classes)
 
 
-def measure(y: np.ndarray, probabilities: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
-    """Every metric of METRICS. With more than two classes, sensitivity and specificity are means over them."""
+def measure_classes(y: np.ndarray, probabilities: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+    """Every metric of METRICS. With more than two classes, those of one class are means over them."""
     classes = probabilities.shape[1]
-    counts = confusion(y, predicted, classes)
+    counts, scored = confusion(y, predicted, classes), slice(1 if classes == 2 else classes)
     right, actual, called = np.diag(counts), counts.sum(axis=1), counts.sum(axis=0)
+    rejected = len(y) - actual - called + right
     with np.errstate(invalid="ignore", divide="ignore"):
-        recall, specificity = right / actual, 1 - (called - right) / (len(y) - actual)
-    scored = slice(1 if classes == 2 else classes)
-    values = (
-        auc(y, probabilities),
-        right.sum() / len(y),
-        recall[actual > 0].mean(),
-        recall[scored].mean(),
-        specificity[scored].mean(),
-        (2 * right / np.maximum(actual + called, 1)) @ actual / len(y),
-        ((probabilities - np.eye(classes)[y])[:, scored] ** 2).sum(axis=1).mean(),
-    )
-    return dict(zip(METRICS, map(float, values), strict=True))
+        recall = right / actual
+        values = {
+            "auc": auc(y, probabilities),
+            "accuracy": right.sum() / len(y),
+            "balanced_accuracy": recall[actual > 0].mean(),
+            "sensitivity": recall[scored].mean(),
+            "specificity": (rejected / (len(y) - actual))[scored].mean(),
+            "f1_weighted": (2 * right / np.maximum(actual + called, 1)) @ actual / len(y),
+            "brier": ((probabilities - np.eye(classes)[y])[:, scored] ** 2).sum(axis=1).mean(),
+            "ppv": (right / called)[scored].mean(),
+            "npv": (rejected / (len(y) - called))[scored].mean(),
+        }
+    return {name: float(value) for name, value in values.items()}
 
 
 def calibration_slope(positive: np.ndarray, probability: np.ndarray) -> float:
@@ -53,4 +78,4 @@ def calibration_slope(positive: np.ndarray, probability: np.ndarray) -> float:
         return float("nan")
     probability = probability.clip(1e-6, 1 - 1e-6)
     log_odds = np.log(probability / (1 - probability))
-    return float(fit_linear(log_odds[:, None], positive, 1e4, hinge=False, balanced=False)[0])
+    return float(fit_linear(log_odds[:, None], Datafit.of(Loss.LOGISTIC, positive), 1e4)[0])

@@ -1,115 +1,104 @@
-"""Tasks: who belongs to which class, and which scans precede the time of prediction."""
+"""Classes as an outcome: who belongs to which, and which visits precede the time of prediction."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from longmark.cohort import Cohort
+from longmark.cohort import DEMOGRAPHICS, Cohort, Sample
+from longmark.cohort.spelling import positions_in
 from longmark.errors import InputError
 from longmark.options.study import TrainingOptions
-from longmark.study.sample import Sample
-from longmark.study.spelling import positions_in
+from longmark.outcomes.ages import outside_shared_ages
+from longmark.outcomes.class_link import ClassLink
+from longmark.outcomes.class_metrics import METRICS, calibration_slope, codes, measure_classes
+from longmark.outcomes.severity import severity_cases
+from longmark.outcomes.stages import CONTROL, DEMENTIA, MCI, WINDOW, latest_diagnosis, nearest_diagnosis, stages
+from longmark.outcomes.task import OUTSIDE, Cases, Metric, Task, has_data
+from longmark.solvers.datafits import Datafit
+from longmark.text import listed
 
-UNLABELLED = -1
-WINDOW = 3.0  # months within which a visit counts as the landmark's or the horizon's
 MAX_CLASSES = 20
-
-_CONTROL = re.compile(
-    r"cn|nc|hc|nl|cu|ctl|ctrl|(healthy|normal)?controls?|healthy|(cognitively)?(normal|unimpaired)|unaffected|"
-    r"no|none|false|0|neg(ative)?|(no|non|not)(demented|dementia|converters?)|stable|smci"
-)
-_MCI = re.compile(r"[ela]?mci|mildcognitiveimpairment")
-_DEMENTIA = re.compile(r"ad|alzheimers?(disease)?|(ad|alzheimers?|other|nonad)?dement(ia|ed)")
+HORIZON = 24.0
 
 
 @dataclass(frozen=True)
-class Task:
-    """Labels for a sample that holds the whole cohort, less the scans after the landmark.
+class ClassTask(Task):
+    """A task whose strata are its classes, the positive one first.
 
-    `y` is each subject's position in `classes` (the positive one first), or UNLABELLED. `controls` marks who may serve
-    the head-size regression, and `unlabelled_because` counts those outside the task by reason.
+    `progression` says that they are pMCI and sMCI, derived from diagnoses over time.
     """
+
+    kind: ClassVar[str] = "classes"
+    linear_model: ClassVar[str] = "logistic"
+    tuned_by: ClassVar[str] = "AUC"
 
     classes: tuple[str, ...]
     landmark: float | None
     progression: bool
-    sample: Sample
-    y: np.ndarray
-    controls: np.ndarray
-    unlabelled_because: dict[str, int]
 
     @property
-    def name(self) -> str:
-        return ":".join(self.classes)
+    def metrics(self) -> dict[str, Metric]:
+        return METRICS
 
     @property
-    def labelled(self) -> np.ndarray:
-        return np.flatnonzero(self.y != UNLABELLED)
-
-    @property
-    def unlabelled(self) -> np.ndarray:
-        """Subjects outside the task who have any data."""
-        return np.flatnonzero((self.y == UNLABELLED) & _has_data(self.sample))
-
-    @property
-    def counts(self) -> np.ndarray:
-        return np.bincount(self.y[self.labelled], minlength=len(self.classes))
-
-    @property
-    def sizes(self) -> str:
-        return class_sizes(self.classes, self.counts)
+    def strata_names(self) -> tuple[str, ...]:
+        return self.classes
 
     def __str__(self) -> str:
-        sentences = [f"Task {self.name}: {self.sizes}."]
-        if len(self.classes) == 2:
-            sentences.append(f"The positive class is {self.classes[0]}.")
-        if outside := ", ".join(f"{count:,} {reason}" for reason, count in self.unlabelled_because.items()):
-            sentences.append(f"Outside the task: {outside}.")
-        return " ".join(sentences)
+        return super().__str__() + (f" The positive class is {self.classes[0]}." if len(self.classes) == 2 else "")
 
-    def check_size(self, least: int, purpose: str) -> None:
-        if self.counts.min() < least:
-            raise InputError(
-                f"Task {self.name} has {self.sizes}, but each class needs at least {least} subjects {purpose}."
-            )
+    def test_cases(self, subjects: np.ndarray) -> Cases:
+        return self.training_cases(self.sample.take(subjects))
 
-    def relabelled(self, donors: np.ndarray) -> Task:
-        """The task with each labelled subject given the label of another."""
-        y, controls = self.y.copy(), self.controls.copy()
-        y[self.labelled], controls[self.labelled] = self.y[donors], self.controls[donors]
-        return replace(self, y=y, controls=controls)
+    def training_cases(self, sample: Sample) -> Cases:
+        y = self.strata[sample.subjects]
+        members = np.flatnonzero(y != OUTSIDE)
+        return Cases(sample, members, pd.DataFrame({"label": np.array(self.classes, dtype=object)[y[members]]}))
+
+    def link(self, cases: Cases, options: TrainingOptions, **settings: Any) -> ClassLink:
+        prevalence = np.bincount(self.strata[cases.subjects]) / len(cases)
+        targets = 1 if len(self.classes) == 2 else len(self.classes)
+        return ClassLink(self.classes, self.landmark, self.progression, prevalence, np.ones(targets), np.zeros(targets))
+
+    def measure(self, predictions: pd.DataFrame) -> dict[str, float]:
+        probabilities = np.column_stack([predictions[f"p_{name}"] for name in self.classes])
+        y, predicted = (codes(self.classes, predictions[name]) for name in ("label", "predicted"))
+        return measure_classes(y, probabilities, predicted)
+
+    def calibration(self, predictions: pd.DataFrame) -> dict[str, float]:
+        positive, probability = predictions["label"] == self.classes[0], predictions[f"p_{self.classes[0]}"]
+        return {"calibration_slope": calibration_slope(positive.to_numpy(), probability.to_numpy())}
+
+    def permuted(self, donors: np.ndarray) -> ClassTask:
+        strata, controls = self.strata.copy(), self.controls.copy()
+        strata[self.inside], controls[self.inside] = self.strata[donors], self.controls[donors]
+        return replace(self, strata=strata, controls=controls)
+
+    def related(self, sample: Sample) -> dict[str, tuple[Cases, Datafit]]:
+        severity = severity_cases(sample, self.classes)
+        return {"severity": severity} if severity else {}
+
+    def default_methods(self) -> list[str]:
+        return [*(["enriched+svm"] if self.has_follow_ups else []), "baseline+ss-hmfss", "baseline+svm"]
+
+    def idle_options(self) -> list[str]:
+        return [] if self.progression else ["horizon", "strict_stable"]
 
 
-def class_sizes(classes: Iterable[str], counts: Iterable[int]) -> str:
-    """As in "91 impaired, 242 control". A class that is a number is put in quotes."""
-    names = (repr(name) if name[:1].isdigit() else name for name in classes)
-    return ", ".join(f"{count:,} {name}" for name, count in zip(names, counts, strict=True))
-
-
-def make_task(cohort: Cohort, name: str | None, options: TrainingOptions) -> Task:
-    """The task that the user named, or that of all the classes present."""
-    known = list(cohort.diagnoses["label"].unique())
-    if not known:
+def class_task(cohort: Cohort, name: str | None, options: TrainingOptions) -> ClassTask:
+    """The classes that the user named, or all those present."""
+    cohort = cohort.with_features()
+    if cohort.diagnoses.empty:
         raise InputError("The data has no labels. Add a label column, or name it with --label.")
-    if name is None:
-        return label_subjects(cohort, _classes_present(cohort, options.landmark), options, progression=False)
-    spellings = {label.casefold(): label for label in known}
-    wanted = [part.strip() for part in name.split(":")]
-    folded = [part.casefold() for part in wanted]
-    if len(set(folded)) < max(2, len(folded)):
-        raise InputError(f"--task {name} must list two or more different classes, positive first, as in AD:CN.")
-    if set(folded) == {"pmci", "smci"} and not set(folded) <= set(spellings):
-        if cohort.diagnoses["month"].isna().all():
-            raise InputError(f"Task {name} needs diagnoses over time, and the data has one label a subject.")
-        return label_subjects(cohort, tuple(part[0] + "MCI" for part in folded), options, progression=True)
-    if absent := [part for part in wanted if part.casefold() not in spellings]:
-        raise InputError(f"Task {name}: no subject is labelled {absent[0]!r}. The labels are {_listed(known)}.")
-    return label_subjects(cohort, tuple(spellings[part] for part in folded), options, progression=False)
+    classes, progression = _parse(cohort, name) if name else (_classes_present(cohort, options.landmark), False)
+    task = label_subjects(cohort, classes, options, progression=progression)
+    if options.match_ages and "age" in cohort.subjects:
+        task = task.without(*outside_shared_ages(cohort.subjects["age"].to_numpy(float), task.strata, task.name))
+    return task
 
 
 def has_classes(cohort: Cohort, landmark: float | None) -> bool:
@@ -117,65 +106,90 @@ def has_classes(cohort: Cohort, landmark: float | None) -> bool:
     return 2 <= _at_landmark(cohort, landmark)[1].nunique() <= MAX_CLASSES
 
 
-def label_subjects(cohort: Cohort, classes: tuple[str, ...], options: TrainingOptions, *, progression: bool) -> Task:
+def label_subjects(
+    cohort: Cohort, classes: tuple[str, ...], options: TrainingOptions, *, progression: bool
+) -> ClassTask:
+    """The task of these classes, with everyone who has one of them and any data."""
     landmark = 0.0 if progression and options.landmark is None else options.landmark
     sample, diagnosis = _at_landmark(cohort, landmark)
-    outcome = _progression(cohort, diagnosis, landmark or 0.0, options) if progression else diagnosis
-    y = np.where(_has_data(sample), positions_in(classes, outcome), UNLABELLED)
-    reasons = np.select(
-        [~_has_data(sample), outcome.isna(), np.full(len(y), True)],
-        [
-            "no genotypes and no scan" + ("" if landmark is None else " by the landmark"),
-            "no diagnosis" + ("" if landmark is None else " at the landmark"),
-            outcome.fillna("").to_numpy(object),
-        ],
-        "",
-    )
-    because = {str(reason): int(count) for reason, count in pd.Series(reasons[y == UNLABELLED]).value_counts().items()}
-    return Task(classes, landmark, progression, sample, y, _named(diagnosis, _CONTROL), because)
+    outcome, by_then = diagnosis, "" if landmark is None else " at the landmark"
+    if progression:
+        outcome, onset = _progression(cohort, diagnosis, landmark or 0.0, options)
+        sample = sample.before(onset)
+    elif landmark is not None:
+        at_last_visit = _last_labelled_visit(sample)["label"]
+        changed = diagnosis.notna() & at_last_visit.notna() & (diagnosis != at_last_visit)
+        outcome = diagnosis.mask(changed, "whose diagnosis changed after their last measure")
+    measured = has_data(sample)
+    strata = np.where(measured, positions_in(classes, outcome), OUTSIDE)
+    reasons = outcome.where(outcome.notna(), "no diagnosis" + by_then).where(measured, "no measure" + by_then)
+    reasons, controls = np.where(strata == OUTSIDE, reasons, ""), stages(diagnosis) == CONTROL
+    return ClassTask(":".join(classes), sample, strata, reasons, controls, classes, landmark, progression)
 
 
-def until(cohort: Cohort, landmark: float | None) -> Sample:
-    """The cohort without the scans after the landmark. A scan just past it counts if it is the nearest."""
-    sample, visits = Sample.of(cohort), cohort.visits
-    if landmark is None:
-        return sample
-    distance = np.abs(visits.months - landmark)
-    nearest = pd.Series(distance).groupby(visits.owners).transform("idxmin").to_numpy()
-    return sample.where((visits.months <= landmark) | ((nearest == sample.scans.values) & (distance <= WINDOW)))
+def _parse(cohort: Cohort, name: str) -> tuple[tuple[str, ...], bool]:
+    """The classes in the data's spelling, and whether they are to be derived from diagnoses over time."""
+    spellings = {label.casefold(): label for label in cohort.diagnoses["label"].unique()}
+    wanted = [part.strip() for part in name.split(":")]
+    folded = [part.casefold() for part in wanted]
+    if len(set(folded)) < max(2, len(folded)):
+        raise InputError(
+            f"--task {name} must list two or more different classes, positive first, as in AD:CN; or be one of "
+            "time-to:AD, forecast:MMSE and estimate:MMSE."
+        )
+    if set(folded) == {"pmci", "smci"} and not set(folded) <= set(spellings):
+        if cohort.diagnoses["month"].isna().all():
+            raise InputError(f"Task {name} needs diagnoses over time, and the data has one label a subject.")
+        return tuple(part[0] + "MCI" for part in folded), True
+    if absent := [part for part in wanted if part.casefold() not in spellings]:
+        known = listed(sorted(spellings.values()), 8)
+        raise InputError(f"Task {name}: no subject is labelled {absent[0]!r}. The labels are {known}.")
+    return tuple(spellings[part] for part in folded), False
 
 
 def _at_landmark(cohort: Cohort, landmark: float | None) -> tuple[Sample, pd.Series]:
-    """The usable scans, and each subject's diagnosis at the time of prediction."""
-    sample, history, everyone = until(cohort, landmark), cohort.diagnoses, range(len(cohort))
+    """The usable visits, and each subject's diagnosis at the time of prediction."""
+    everything = Sample.of(cohort)
     if landmark is not None:
-        history = history.assign(distance=(history["month"] - landmark).abs().fillna(WINDOW))
-        nearest = history[history["distance"] <= WINDOW].sort_values("distance", kind="stable")
-        return sample, nearest.drop_duplicates("subject").set_index("subject")["label"].reindex(everyone)
-
-    scans = pd.DataFrame({"subject": cohort.visits.owners, "label": cohort.scans["label"].to_numpy()})
-    last = scans.dropna().drop_duplicates("subject", keep="last")
-    last_row = np.full(len(cohort), len(scans))
-    last_row[last["subject"]] = last.index
-    unscanned = history[cohort.visits.counts[history["subject"]] == 0].drop_duplicates("subject", keep="last")
-    diagnosis = pd.concat([part.set_index("subject")["label"].astype(object) for part in (last, unscanned)])
-    return sample.where(sample.scans.values <= last_row[cohort.visits.owners]), diagnosis.reindex(everyone)
+        return everything.until(landmark, WINDOW), nearest_diagnosis(cohort, landmark)
+    last = _last_labelled_visit(everything)
+    unmeasured = ~has_data(replace(everything, cohort=replace(cohort, genotypes=None))) | (not everything.dated)
+    sample = replace(everything.until(last["month"].to_numpy(float)), landmarks=everything.landmarks)
+    return sample, last["label"].mask(unmeasured, latest_diagnosis(cohort, np.inf))
 
 
-def _progression(cohort: Cohort, diagnosis: pd.Series, landmark: float, options: TrainingOptions) -> pd.Series:
-    """pMCI or sMCI; for anyone else with a diagnosis, why they are neither."""
+def _last_labelled_visit(sample: Sample) -> pd.DataFrame:
+    """For each subject, the `month` and `label` of the last visit that has a diagnosis and a default feature."""
+    used = [name for name in sample.cohort.default_modalities if name in sample.rows and name != DEMOGRAPHICS]
+    visits = [
+        pd.DataFrame({"month": history.rows.months, "label": history.context("label")}, history.rows.owners)
+        for history in map(sample.history, used)
+    ]
+    labelled = pd.concat(visits).dropna() if visits else pd.DataFrame({"month": [], "label": []})
+    labelled = labelled.sort_values("month", kind="stable").astype({"label": object})
+    return labelled[~labelled.index.duplicated(keep="last")].reindex(range(len(sample)))
+
+
+def _progression(
+    cohort: Cohort, diagnosis: pd.Series, landmark: float, options: TrainingOptions
+) -> tuple[pd.Series, np.ndarray]:
+    """pMCI or sMCI, or for anyone else with a diagnosis why they are neither; and each subject's month of dementia."""
+    if len(options.horizon or ()) > 1:
+        raise InputError("pMCI:sMCI takes one --horizon. For several, use --task time-to:AD --among MCI.")
     later = cohort.diagnoses[cohort.diagnoses["month"] > landmark]
-    everyone, horizon = range(len(cohort)), landmark + options.horizon
-    onset = later[_named(later["label"], _DEMENTIA)].groupby("subject")["month"].min().reindex(everyone).fillna(np.inf)
-    before_onset = later[later["month"].to_numpy() < onset.to_numpy()[later["subject"]]]
-    last_free = before_onset.groupby("subject")["month"].max().reindex(everyone)
+    everyone, horizon = range(len(cohort)), landmark + (options.horizon or (HORIZON,))[0]
+    demented = later[stages(later["label"]) == DEMENTIA]
+    onset = demented.groupby("subject")["month"].min().reindex(everyone).fillna(np.inf).to_numpy()
+    last_free = later[later["month"] < onset[later["subject"]]].groupby("subject")["month"].max().reindex(everyone)
+    at_risk = stages(diagnosis) == MCI
     cases = {
-        "not MCI at the landmark": ~_named(diagnosis, _MCI),
+        "not MCI at the landmark": ~at_risk,
         "pMCI": onset <= horizon + WINDOW,
         "outcome at the horizon unknown": ~(last_free >= horizon - WINDOW),
         "converted after the horizon": np.isfinite(onset) & options.strict_stable,
     }
-    return pd.Series(np.select(list(cases.values()), list(cases), "sMCI"), dtype=object).where(diagnosis.notna())
+    outcome = pd.Series(np.select(list(cases.values()), list(cases), "sMCI"), dtype=object)
+    return outcome.where(diagnosis.notna()), np.where(at_risk, onset, np.inf)
 
 
 def _classes_present(cohort: Cohort, landmark: float | None) -> tuple[str, ...]:
@@ -184,23 +198,15 @@ def _classes_present(cohort: Cohort, landmark: float | None) -> tuple[str, ...]:
     if len(counts) < 2:
         found = f"only one class, {counts.index[0]!r}," if len(counts) else "no diagnosis"
         raise InputError(f"The subjects have {found} at the time of prediction. Check --label and --landmark.")
+    names, column = counts.index.to_series(), cohort.reading.label or "COLUMN"
+    if len(counts) > MAX_CLASSES // 3 and pd.to_numeric(names, errors="coerce").notna().all():
+        raise InputError(
+            f"The label has {len(counts)} numeric values, so it seems to be a score. Leave out --label, and use --task "
+            f"forecast:{column} or estimate:{column}. If they are classes, list them with --task."
+        )
     if len(counts) > MAX_CLASSES:
         raise InputError(
-            f"The label has {len(counts)} values ({_listed(list(counts.index))}); the limit is {MAX_CLASSES}. "
+            f"The label has {len(counts)} values ({listed(names, 8)}); the limit is {MAX_CLASSES}. "
             "Name a column of classes with --label, or choose some with --task."
         )
-    names = counts.index.to_series()
-    return tuple(counts.index[np.lexsort((counts, ~_named(names, _DEMENTIA), _named(names, _CONTROL)))])
-
-
-def _named(labels: pd.Series, names: re.Pattern[str]) -> np.ndarray:
-    matching = [label for label in labels.dropna().unique() if names.fullmatch(re.sub(r"[\W_]", "", label.casefold()))]
-    return labels.isin(matching).to_numpy()
-
-
-def _has_data(sample: Sample) -> np.ndarray:
-    return (sample.scans.counts > 0) | sample.genotyped
-
-
-def _listed(labels: list[str]) -> str:
-    return ", ".join(sorted(labels)[:8]) + (", ..." if len(labels) > 8 else "")
+    return tuple(counts.index[np.lexsort((counts, stages(names) != DEMENTIA, stages(names) == CONTROL))])

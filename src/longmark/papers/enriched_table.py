@@ -1,53 +1,54 @@
-"""One row a subject, for use in other tools."""
+"""One enriched row a subject, for use in other tools."""
 
 import logging
 
 import numpy as np
 import pandas as pd
 
-from longmark.cohort import Cohort
+from longmark.cohort import DEMOGRAPHICS, Cohort, Sample
 from longmark.errors import InputError
+from longmark.models.problem import Settings
 from longmark.options.settings import check_settings
 from longmark.options.study import TrainingOptions
-from longmark.study.models.problem import Settings
-from longmark.study.steps.preparation import Preparation
-from longmark.study.steps.representations import Coordinates, Enriched
-from longmark.study.tasks import UNLABELLED, has_classes, make_task, until
+from longmark.outcomes import OUTSIDE, make_task
+from longmark.outcomes.classes import has_classes
+from longmark.outcomes.stages import WINDOW
+from longmark.pipeline.blocks import Measures
+from longmark.preprocessing.preparation import Preparation
+from longmark.preprocessing.representations import Coordinates, Enriched
+from longmark.text import counted
 
 log = logging.getLogger("longmark")
 
 
 def enriched_table(cohort: Cohort, output: str, settings: Settings, options: TrainingOptions) -> pd.DataFrame:
-    """`subject`, `label` where there are classes, and the enriched features in standard deviations."""
+    """`subject`, `label` where there are classes, and each modality's enriched features in standard deviations."""
     check_settings(settings | {"output": output})
-    if not cohort.visits.values.size:
-        raise InputError("The data has no scans to enrich. Check --features.")
-    table = pd.DataFrame({"subject": cohort.subjects.index})
-    sample, y, controls = until(cohort, options.landmark), np.zeros(len(cohort), int), np.zeros(len(cohort), bool)
+    cohort = cohort.with_features()
+    everyone, tables = Sample.of(cohort), [pd.DataFrame({"subject": cohort.subjects.index})]
+    if not (modalities := [name for name in cohort.default_modalities if name in cohort.modalities]):
+        raise InputError("The data has no measures to enrich. Check --features.")
+    sample = everyone if options.landmark is None else everyone.until(options.landmark, WINDOW)
+    strata, controls = np.zeros(len(cohort), int), np.zeros(len(cohort), bool)
     if options.task or has_classes(cohort, options.landmark):
         task = make_task(cohort, options.task, options)
-        task.check_size(1, "to match their visit schedules")
-        sample, y, controls = task.sample, task.y, task.controls
-        table["label"] = np.array([*task.classes, None], dtype=object)[y]
+        task.check_size(1, "to be enriched")
+        sample, strata, controls = task.sample, task.strata, task.controls
+        tables[0]["label"] = np.where(strata == OUTSIDE, None, np.array(task.strata_names, dtype=object)[strata])
     elif cohort.diagnoses["label"].nunique() > 1:
-        log.warning(
-            "The labels at the time of prediction do not form classes, so they are left out and the visit schedules "
-            "are not matched. To match them, name the classes with --label or --task."
-        )
-    order = np.argsort(y == UNLABELLED, kind="stable")
-    preparation = Preparation.fit(sample.take(order), y[y != UNLABELLED], controls[order], options)
-    scans = preparation.transform(sample)
-    if preparation.schedule.by != "all":
-        cut = len(sample.scans.months) - len(scans.visits.months)
-        log.warning(
-            "The classes' visit schedules differ, so everyone is cut to %s: %d scans fewer.", preparation.schedule, cut
-        )
-    for sentence in preparation.gaps.describe(list(cohort.features.index)):
-        log.warning(sentence)
-    if late := len(cohort.visits.months) - len(sample.scans.months):
-        log.warning("%d scans come after the time of prediction, and are not used.", late)
-    representation = (Enriched if output == "reconstruction" else Coordinates).fit(scans, len(cohort), **settings)
-    values = representation.transform(scans)
-    values[scans.visits.counts == 0] = np.nan
-    names, _ = representation.describe(list(cohort.features.index))
-    return pd.concat([table, pd.DataFrame(values, columns=names)], axis=1)
+        log.warning("The labels do not form classes, so they are left out. Name the classes with --label or --task.")
+    if late := len(everyone.schedule.months) - len(sample.schedule.months):
+        log.warning("Not used, since they come after the time of prediction: %s.", counted(late, "visit"))
+    kind = Enriched if output == "reconstruction" else Coordinates
+    for name in modalities if kind is Enriched else [name for name in modalities if name != DEMOGRAPHICS]:
+        history, features = sample.history(name), tuple(cohort.modalities[name].features.index)
+        preparation = Preparation.fit(history, strata, controls, options, cohort.reading.site is not None)
+        prepared = preparation.transform(history)
+        fitted = kind.fit(prepared, strata, linear=True, guarded=options.match_visits, **settings)
+        block = Measures(name, features, preparation, fitted)
+        for note in block.notes:
+            log.warning(note)
+        prefix = f"{name}_" if kind is Coordinates and len(tables) > 1 else ""
+        table = pd.DataFrame(fitted.columns(prepared).values, columns=block.describe()[0]).add_prefix(prefix)
+        tables.append(table.where(pd.Series(block.measured(sample)), axis=0))
+    return pd.concat(tables, axis=1)

@@ -1,146 +1,156 @@
-"""Fitting methods to one set of training subjects, who are prepared and screened once for them all."""
+"""Fitting methods to one training set."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from longmark.cohort import SNP
 from longmark.errors import InputError
+from longmark.models.methods import Method
+from longmark.models.predictors import Additive
+from longmark.models.problem import CONTEXT, Settings, View
 from longmark.options.study import TrainingOptions
-from longmark.solvers.vectors import standardization
-from longmark.study.design import Design, Targets
-from longmark.study.methods import Method
-from longmark.study.models.problem import Problem, Settings, combinations
-from longmark.study.pipeline import Measures, Pipeline
-from longmark.study.predictors import Additive
-from longmark.study.splits import families, inner_folds
-from longmark.study.steps.calibration import Calibration
-from longmark.study.steps.controls import Control
-from longmark.study.steps.gaps import follows_class
-from longmark.study.steps.preparation import Preparation, Scans
-from longmark.study.steps.representations import Coordinates
-from longmark.study.steps.screening import Screening, screen
-from longmark.study.tasks import Task
-from longmark.study.thinning import thinned
-from longmark.study.tuning import tune
+from longmark.outcomes import OUTSIDE, Task
+from longmark.pipeline.blocks import Measures
+from longmark.pipeline.dealing import inner_folds
+from longmark.pipeline.design import Design, Lesson
+from longmark.pipeline.fitted import Pipeline
+from longmark.pipeline.importance import importance, traced
+from longmark.pipeline.preparing import Preparing
+from longmark.pipeline.tuning import Trial, mean_merit
+from longmark.solvers.thinning import thinned
 
 IMPORTANCE_ROWS = 300
 
 
 @dataclass(frozen=True)
 class Fitted:
-    """`importance` is each feature's share of how much the training subjects' scores move."""
+    """A method after training.
+
+    Attributes
+    ----------
+    pipeline : Pipeline
+    settings : what the inner loop chose. For a blend, `members` gives those that it kept.
+    importance : as from `importance.importance`.
+    notes : a sentence for each thing that was cut, left out or withheld.
+    """
 
     pipeline: Pipeline
     settings: Settings
-    importance: pd.Series
+    importance: pd.DataFrame
+    notes: tuple[str, ...]
+
+
+class Choice(NamedTuple):
+    """The weight of each trial's candidates, for one setting of the representation, and their combined scores."""
+
+    settings: Settings
+    trials: list[Trial]
+    weights: list[np.ndarray]
+    scores: np.ndarray
 
 
 class Training:
-    """It is given the training subjects alone, so nothing that it learns can depend on anyone else."""
+    """Fits methods to one training set, sharing their preprocessing and any fits that they have in common.
 
-    def __init__(self, task: Task, labelled: np.ndarray, unlabelled: np.ndarray, options: TrainingOptions) -> None:
-        members, groups = np.concatenate([labelled, unlabelled]), families(task)
-        self.sample, self.controls, self.y = task.sample.take(members), task.controls[members], task.y[labelled]
-        self.classes, self.options = len(task.classes), options
-        groups = None if groups is None else groups[labelled]
-        self.fold_of = inner_folds(self.y, groups, options.inner_folds, options.seed)
-        self._fitted: dict[str, Fitted] = {}
+    It is given the training subjects alone, in and outside the task, so nothing learned can depend on anyone else.
+    """
 
-    @cached_property
-    def preparation(self) -> Preparation:
-        return Preparation.fit(self.sample, self.y, self.controls, self.options)
-
-    @cached_property
-    def scans(self) -> Scans:
-        return self.preparation.transform(self.sample)
-
-    @cached_property
-    def screening(self) -> Screening | None:
-        genotypes = self.sample.genotypes
-        if genotypes is None or not genotypes.present[: len(self.y)].any():
-            return None
-        return screen(genotypes, self.y, self.fold_of, self.options)
-
-    def withholds_variants(self, method: Method) -> bool:
-        """Whether the method could read the class from who has been genotyped."""
-        if method.model.linear_in_variants or method.modality == "mri" or not self.options.match_visits:
-            return False
-        return follows_class(~self.sample.genotyped[: len(self.y)], self.y)
+    def __init__(self, task: Task, subjects: np.ndarray, options: TrainingOptions) -> None:
+        self.task, self.options = task, options
+        sample, inside = task.learning_sample(subjects), subjects[task.strata[subjects] != OUTSIDE]
+        groups, fold_of = task.cohort.groups, np.full(len(task.cohort), -1)
+        groups = None if groups is None else groups[inside]
+        fold_of[inside] = inner_folds(task.strata[inside], groups, options.inner_folds, options.seed)
+        cases = task.training_cases(sample)
+        self.lesson = Lesson(
+            cases, task.link(cases, options), fold_of, cache(lambda: task.related(sample)), options.seed
+        )
+        self.preparing = Preparing(task, sample, self.lesson, options)
+        self._trials: dict[str, Trial] = {}
 
     def fit(self, method: Method) -> Fitted:
         """Tune on the inner folds, refit on everyone, and calibrate on the inner folds' scores."""
-        grid = self._source_grid(method)
-        key = repr((method.source, method.modality, grid, method.model_name, method.model_settings))
-        if key not in self._fitted:
-            self._fitted[key] = self._fit(method, grid)
-        return self._fitted[key]
+        lesson, view = self.lesson, method.modalities(self.task)
+        if method.link_settings:
+            lesson = replace(lesson, link=self.task.link(lesson.cases, self.options, **method.link_settings))
+        choices = [self._choose(method, view, settings, lesson) for settings in self._source_grid(method, view)]
+        merits = mean_merit(np.array([choice.scores for choice in choices]), lesson) if len(choices) > 1 else [0]
+        choice = choices[np.argmax(merits)]
+        design = self._design(method, view, choice.settings, lesson)
+        predictor, settings = _refit(method, choice, design)
+        link = lesson.link.calibrated(choice.scores, lesson.cases.take(lesson.validated))
+        pipeline = Pipeline(tuple(source.block for source in design.sources), predictor, link)
+        notes = [note for block in pipeline.blocks if isinstance(block, Measures) for note in block.notes]
+        if SNP in view and all(block.modality != SNP for block in pipeline.blocks):
+            notes.append(f"{method.name} uses no variant: {self._why_no_variant(method)}.")
+        return Fitted(pipeline, choice.settings | settings, self._importance(pipeline, design), tuple(notes))
 
-    def _fit(self, method: Method, grid: list[Settings]) -> Fitted:
-        targets = Targets(self.y, self.classes, self.fold_of, self.options.seed)
-        choices = (tune(method, self._design(method, settings), targets) for settings in grid)
-        choice = max(choices, key=lambda choice: choice.auc)
-        design, problem = choice.design, choice.design.problem(targets)
-        parts: Any = method.model.fit(problem, choice.candidates)
-        predictor = Additive.blend(parts, list(choice.weights)) if method.model.combine else parts[0]
-        calibration = Calibration.fit(choice.scores, self.y[self.fold_of >= 0], np.bincount(self.y) / len(self.y))
-        variants = design.screening.variants if design.screening else None
-        sources = (*design.sources, *(variants.names if variants else ()))
-        pipeline = Pipeline(design.source, design.mean, design.scale, variants, sources, predictor, calibration)
-        settings = design.settings | ({} if method.model.combine else choice.candidates[0])
-        return Fitted(pipeline, settings, self._importance(pipeline, problem))
+    def _source_grid(self, method: Method, view: View) -> list[Settings]:
+        """One setting of the representation serves every modality, and the one with most choice offers them."""
+        if method.representation is None or method.model.combine:  # a blend's members do the choosing
+            return [method.source_settings]
+        prepared = (self.preparing.prepared(name)[1] for name in view if name != SNP)
+        grids = [method.representation.candidates(visits, method.source_settings) for visits in prepared]
+        return max(grids, key=len, default=[{}])
 
-    def _source_grid(self, method: Method) -> list[Settings]:
-        if method.representation is None or method.modality == "snp" or not self.sample.cohort.features.size:
-            return [{}]
-        fixed = {name: (value,) for name, value in method.source_settings.items() if name != "modality"}
-        grid = combinations(**method.representation.grid | fixed)
-        if "p" in grid[0] and self.scans.visits.counts.max() - 1 <= grid[0]["n_components"]:
-            return [{"n_components": grid[0]["n_components"]}]  # W then spans all the follow-ups, whatever p is
-        return grid
+    def _design(self, method: Method, view: View, settings: Settings, lesson: Lesson) -> Design:
+        sources = (self.preparing.source(method, modality, settings) for modality in view)
+        return Design(lesson, [source for source in sources if source])
 
-    def _design(self, method: Method, settings: Settings) -> Design:
-        cohort, labelled = self.sample.cohort, len(self.y)
-        source: Measures | Control | None = None
-        X, sources, blocks = np.zeros((len(self.sample), 0)), [], np.zeros(0, dtype=str)
-        if method.representation is None:
-            source = Control.fit(method.source, self.sample.take(np.arange(labelled)))
-            X, sources, blocks = source.transform(self.sample), list(source.names), np.full(len(source.names), "level")
-        elif method.modality != "snp" and cohort.features.size:
-            representation = method.representation.fit(self.scans, labelled, **settings)
-            source, X = Measures(self.preparation, representation), representation.transform(self.scans)
-            sources, blocks = representation.describe(list(cohort.features.index))
-        mean, scale = standardization(X[:labelled])
-        X -= mean
-        X /= scale
-        screening = self.screening if not method.is_control and method.modality != "mri" else None
-        if self.withholds_variants(method):
-            if not sources:
-                raise InputError(
-                    f"{method.name} would read the class from who has genotypes. Use a linear model such as svm, or "
-                    "keep only the genotyped subjects."
+    def _choose(self, method: Method, view: View, settings: Settings, lesson: Lesson) -> Choice:
+        model, trials, views = method.model, [], []
+        usable = tuple(source.block.modality for source in self._design(method, view, settings, lesson).sources)
+        if view and not usable:
+            raise InputError(f"{method.name} has nothing to learn from: {self._why_no_variant(method)}.")
+        for part in model.views(usable):
+            key = repr((method.source, settings, part, method.model_name, sorted(method.model_settings.items())))
+            if key not in self._trials:
+                self._trials[key] = Trial.run(
+                    model, method.model_settings, self._design(method, part, settings, lesson)
                 )
-            screening = None
-        if screening and not all(columns.size for columns in screening.columns):
-            screening = None
-        if not sources and screening is None:
-            raise InputError(
-                f"{method.name} has nothing to learn from: no feature, and no variant that passes quality control. "
-                "Check --features, --min-call-rate and --min-allele-frequency."
-            )
-        return Design(settings, source, mean, scale, X, sources, blocks, screening)
+            trials.append(self._trials[key])
+            views += [part] * len(trials[-1].candidates)
+        scores = np.concatenate([trial.scores for trial in trials])
+        if model.combine:
+            candidates = [candidate for trial in trials for candidate in trial.candidates]
+            weights = model.combine(candidates, views, scores, [t.take(lesson.validated) for t in lesson.targets])
+        else:
+            weights = np.eye(len(scores))[mean_merit(scores, lesson).argmax()]
+        by_trial = np.split(weights, np.cumsum([len(trial.candidates) for trial in trials])[:-1])
+        return Choice(settings, trials, by_trial, np.tensordot(weights, scores, axes=1))
 
-    def _importance(self, pipeline: Pipeline, problem: Problem) -> pd.Series:
-        rows = thinned(problem.X, IMPORTANCE_ROWS)
-        by_target = [pipeline.contributions(rows, target) for target in range(len(problem.targets))]
-        importance = pd.concat(by_target).abs().mean()
-        if isinstance(pipeline.source, Measures) and isinstance(pipeline.source.representation, Coordinates):
-            loadings = pipeline.source.representation.loadings(self.scans)
-            shares = loadings / loadings.sum(axis=1, keepdims=True).clip(1e-12)
-            regions = pd.Series(importance.iloc[: len(loadings)].to_numpy() @ shares, self.sample.cohort.features.index)
-            importance = pd.concat([regions, importance.iloc[len(loadings) :]])
-        return importance / max(importance.sum(), 1e-300)
+    def _why_no_variant(self, method: Method) -> str:
+        if not method.model.linear and self.preparing.genotyping_follows_strata:
+            return "who has genotypes follows the outcome, and only a linear model cannot read that"
+        return "none passes quality control (--min-call-rate, --min-allele-frequency)"
+
+    def _importance(self, pipeline: Pipeline, design: Design) -> pd.DataFrame:
+        columns = design.columns(thinned(np.arange(len(self.lesson.cases)), IMPORTANCE_ROWS))
+        shares = importance(pipeline, columns, self.task.cohort.features.index)
+        for block in pipeline.blocks:
+            if isinstance(block, Measures) and hasattr(block.representation, "loadings"):
+                loadings = block.representation.loadings(self.preparing.prepared(block.modality)[1])
+                shares = traced(shares, block.describe()[0], loadings, block.features)
+        return shares
+
+
+def _refit(method: Method, choice: Choice, design: Design) -> tuple[Any, Settings]:
+    """The chosen candidates fitted to every case, as one predictor on the design's columns; and their settings."""
+    parts, weights, chosen = [], [], []
+    for trial, own in zip(choice.trials, choice.weights, strict=True):
+        kept = np.flatnonzero(own).tolist()
+        predictors: list[Any] = trial.predictors(kept)
+        if not method.model.combine:
+            return predictors[0], trial.candidates[kept[0]]
+        view = [source.block.modality for source in trial.design.sources]
+        positions = np.flatnonzero(design.layout["modality"].isin([*view, CONTEXT]))
+        parts += [predictor.widened(positions, len(design.layout)) for predictor in predictors]
+        weights += list(own[kept])
+        chosen += [str(value) for i in kept for value in trial.candidates[i].values()]
+    return Additive.blend(parts, weights), {"members": "|".join(dict.fromkeys(chosen))}

@@ -1,51 +1,56 @@
 """The inner loop: score every candidate on subjects that it did not see, and keep the best or a blend."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from longmark.models.predictors import Predictor
+from longmark.models.problem import Model, Settings
+from longmark.pipeline.design import Design, Lesson
 from longmark.solvers.threads import spread
-from longmark.study.design import Design, Targets
-from longmark.study.methods import Method
-from longmark.study.metrics import auc
-from longmark.study.models.problem import Settings
 
 
-class Choice(NamedTuple):
-    """The candidates to keep, their weights, and their combined scores and AUC on the validated subjects."""
+@dataclass(frozen=True)
+class Trial:
+    """A model's candidates on one design, and their (candidates, validated cases, targets) scores."""
 
+    model: Model
     design: Design
     candidates: list[Settings]
-    weights: np.ndarray
     scores: np.ndarray
-    auc: float
+    _predictors: dict[int, Predictor] = field(default_factory=dict)
+
+    @classmethod
+    def run(cls, model: Model, fixed: Settings, design: Design) -> "Trial":
+        lesson = design.lesson
+        grid = (candidate | fixed for candidate in model.grid(design.problem()))
+        candidates = list({tuple(candidate.items()): candidate for candidate in grid}.values())
+        folds = lesson.folds[lesson.validated]
+        scores = np.empty((len(candidates), len(folds), len(lesson.targets)))
+
+        def validate(fold: int) -> None:
+            predictors = model.fit(design.problem(fold), candidates)
+            held_out = design.columns(lesson.validated[folds == fold], fold)
+            scores[:, folds == fold] = [predictor.scores(held_out) for predictor in predictors]
+
+        spread(validate, np.unique(folds).tolist() if candidates else [])
+        return cls(model, design, candidates, scores)
+
+    def predictors(self, chosen: list[int]) -> list[Predictor]:
+        """These candidates fitted to every training case, each only once."""
+        if new := [i for i in chosen if i not in self._predictors]:
+            fits = self.model.fit(self.design.problem(), [self.candidates[i] for i in new])
+            self._predictors.update(zip(new, fits, strict=True))
+        return [self._predictors[i] for i in chosen]
 
 
-def tune(method: Method, design: Design, targets: Targets) -> Choice:
-    model, validated = method.model, targets.fold_of >= 0
-    grid = (candidate | method.model_settings for candidate in model.grid(design.problem(targets)))
-    candidates = list({tuple(candidate.items()): candidate for candidate in grid}.values())
-    y, fold_of = targets.y[validated], targets.fold_of[validated]
-    scores = np.empty((len(candidates), len(y), 1 if targets.classes == 2 else targets.classes))
-
-    def validate(fold: int) -> None:
-        predictors = model.fit(design.problem(targets, fold), candidates)
-        held_out = design.rows(np.flatnonzero(targets.fold_of == fold), fold)
-        scores[:, fold_of == fold] = [predictor.scores(held_out) for predictor in predictors]
-
-    spread(validate, range(fold_of.max() + 1))
-    if model.combine:
-        weights = model.combine(candidates, scores, y)
-    else:
-        weights = np.eye(len(candidates))[_mean_auc(scores, y, fold_of).round(12).argmax()]
-    kept, combined = np.flatnonzero(weights), np.tensordot(weights, scores, axes=1)
-    return Choice(
-        design, [candidates[i] for i in kept], weights[kept], combined, float(_mean_auc(combined, y, fold_of))
+def mean_merit(scores: np.ndarray, lesson: Lesson) -> np.ndarray:
+    """Each candidate's merit over the inner folds that can tell it, or on all cases together if none can."""
+    folds, link = lesson.folds[lesson.validated], lesson.link
+    by_fold = (
+        link.merit(scores[:, folds == fold], lesson.cases.take(lesson.validated[folds == fold]))
+        for fold in np.unique(folds)
     )
-
-
-def _mean_auc(scores: np.ndarray, y: np.ndarray, fold_of: np.ndarray) -> np.ndarray:
-    """Over the folds that hold every class, or of all subjects together if none does."""
-    folds = [fold_of == fold for fold in np.unique(fold_of)]
-    complete = [rows for rows in folds if len(np.unique(y[rows])) == y.max() + 1] or [np.full(len(y), True)]
-    return np.mean([auc(y[rows], scores[..., rows, :]) for rows in complete], axis=0)
+    known = [merits for merits in by_fold if not np.isnan(merits).all()]
+    merits = np.mean(known, axis=0) if known else link.merit(scores, lesson.cases.take(lesson.validated))
+    return np.nan_to_num(merits, nan=-np.inf).round(12)

@@ -8,18 +8,17 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtri
 
 from longmark.cohort import Genotypes
 from longmark.cohort.visits import offsets_of
 from longmark.options.study import TrainingOptions
+from longmark.preprocessing.variants import Variants
 from longmark.solvers.coordinates import principal_axes
+from longmark.solvers.hardy_weinberg import hardy_weinberg_p
 from longmark.solvers.level import solve_lasso
 from longmark.solvers.tally import tally
+from longmark.solvers.thinning import thinned
 from longmark.solvers.threads import spread
-from longmark.study.models.problem import one_against_rest
-from longmark.study.steps.variants import Variants
-from longmark.study.thinning import thinned
 
 BLOCK_CALLS = 16_000_000
 SHORTLIST = 5  # times the number of variants to keep: the most associated ones, among which the lasso chooses
@@ -29,17 +28,24 @@ NOT_AUTOSOMAL = ("X", "Y", "XY", "M", "MT", "23", "24", "25", "26")
 
 @dataclass(frozen=True)
 class Screening:
-    """`columns[fold]` holds an inner fold's variants for every training subject, and `columns[-1]` the final ones."""
+    """The variants that a training set chose, and how many `passed` quality control.
+
+    `columns[fold]` holds an inner fold's variants for every training subject, and `columns[-1]` the final ones.
+    """
 
     variants: Variants
-    positions: np.ndarray  # of `variants.table` in the cohort
     columns: list[np.ndarray]
     passed: int
 
 
-def screen(genotypes: Genotypes, y: np.ndarray, fold_of: np.ndarray, options: TrainingOptions) -> Screening:
-    """`genotypes` holds the subjects that `y` labels, then the unlabelled ones."""
-    genotyped = np.flatnonzero(genotypes.present[: len(y)])
+def screen(
+    genotypes: Genotypes, y: np.ndarray, residuals: np.ndarray, fold_of: np.ndarray, options: TrainingOptions
+) -> Screening:
+    """Shortlist variants by the strata `y`, and let a lasso choose among them for each row of `residuals`.
+
+    Each argument has one entry a training subject. Those outside the task, whose stratum is -1, are not learned from.
+    """
+    genotyped = np.flatnonzero(genotypes.present & (y >= 0))
     classes, folds = y.max() + 1, fold_of.max() + 1
     passed, mean, scale, strength = _survey(
         genotypes.take(genotyped), y[genotyped], fold_of[genotyped], classes, folds, options
@@ -71,8 +77,9 @@ def screen(genotypes: Genotypes, y: np.ndarray, fold_of: np.ndarray, options: Tr
             return shortlist
         rows = genotyped[fold_of[genotyped] != fold]
         columns = candidates.T[shortlist].take(rows, axis=1).astype(np.float64)
-        targets = one_against_rest(y[rows], classes)
-        picks = [_lasso_picks(columns, target, max(1, options.max_snps // len(targets))) for target in targets]
+        picks = [
+            _lasso_picks(columns, target[rows], max(1, options.max_snps // len(residuals))) for target in residuals
+        ]
         return shortlist[np.unique(np.concatenate(picks))]
 
     chosen = spread(choose, range(folds + 1))
@@ -82,7 +89,7 @@ def screen(genotypes: Genotypes, y: np.ndarray, fold_of: np.ndarray, options: Tr
     table = genotypes.variants.iloc[positions].reset_index(drop=True)
     selected = np.searchsorted(positions, pool[chosen[-1]])
     variants = Variants(table, mean[positions], scale[positions], selected, loadings, slopes[:, chosen[-1]])
-    return Screening(variants, positions, [candidates[:, picks] for picks in chosen], len(passed))
+    return Screening(variants, [candidates[:, picks] for picks in chosen], len(passed))
 
 
 def _survey(
@@ -112,7 +119,7 @@ def _survey(
                 (calls >= options.min_call_rate * len(y))
                 & (np.minimum(mean, 2 - mean) / 2 >= options.min_allele_frequency)
                 & (variance > 1e-5)
-                & ~(autosomal[variants] & (_disequilibrium(*by_class[:, -1]) > chdtri(1, options.min_hardy_weinberg)))
+                & ~(autosomal[variants] & (_equilibrium(*by_class[:, -1]) < options.min_hardy_weinberg))
             )
             by_fold[:, folds] = 0
             calls, total = (by_class[:2, None] - by_fold[:2])[..., passes]
@@ -125,20 +132,20 @@ def _survey(
     return passed, mean, scale, strength
 
 
-def _disequilibrium(calls: np.ndarray, total: np.ndarray, squares: np.ndarray, mixed: np.ndarray) -> np.ndarray:
-    """Hardy-Weinberg's chi-square; 0 for imputed dosages, and where too few rare homozygotes are expected for it."""
-    frequency = total / calls / 2
-    statistic = calls * (1 - mixed / (2 * calls * frequency * (1 - frequency))) ** 2
-    hard_calls = np.abs(squares - (2 * total - mixed)) < 1e-3
-    return np.where(hard_calls & (calls * np.minimum(frequency, 1 - frequency) ** 2 >= 1), statistic, 0.0)
+def _equilibrium(calls: np.ndarray, total: np.ndarray, squares: np.ndarray, mixed: np.ndarray) -> np.ndarray:
+    """The p-value of Hardy-Weinberg's exact test; 1 for imputed dosages."""
+    hard_calls, homozygous = np.abs(squares - (2 * total - mixed)) < 1e-3, (total - mixed) / 2
+    p = np.ones(len(calls))
+    p[hard_calls] = hardy_weinberg_p(*np.array([mixed, homozygous, calls - mixed - homozygous])[:, hard_calls])
+    return p
 
 
 def _lasso_picks(columns: np.ndarray, y: np.ndarray, quota: int) -> np.ndarray:
     """Lower the penalty until `quota` variants are in, or the subjects can bear no more."""
     w = np.zeros(len(columns))
-    if y.all() or not y.any():
+    if not np.ptp(y):
         return np.arange(0)
-    sparsity = 4 * np.abs(columns @ (y - y.mean())).max() / len(y)
+    sparsity = 2 * np.abs(columns @ (y - y.mean())).max() / len(y)
     for _ in range(10):
         sparsity *= 0.6
         w = solve_lasso(columns, y, w, sparsity, precision=1e-3)

@@ -15,17 +15,17 @@ from typing import Any
 
 from joblib import Parallel, delayed
 
+from longmark.archive import Format
 from longmark.errors import InputError, require_extra
 from longmark.solvers.threads import available_cores
-from longmark.study.archive import read_archive, write_archive
-from longmark.study.folds import Fold, FoldResult, MethodResult, Plan, run_fold
+from longmark.validation.plan import Fold, FoldResult, MethodResult, Plan, run_fold
 
 Progress = Callable[[int, int], None]
 Finished = Iterator[tuple[Fold, FoldResult]]
 
 WORTH_PROCESSES = 8.0  # seconds of work left; with less, starting processes costs more than threads lose
 LARGE = 20_000_000  # values; above it folds run one at a time on threads, so that memory does not grow with the cores
-CHECKPOINT = "longmark checkpoint"
+CHECKPOINT = Format("longmark checkpoint", {"fold": FoldResult, "method": MethodResult})
 
 log = logging.getLogger("longmark")
 
@@ -42,7 +42,7 @@ def run_plan(
     if checkpoints and checkpoints.exists():
         for fold in folds:
             with suppress(FileNotFoundError, InputError):  # a damaged checkpoint is simply computed again
-                results[fold] = read_archive(checkpoint(checkpoints, fold), CHECKPOINT, 1, (FoldResult, MethodResult))
+                results[fold] = CHECKPOINT.read(checkpoint(checkpoints, fold))
         log.info("Resuming: %d of %d folds are done.", len(results), len(folds))
     left = [fold for fold in folds if fold not in results]
     if progress:
@@ -50,7 +50,7 @@ def run_plan(
     for fold, result in _locally(plan, left, jobs) if scheduler is None else _on_cluster(plan, left, scheduler):
         results[fold] = result
         if checkpoints:
-            write_archive(result, checkpoint(checkpoints, fold), CHECKPOINT, 1)
+            CHECKPOINT.write(result, checkpoint(checkpoints, fold))
         if progress:
             progress(len(results), len(folds))
     return {fold: results[fold] for fold in folds}
@@ -62,7 +62,8 @@ def _run(plan: Plan, fold: Fold, threads: int = 1) -> tuple[Fold, FoldResult]:
 
 def _locally(plan: Plan, folds: list[Fold], jobs: int | None) -> Finished:
     cores, backend = jobs or available_cores(), "loky"
-    if cores == 1 or (jobs is None and plan.tasks[0].sample.cohort.visits.values.size > LARGE):
+    values = sum(modality.visits.values.size for modality in plan.tasks[0].cohort.modalities.values())
+    if cores == 1 or (jobs is None and values > LARGE):
         yield from (_run(plan, fold, cores) for fold in folds)
         return
     if jobs is None:

@@ -7,16 +7,37 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from longmark.cohort import Cohort
+from longmark.preprocessing.preparation import Preparation
+from longmark.preprocessing.representations import Enriched
 from longmark.solvers.enrichment import Enrichment
-from longmark.study.reporting.outcome import Outcome
-from longmark.study.results import TOP
-from longmark.study.steps.preparation import Preparation
-from longmark.study.steps.representations import Enriched
-from longmark.study.suites import CLASSIFIERS, ENRICHMENT_SOURCES, ORDERS
+from longmark.validation.biomarkers import TOP
+from longmark.validation.planning import Suite
 
+ORDERS = (0.25, 0.5, 1, 1.5, 2)
+CLASSIFIERS = ("tree", "bayes", "mlp", "svm", "knn")
+ENRICHMENT_SOURCES = (
+    "baseline",
+    "mean",
+    "mean-slope",
+    *(f"{output}(p={p})" for output in ("enriched", "coordinates") for p in ORDERS),
+)
 METRICS = ("accuracy", "f1_weighted")
 COMPONENTS = Enriched.grid["n_components"][0]
 MOST_SUBJECTS = 2000  # enough for a median curve and for shares within 2%
+
+
+def _without_genotypes(cohort: Cohort) -> tuple[Cohort, list[str]]:
+    if cohort.genotypes is None or not cohort.modalities:
+        return cohort, []
+    return replace(cohort, genotypes=None), ["Skipped the genotypes: the enrichment suite uses scans alone."]
+
+
+SUITE = Suite(
+    ("AD:MCI:CN",),
+    tuple(f"{source}+{model}" for source in ENRICHMENT_SOURCES for model in CLASSIFIERS),
+    _without_genotypes,
+)
 
 
 def enrichment_table(outcome: Outcome) -> pd.DataFrame:

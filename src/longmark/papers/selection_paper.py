@@ -1,12 +1,26 @@
 """The selection suite: the second paper's table, and its curve over the number of levels."""
 
+from __future__ import annotations
+
 import numpy as np
 import pandas as pd
 
-from longmark.study.reporting.outcome import Outcome
-from longmark.study.statistics import corrected_mean, holm
-from longmark.study.suites import SELECTION_DEPTHS, SELECTION_ROWS
+from longmark.validation.planning import Suite
+from longmark.validation.statistics import corrected_mean, holm
 
+# The rows of the paper's table, and the depths of its curve.
+SELECTION_ROWS = {
+    "MRI only": "baseline(modality=mri)+svm",
+    "SNP only": "baseline(modality=snp)+svm",
+    "Both, no selection": "baseline+svm",
+    "Laplacian score": "baseline+laplacian",
+    "Lasso": "baseline+lasso",
+    "HMFSS": "baseline+hmfss",
+    "ss-HMFSS": "baseline+ss-hmfss",
+    "ss-HMFSS, every subject kept": "baseline+ss-hmfss(discard=0)",
+}
+SELECTION_DEPTHS = {depth: f"baseline+ss-hmfss(n_levels={depth})" for depth in range(1, 6)}
+SUITE = Suite(("AD:CN", "MCI:CN", "pMCI:sMCI"), (*SELECTION_ROWS.values(), *SELECTION_DEPTHS.values()))
 METRICS = ("accuracy", "sensitivity", "specificity", "auc")
 REFERENCE = "ss-HMFSS"
 

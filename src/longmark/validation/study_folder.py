@@ -10,7 +10,7 @@ import tomli_w
 
 from longmark.errors import InputError
 from longmark.files import PathLike, atomic, protect_inputs, write_table
-from longmark.study.results import Results
+from longmark.validation.results import Results
 
 STUDY_FILE = "study.toml"
 REPORT = "report.html"

@@ -15,42 +15,54 @@ import pandas as pd
 
 from longmark import __version__
 from longmark.cohort import Cohort
-from longmark.options.configuration import FORMAT_VERSION, INPUTS, Configuration
+from longmark.options.configuration import FILE_OPTIONS, FORMAT_VERSION, INPUTS, Configuration
 
+NEAR = 4  # levels of folders, the study's own among them
 LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba")
 
 
-def study_record(configuration: Configuration, cohort: Cohort) -> dict[str, Any]:
-    """The content of study.toml. Inputs that were DataFrames have no path, so a rerun must be given them again."""
-    checksums = {str(path.resolve()): _checksum(path) for path in cohort.sources if path.is_file()}
+def study_record(configuration: Configuration, cohort: Cohort, folder: Path) -> dict[str, Any]:
+    """The content of the folder's study.toml. Inputs that were DataFrames have no path, so a rerun needs them again."""
+    found = {path.resolve(): _checksum(path) for path in cohort.sources if path.is_file()}
+    checksums = {_portable(path, folder): checksum for path, checksum in found.items()}
     for path, recorded in configuration.checksums.items():
-        if checksums.get(path, recorded) != recorded:
+        if found.get(path, recorded) != recorded:
             logging.getLogger("longmark").warning("%s has changed since the study in --config was run.", path)
-    inputs = {name: _paths(getattr(configuration, name)) for name in INPUTS}
+    inputs = {name: _paths(getattr(configuration, name), folder) for name in INPUTS}
     in_memory = (
         {"in_memory": [name for name, paths in inputs.items() if paths is None]} if None in inputs.values() else {}
     )
     versions = {"longmark": __version__, "python": platform.python_version()} | {
         name: version(name) for name in LIBRARIES
     }
-    deciding = {name: value for name, value in configuration.options.items() if name != "atlas"}
+    options = configuration.options
+    files = {name: Path(options[name]) for name in FILE_OPTIONS if os.path.isfile(options.get(name, ""))}  # noqa: PTH113
+    deciding = {name: value for name, value in options.items() if name not in files}
     fingerprint = _fingerprint(cohort, [deciding, versions, sorted(checksums.values())])
     return (
         {"format_version": FORMAT_VERSION}
         | {name: paths for name, paths in inputs.items() if paths}
-        | configuration.options
+        | options
+        | {name: _portable(path, folder) for name, path in files.items()}
         | {"record": {"fingerprint": fingerprint, "versions": versions, "sha256": checksums} | in_memory}
     )
 
 
-def _paths(inputs: Any) -> list[str] | None:
+def _paths(inputs: Any, folder: Path) -> list[str] | None:
     """None if any input is not a file. Links are kept, since a fileset's other files lie beside the link."""
     if inputs is None:
         return []
     items = inputs if isinstance(inputs, list | tuple) else [inputs]
     if not all(isinstance(item, str | os.PathLike) for item in items):
         return None
-    return [str(Path(item).expanduser().absolute()) for item in items]
+    return [_portable(Path(item).expanduser(), folder) for item in items]
+
+
+def _portable(path: Path, folder: Path) -> str:
+    """The path from the folder if they lie near each other, so that they can be moved together; else in full."""
+    path, folder = path.absolute().parent.resolve() / path.name, folder.resolve()
+    is_near = any(path.is_relative_to(above) for above in [folder, *folder.parents[:-1]][:NEAR])
+    return Path(os.path.relpath(path, folder)).as_posix() if is_near else str(path)
 
 
 def _checksum(path: Path) -> str:
@@ -70,8 +82,10 @@ def _arrays_in(value: object) -> list[np.ndarray]:
 def _fingerprint(cohort: Cohort, facts: list[Any]) -> str:
     facts = json.loads(json.dumps(facts), parse_int=float)  # 24 and 24.0 are the same horizon
     digest = hashlib.sha256(json.dumps(facts, sort_keys=True).encode())
-    arrays = [cohort.visits.values, cohort.visits.months, cohort.visits.offsets]
-    tables = [cohort.subjects, cohort.features, cohort.scans, cohort.covariates, cohort.diagnoses]
+    modalities = cohort.modalities.values()
+    arrays = _arrays_in([modality.visits for modality in modalities])
+    tables = [cohort.subjects, cohort.features, cohort.diagnoses, cohort.attributes]
+    tables += [table for modality in modalities for table in (modality.context, modality.covariates)]
     if genotypes := cohort.genotypes:
         tables.append(genotypes.variants)
         arrays.append(genotypes.samples)

@@ -6,11 +6,11 @@ from itertools import groupby
 
 import numpy as np
 
+from longmark.models.predictors import Additive
+from longmark.models.problem import CLASSES, Model, Problem, Settings, combinations, linear_predictors
+from longmark.models.selectors import sparsities
 from longmark.solvers.hierarchy import descend_levels, final_svm
 from longmark.solvers.neighbors import positive_votes
-from longmark.study.models.problem import Model, Problem, Settings, combinations, linear_predictors
-from longmark.study.models.selectors import sparsities
-from longmark.study.predictors import Additive
 
 SETTINGS = ("sparsity", "manifold", "n_neighbors", "n_levels", "C", "discard", "smoothing", "threshold")
 
@@ -23,8 +23,8 @@ def _grid(problem: Problem, *, semi_supervised: bool) -> list[Settings]:
 
 
 def _fit(problem: Problem, candidates: Sequence[Settings], *, semi_supervised: bool) -> list[Additive]:
-    n = len(problem.y)
-    columns = np.hstack([problem.columns, problem.unlabelled.T]) if semi_supervised else problem.columns
+    n = len(problem.X)
+    columns = np.hstack([problem.transposed, problem.unlabelled.T]) if semi_supervised else problem.transposed
     columns = np.ascontiguousarray(columns)
 
     def path(y: np.ndarray) -> list[np.ndarray]:
@@ -40,7 +40,7 @@ def _fit(problem: Problem, candidates: Sequence[Settings], *, semi_supervised: b
             svms += [final_svm(columns, y, levels[: member["n_levels"]][-1][1], member["C"]) for member in members]
         return svms
 
-    return linear_predictors([path(y) for y in problem.targets])
+    return linear_predictors([path(y) for y in problem.memberships])
 
 
 def _without_depth_and_svm(candidate: Settings) -> Settings:
@@ -48,6 +48,13 @@ def _without_depth_and_svm(candidate: Settings) -> Settings:
 
 
 SS_HMFSS, HMFSS = (
-    Model(partial(_grid, semi_supervised=semi), partial(_fit, semi_supervised=semi), SETTINGS, selects=True)
+    Model(
+        partial(_grid, semi_supervised=semi),
+        partial(_fit, semi_supervised=semi),
+        SETTINGS,
+        CLASSES,
+        selects=True,
+        semi_supervised=semi,
+    )
     for semi in (True, False)
 )

@@ -1,0 +1,1 @@
+"""The trained model, its predictions and flags, and its file."""

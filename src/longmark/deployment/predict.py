@@ -1,0 +1,133 @@
+"""A trained model on new subjects: predictions, their flags and their explanations."""
+
+from __future__ import annotations
+
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from longmark.cohort import DEMOGRAPHICS, MRI, ArrayDosages, Cohort, Genotypes, Sample
+from longmark.cohort.alleles import USABLE, align
+from longmark.deployment.trained import TrainedModel
+from longmark.errors import InputError
+from longmark.options.study import TrainingOptions
+from longmark.outcomes import Cases
+from longmark.pipeline.blocks import Measures
+from longmark.preprocessing.columns import Columns
+from longmark.preprocessing.variants import Variants
+from longmark.solvers.threads import serial_blas, spread
+from longmark.text import counted, listed
+
+BLOCK_VALUES = 2_000_000
+EXPLAINED = 15  # features for each subject; the rest are summed
+OTHERS = "(all others)"
+
+log = logging.getLogger("longmark")
+
+
+def checked(model: TrainedModel, cohort: Cohort, *, same_strand: bool) -> Cohort:
+    """The cohort with its genotypes counted as the model's are. Values in other units are refused."""
+    everyone = Sample.of(cohort)
+    for name, limits in model.limits.items():
+        limits.refuse_other_units(everyone.history(name))
+        values = cohort.modalities[name].visits.values
+        empty = np.isnan(values).all(axis=0) & np.isfinite(limits.values.spread)
+        if len(values) and empty.any():
+            names = listed(cohort.modalities[name].features.index[empty])
+            log.warning("No subject has a value for %s, so the training mean stands in.", names)
+    if model.variants is None or cohort.genotypes is None:
+        return replace(cohort, genotypes=None)
+    return replace(cohort, genotypes=_aligned(model.variants, cohort.genotypes, same_strand))
+
+
+def predict_cohort(
+    model: TrainedModel, cohort: Cohort, options: TrainingOptions, *, explain: bool
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A `checked` cohort's predictions, and their explanations if asked for. Each depends on that subject alone."""
+    everyone, pipeline = Sample.of(cohort), model.pipeline
+    asked, reasons = pipeline.link.ask(everyone, options)
+    values = sum(modality.visits.values.size for modality in cohort.modalities.values())
+    size = BLOCK_VALUES * len(cohort) // max(values, len(pipeline.layout) * len(asked), 1) + 1
+
+    def predict_block(first: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+        members = np.arange(first, min(first + size, len(cohort)))
+        cases = asked.take(np.flatnonzero((asked.members >= first) & (asked.members <= members[-1])))
+        cases = Cases(asked.sample.take(members), cases.members - first, cases.table)
+        columns = pipeline.columns(cases)
+        scored = ((reasons[members] == "") & _has_data(model, cases.sample))[cases.members]
+        predictions = pipeline.predict(cases, columns).where(pd.Series(scored), axis=0)
+        subjects = pd.DataFrame({"subject": cohort.subjects.index[cases.subjects]})
+        table = pd.concat([subjects, cases.table, predictions], axis=1)
+        table["flags"] = _flags(model, cases.sample, reasons[members])[cases.members]
+        return table, _explanations(model, table[scored], columns.take(scored)) if explain else pd.DataFrame()
+
+    with serial_blas():
+        predictions, explanations = zip(*spread(predict_block, range(0, len(cohort), size)), strict=True)
+    if late := len(everyone.schedule.months) - len(asked.sample.schedule.months):
+        log.warning("Not used, since they come after the landmark: %s.", counted(late, "visit"))
+    return pd.concat(predictions, ignore_index=True), pd.concat(explanations, ignore_index=True)
+
+
+def _aligned(variants: pd.DataFrame, genotypes: Genotypes, same_strand: bool) -> Genotypes:
+    aligned = align(variants, genotypes, same_strand)
+    status = aligned.status
+    if np.mean(status == "ambiguous") > 0.5 and not same_strand:
+        raise InputError(
+            "The strand of most of the model's variants cannot be told from these files. Give genotypes that name "
+            "both alleles, or add --same-strand if they are on the training strand."
+        )
+    log.info("Variants: %s.", ", ".join(f"{count} {name}" for name, count in Counter(status).most_common()))
+    if unusable := int((~np.isin(status, USABLE)).sum()):
+        advice = " If these genotypes are on the training strand, add --same-strand." if "ambiguous" in status else ""
+        log.warning("%d of %d variants are unusable and count as the training mean.%s", unusable, len(status), advice)
+    counts = aligned.counts
+    return Genotypes(variants, np.where(np.isnan(counts).all(axis=1), -1, np.arange(len(counts))), ArrayDosages(counts))
+
+
+def _has_data(model: TrainedModel, sample: Sample) -> np.ndarray:
+    """Demographics alone do not count, unless the model takes nothing else."""
+    blocks = [block for block in model.pipeline.blocks if block.modality != DEMOGRAPHICS] or model.pipeline.blocks
+    return np.any([block.measured(sample) for block in blocks], axis=0) | (not blocks)
+
+
+def _flags(model: TrainedModel, sample: Sample, reasons: np.ndarray) -> np.ndarray:
+    """Why each member is not scored, or their prediction deserves less trust."""
+    flags = reasons.astype(object)
+    for members, text in _doubts(model, sample):
+        flags[members] = np.where(flags[members] == "", "", flags[members] + "; ") + text
+    return flags
+
+
+def _doubts(model: TrainedModel, sample: Sample) -> Iterator[tuple[np.ndarray, str | np.ndarray]]:
+    for block in model.pipeline.blocks:
+        if isinstance(block, Measures):
+            yield ~block.measured(sample), "no scan" if block.modality in (MRI, "measures") else f"no {block.modality}"
+            yield from model.limits[block.modality].flags(block, sample.history(block.modality))
+        elif isinstance(block, Variants):
+            unknown = np.isnan(block.counts(sample)).mean(axis=1)
+            yield unknown == 1, "no genotypes"
+            yield (unknown > 0.25) & (unknown < 1), "many variants imputed"
+
+
+def _explanations(model: TrainedModel, predictions: pd.DataFrame, columns: Columns) -> pd.DataFrame:
+    """What moved each subject's last prediction: their strongest features, and the sum of the others."""
+    link, last = model.pipeline.link, ~predictions["subject"].duplicated(keep="last").to_numpy()
+    targets, tables = np.where(last, link.explained(predictions), -1), []
+    for target in np.unique(targets[last]):
+        rows = np.flatnonzero(targets == target)
+        moves = model.pipeline.contributions(columns.take(rows), target)
+        leading = np.argsort(-moves.abs().to_numpy(), axis=1, kind="stable")[:, :EXPLAINED]
+        sizes = np.take_along_axis(moves.to_numpy(), leading, axis=1)
+        sizes = np.column_stack([sizes, moves.sum(axis=1) - sizes.sum(axis=1)])
+        names = np.column_stack([moves.columns.to_numpy(object)[leading], np.full(len(rows), OTHERS, dtype=object)])
+        rows = np.repeat(rows, sizes.shape[1])
+        table = {"subject": predictions["subject"].to_numpy()[rows], "towards": link.effects()[target][0]}
+        tables.append(pd.DataFrame(table | {"feature": names.ravel(), "contribution": sizes.ravel()}, index=rows))
+    if not tables:
+        return pd.DataFrame(columns=["subject", "towards", "feature", "contribution"])
+    explanations = pd.concat(tables).sort_index(kind="stable")
+    return explanations[explanations["contribution"].abs() > 1e-9]

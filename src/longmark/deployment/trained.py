@@ -1,0 +1,171 @@
+"""A model trained on everyone, and its file."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from longmark.archive import Format
+from longmark.deployment.ranges import Limits, Ranges
+from longmark.deployment.upgrades import from_version_1
+from longmark.deployment.validate_file import is_sound
+from longmark.errors import InputError
+from longmark.files import PathLike
+from longmark.models.methods import MODELS, Method, takes
+from longmark.models.predictors import Additive
+from longmark.options.reading import ReadOptions
+from longmark.options.study import TrainingOptions
+from longmark.outcomes import LINKS, Task
+from longmark.outcomes.task import sizes
+from longmark.pipeline.blocks import Measures
+from longmark.pipeline.fitted import Pipeline
+from longmark.pipeline.training import Training
+from longmark.preprocessing import RECORDS
+from longmark.preprocessing.controls import Facts
+from longmark.preprocessing.variants import Variants
+from longmark.solvers.threads import serial_blas
+from longmark.solvers.trees import Nodes
+
+
+@dataclass(frozen=True, repr=False)
+class TrainedModel:
+    """What `fit` returns and `predict` takes. It holds no subject's id or row.
+
+    Attributes
+    ----------
+    task, method : str
+        Their names.
+    settings : dict
+        What the inner loop chose.
+    classes, counts : tuple
+        The classes, positive first, or the strata of another outcome; and how many training subjects each had.
+    modalities : dict
+        The features that new data must have, by modality.
+    importance : dict
+        Each feature's and variant's share of the importance.
+    reading, training : dict
+        The options that it was trained with.
+    limits : dict
+        What the training subjects' values looked like, by modality.
+    pipeline : Pipeline
+    notes : tuple of str
+        What training cut, left out or withheld.
+    """
+
+    task: str
+    method: str
+    settings: dict[str, Any]
+    classes: tuple[str, ...]
+    counts: tuple[int, ...]
+    modalities: dict[str, tuple[str, ...]]
+    importance: dict[str, float]
+    reading: dict[str, Any]
+    training: dict[str, Any]
+    limits: dict[str, Limits]
+    pipeline: Pipeline
+    notes: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"{self.method} for {self.task}, trained on {sizes(self.classes, self.counts)}"
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The features of all its modalities."""
+        return tuple(name for names in self.modalities.values() for name in names)
+
+    @property
+    def landmark(self) -> float | None:
+        """The month after which no visit is used; None if all are."""
+        return self.pipeline.link.last_month
+
+    @property
+    def variants(self) -> pd.DataFrame | None:
+        """The variants that it reads, with their alleles."""
+        return next((block.table for block in self.pipeline.blocks if isinstance(block, Variants)), None)
+
+    def save(self, path: PathLike) -> None:
+        """Write the model's file."""
+        MODEL_FILE.write(self, path)
+
+
+# The tags, and the fields of their records, are the format. A change to the fields needs another upgrade.
+MODEL_FILE = Format(
+    "longmark model",
+    {"model": TrainedModel, "limits": Limits, "ranges": Ranges, "pipeline": Pipeline, "additive": Additive}
+    | {"nodes": Nodes, "measures": Measures, "facts": Facts, "variants": Variants}
+    | RECORDS
+    | LINKS,
+    upgrades=(from_version_1,),
+)
+
+
+def load_model(path: PathLike) -> TrainedModel:
+    """Read a model file of this or any earlier release.
+
+    Parameters
+    ----------
+    path : str or Path
+        A file from `fit`. It holds only JSON and plain arrays, so loading runs no code.
+
+    Returns
+    -------
+    TrainedModel
+
+    Raises
+    ------
+    InputError
+        If the file is damaged, or from a newer release.
+    """
+    model = MODEL_FILE.read(Path(path).expanduser())
+    if (
+        not isinstance(model, TrainedModel)
+        or not _is_described(model)
+        or not is_sound(model.pipeline, model.modalities, model.limits)
+    ):
+        raise InputError(f"{path} is damaged: its parts do not fit together. Copy or make it again.")
+    return model
+
+
+def train(task: Task, method: Method, options: TrainingOptions) -> TrainedModel:
+    """Fit one method to all of a task's subjects."""
+    method.check(task)
+    if not method.model.storable:
+        storable = ", ".join(name for name, model in MODELS.items() if model.storable and takes(model, task))
+        raise InputError(f"{method.model_name} can be evaluated but not stored. Use auto, or one of: {storable}.")
+    task.check_size(3, "to tune a model on")
+    with serial_blas():
+        training = Training(task, np.concatenate([task.inside, task.outside]), options)
+        fitted = training.fit(method)
+    cohort, pipeline = task.cohort, fitted.pipeline
+    measures = [block for block in pipeline.blocks if isinstance(block, Measures)]
+    read = {block.modality for block in measures} | set(cohort.features["modality"].filter(pipeline.link.context_names))
+    if any(isinstance(block, Facts) and block.modality not in cohort.modalities for block in pipeline.blocks):
+        read |= set(cohort.default_modalities)  # who came and what is missing are facts about all of them
+    return TrainedModel(
+        task.name,
+        method.name,
+        fitted.settings,
+        task.strata_names,
+        tuple(task.counts.tolist()),
+        {name: tuple(modality.features.index) for name, modality in cohort.modalities.items() if name in read},
+        fitted.importance["importance"].sort_values(ascending=False).to_dict(),
+        asdict(cohort.reading) | {"variants": None} | ({} if measures else {"covariates": None}),
+        asdict(options),
+        {block.modality: Limits.fit(block, training.preparing.sample) for block in measures},
+        pipeline,
+        fitted.notes,
+    )
+
+
+def _is_described(model: TrainedModel) -> bool:
+    try:
+        repr(model)
+        TrainingOptions(**model.training)
+        ReadOptions(**model.reading)
+        return all(isinstance(name, str) for name in (model.task, *model.classes, *model.features, *model.importance))
+    except (AttributeError, LookupError, TypeError, ValueError):
+        return False

@@ -1,0 +1,58 @@
+"""A fitted method, from raw visits to predictions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from longmark.models.predictors import Predictor
+from longmark.models.problem import CONTEXT
+from longmark.outcomes import Cases, Link
+from longmark.pipeline.blocks import Block
+from longmark.preprocessing.columns import Columns
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """The columns of the blocks and then those of the link go to the predictor, and its scores to the link."""
+
+    blocks: tuple[Block, ...]
+    predictor: Predictor
+    link: Link
+
+    @cached_property
+    def layout(self) -> pd.DataFrame:
+        return layout_of(self.blocks, self.link)
+
+    def columns(self, cases: Cases, seen: dict[int, Columns] | None = None) -> Columns:
+        """One row a case. `seen` keeps each block's columns for other pipelines that share it, on the same cases."""
+        seen = {} if seen is None else seen
+        for block in self.blocks:
+            if id(block) not in seen:
+                seen[id(block)] = block.transform(cases.sample).take(cases.members)
+        return Columns.join([*(seen[id(block)] for block in self.blocks), Columns(self.link.context(cases))])
+
+    def predict(self, cases: Cases, columns: Columns | None = None) -> pd.DataFrame:
+        """The link's columns for each case."""
+        return self.link.predict(self.predictor.scores(self.columns(cases) if columns is None else columns), cases)
+
+    def contributions(self, columns: Columns, target: int) -> pd.DataFrame:
+        """How far each feature or variant moves each case's prediction of a target, from the average subject's."""
+        moves = self.predictor.contributions(columns, target) * self.link.effects()[target][1]
+        codes, names = pd.factorize(self.layout["feature"].to_numpy(object))
+        totals = np.zeros((len(names), len(moves)))
+        np.add.at(totals, codes, moves.T)
+        return pd.DataFrame(totals.T, columns=names)
+
+
+def layout_of(blocks: Sequence[Block], link: Link) -> pd.DataFrame:
+    """The `modality`, `feature` and `part` of each column."""
+    rows = [(block.modality, *column) for block in blocks for column in zip(*block.describe(), strict=True)]
+    rows += [(CONTEXT, name, CONTEXT) for name in link.context_names]
+    return pd.DataFrame(
+        np.array(rows, dtype=object).reshape(-1, 3), columns=["modality", "feature", "part"], dtype=object
+    )

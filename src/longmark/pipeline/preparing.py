@@ -1,0 +1,97 @@
+"""The blocks of one training set, each fitted once for all the methods that use it."""
+
+from __future__ import annotations
+
+from functools import cache, cached_property
+
+import numpy as np
+
+from longmark.cohort import SNP, Sample
+from longmark.models.methods import Method
+from longmark.models.problem import Settings
+from longmark.options.study import TrainingOptions
+from longmark.outcomes import OUTSIDE, Task
+from longmark.pipeline.blocks import Block, Measures
+from longmark.pipeline.design import ALL, Lesson, Source
+from longmark.preprocessing.attendance import follows_class
+from longmark.preprocessing.columns import Columns
+from longmark.preprocessing.controls import Facts
+from longmark.preprocessing.preparation import Preparation, Prepared
+from longmark.preprocessing.screening import Screening, screen
+
+
+class Preparing:
+    """Fits blocks to the training subjects' `sample`, and keeps them and their columns."""
+
+    def __init__(self, task: Task, sample: Sample, lesson: Lesson, options: TrainingOptions) -> None:
+        self.sample, self.lesson, self.options = sample, lesson, options
+        self.strata, self.controls = task.strata[sample.subjects], task.controls[sample.subjects]
+        self._prepared: dict[str, tuple[Preparation, Prepared]] = {}
+        self._sources: dict[str, Source] = {}
+
+    def prepared(self, modality: str) -> tuple[Preparation, Prepared]:
+        """A modality's adjustment, and the training visits after it."""
+        if modality not in self._prepared:
+            history, harmonize = self.sample.history(modality), self.sample.cohort.reading.site is not None
+            preparation = Preparation.fit(history, self.strata, self.controls, self.options, harmonize)
+            self._prepared[modality] = preparation, preparation.transform(history)
+        return self._prepared[modality]
+
+    def source(self, method: Method, modality: str, settings: Settings) -> Source | None:
+        """A method's block of one modality, with these settings of its representation; None if it can have none."""
+        if modality == SNP:
+            return self._variants if method.model.linear or not self.genotyping_follows_strata else None
+        key = repr((modality, method.representation, method.model.linear, settings))
+        if key not in self._sources:
+            self._sources[key] = self._fit(method, modality, settings)
+        return self._sources[key]
+
+    @cached_property
+    def screening(self) -> Screening | None:
+        """The screened variants; None without genotypes of subjects in the task."""
+        genotypes, lesson = self.sample.genotypes, self.lesson
+        if genotypes is None or not genotypes.present[self.strata != OUTSIDE].any():
+            return None
+        owners, size = lesson.cases.subjects, len(self.sample.cohort)
+        totals = [np.bincount(owners, target.residual() * target.weight, size) for target in lesson.targets]
+        residuals = np.array(totals)[list(lesson.link.effects())][:, self.sample.subjects]
+        return screen(genotypes, self.strata, residuals, lesson.fold_of[self.sample.subjects], self.options)
+
+    @cached_property
+    def genotyping_follows_strata(self) -> bool:
+        """Whether a model that can tell an imputed genotype could read the outcome from who has genotypes."""
+        return self.options.match_visits and follows_class(self.sample.genotyped, self.strata)
+
+    def _fit(self, method: Method, modality: str, settings: Settings) -> Source:
+        cases = self.lesson.cases
+        if method.representation is None:
+            facts = Facts.fit(modality, cases.sample.take(np.unique(cases.members)))
+            return self._source(facts, facts.transform(cases.sample))
+        preparation, prepared = self.prepared(modality)
+        guard = {"linear": method.model.linear, "guarded": self.options.match_visits}
+        representation = method.representation.fit(prepared, self.strata, **guard, **settings)
+        features = tuple(self.sample.cohort.modalities[modality].features.index)
+        block = Measures(modality, features, preparation, representation)
+        is_prepared = cases.sample is self.sample
+        return self._source(block, representation.transform(prepared) if is_prepared else block.transform(cases.sample))
+
+    def _source(self, block: Block, columns: Columns) -> Source:
+        related = cache(lambda name: block.transform(self.lesson.related()[name][0].sample))
+        return Source(block, lambda members, _: columns.take(members), lambda name, _: related(name))
+
+    @cached_property
+    def _variants(self) -> Source | None:
+        screening = self.screening
+        if screening is None or not all(columns.size for columns in screening.columns):
+            return None
+        member_of = np.zeros(len(self.sample.cohort), dtype=int)
+        member_of[self.sample.subjects] = np.arange(len(self.sample))
+
+        def of_subjects(subjects: np.ndarray, fold: int) -> Columns:
+            return Columns(screening.columns[-1 if fold == ALL else fold][member_of[subjects]].astype(float))
+
+        return Source(
+            screening.variants,
+            lambda members, fold: of_subjects(self.lesson.cases.sample.subjects[members], fold),
+            lambda name, fold: of_subjects(self.lesson.related()[name][0].sample.subjects, fold),
+        )

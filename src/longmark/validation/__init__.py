@@ -1,0 +1,1 @@
+"""Splitters, the plan, the runner, results and comparisons."""

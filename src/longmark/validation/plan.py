@@ -1,0 +1,125 @@
+"""A study's plan, and its outer fold: the unit of work that is run, sent to workers and checkpointed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from longmark.models.methods import Method
+from longmark.models.problem import Settings
+from longmark.options.study import TrainingOptions
+from longmark.outcomes import OUTSIDE, Task
+from longmark.pipeline.blocks import Measures
+from longmark.pipeline.training import Training
+from longmark.solvers.threads import limited_to, serial_blas
+from longmark.validation.splitters import Splitter, shuffled_donors
+
+
+class Fold(NamedTuple):
+    """One outer fold of one task. Permutation 0 has the true outcomes."""
+
+    task: int
+    permutation: int
+    repeat: int
+    fold: int
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Everything that a worker needs. `methods` and the splitter's `assignments` have one entry a task."""
+
+    tasks: list[Task]
+    methods: list[list[Method]]
+    splitter: Splitter
+    assignments: list[np.ndarray]
+    permutations: int
+    options: TrainingOptions
+
+    @property
+    def folds(self) -> list[Fold]:
+        return [
+            Fold(task, permutation, repeat, fold)
+            for task, assigned in enumerate(self.assignments)
+            for permutation in range(self.permutations + 1)
+            for repeat in range(1 if permutation else len(assigned))
+            for fold in range(assigned.max() + 1)
+        ]
+
+
+@dataclass(frozen=True)
+class MethodResult:
+    """One method in one fold.
+
+    Attributes
+    ----------
+    predictions : the link's columns, one row a test case.
+    settings, notes : as in `Fitted`.
+    importance : as in `Fitted`, with the column `feature`.
+    record : what ran. For each block, by modality: its `features`, `columns`, and which adjustments it made.
+    """
+
+    predictions: pd.DataFrame
+    settings: Settings
+    importance: pd.DataFrame
+    notes: tuple[str, ...]
+    record: dict[str, dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class FoldResult:
+    """One fold's test cases and what each method made of them.
+
+    Attributes
+    ----------
+    subjects : each case's position in the cohort.
+    truth : the cases' table.
+    methods : in the plan's order.
+    unlabelled : how many training subjects were outside the task.
+    variants_passed : how many passed quality control, if any were screened.
+    """
+
+    subjects: np.ndarray
+    truth: pd.DataFrame
+    methods: tuple[MethodResult, ...]
+    unlabelled: int
+    variants_passed: int | None
+
+    def table(self, method: int) -> pd.DataFrame:
+        """What `Task.measure` takes."""
+        return pd.concat(
+            [pd.DataFrame({"subject": self.subjects}), self.truth, self.methods[method].predictions], axis=1
+        )
+
+
+def run_fold(plan: Plan, fold: Fold, threads: int | None = 1) -> FoldResult:
+    """Train every method without the fold's subjects, and test it on them."""
+    task, fold_of = plan.tasks[fold.task], plan.assignments[fold.task][fold.repeat]
+    if fold.permutation:
+        task = task.permuted(shuffled_donors(task, np.random.default_rng([plan.options.seed, fold.permutation])))
+        fold_of = plan.splitter.assign(task)[0]
+    known, results = np.concatenate([task.inside, task.outside]), []
+    trained = known[fold_of[known] != fold.fold]
+    with limited_to(threads), serial_blas():
+        training = Training(task, trained, plan.options)
+        cases, seen = task.test_cases(task.inside[fold_of[task.inside] == fold.fold]), {}
+        for method in plan.methods[fold.task]:
+            fitted = training.fit(method)
+            predictions = fitted.pipeline.predict(cases, fitted.pipeline.columns(cases, seen))
+            record = {block.modality: _record(block) for block in fitted.pipeline.blocks}
+            importance = fitted.importance.reset_index(names="feature")
+            results.append(MethodResult(predictions, fitted.settings, importance, fitted.notes, record))
+    screening, unlabelled = vars(training.preparing).get("screening"), int((task.strata[trained] == OUTSIDE).sum())
+    return FoldResult(cases.subjects, cases.table, tuple(results), unlabelled, screening.passed if screening else None)
+
+
+def _record(block: Any) -> dict[str, Any]:
+    features = block.describe()[0]
+    record = {"features": len(set(features)), "columns": len(features)}
+    if isinstance(block, Measures):
+        steps = block.preparation
+        record |= {"head_size": bool(steps.head_size), "covariates": bool(steps.covariates)}
+        record["sites"] = len(steps.combat.sites) if steps.combat else 0
+    return record
