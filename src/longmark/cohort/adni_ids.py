@@ -1,16 +1,16 @@
-"""ADNI's ids: the PTID `000_S_1901` is site 000's subject with the RID 1901."""
+"""ADNI's ids: a PTID is a three-digit site and the subject's RID."""
 
 import re
 
-# Also as Clinica spells it, sub-ADNI000S1901.
-PTID = re.compile(r"(?:(?:sub-)?adni)?(?P<site>\d{3})_?s_?(?P<rid>\d{4,5})", re.IGNORECASE)
+# 000_S_1901, or Clinica's sub-ADNI000S1901.
+PTID = re.compile(r"(?:(?:sub-)?adni)?(\d{3})_?s_?(\d{4,5})", re.IGNORECASE)
+
+
+def ptid_of(text: str) -> str | None:
+    """A PTID in ADNI's own spelling, or None for any other text."""
+    return f"{match[1]}_S_{int(match[2]):04}" if (match := PTID.fullmatch(text)) else None
 
 
 def rid_of(text: str) -> str | None:
-    """The RID in a PTID, or None if the text is no PTID."""
-    return str(int(match["rid"])) if (match := PTID.fullmatch(text)) else None
-
-
-def site_of(text: str) -> str | None:
-    """The site in a PTID, or None if the text is no PTID."""
-    return match["site"] if (match := PTID.fullmatch(text)) else None
+    """The RID in a PTID, without leading zeros, or None for any other text."""
+    return str(int(match[2])) if (match := PTID.fullmatch(text)) else None
