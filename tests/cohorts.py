@@ -6,6 +6,7 @@ import pandas as pd
 from longmark import read_cohort
 from longmark.cohort import Cohort
 from longmark.options.study import TrainingOptions
+from longmark.outcomes import make_task
 
 
 def tidy(schedules=None, subjects=40, features=8, effect=0.0, stable=0.0, drift=0.0, jitter=0.0, seed=0):
@@ -23,8 +24,6 @@ def tidy(schedules=None, subjects=40, features=8, effect=0.0, stable=0.0, drift=
 
 
 def task_of(data, name=None, **options):
-    from longmark.outcomes import make_task
-
     return make_task(data if isinstance(data, Cohort) else read_cohort(data), name, TrainingOptions(**options))
 
 

@@ -33,7 +33,7 @@ def linked_subjects(subjects: pd.DataFrame, modalities: Mapping[str, Modality]) 
 
 def identical_visits(visits: Visits) -> pd.Series:
     """A hash of each visit that several subjects have and that chance would not repeat, indexed by subject."""
-    table = pd.DataFrame(visits.values[:, :: max(1, visits.values.shape[1] // COMPARED)].astype(np.float32))
+    table = pd.DataFrame(visits.values[:, :: max(1, visits.values.shape[1] // COMPARED)])
     hashes = pd.util.hash_pandas_object(table, index=False)
     rows = pd.DataFrame({"subject": visits.owners, "hash": hashes}).drop_duplicates()
     rows = rows[rows.groupby("hash")["subject"].transform("size").between(2, MOST_COPIES)]

@@ -25,7 +25,7 @@ def from_version_1(model: dict[str, Any]) -> dict[str, Any]:
     forests = tuple(_tagged(nodes, "nodes") for nodes in pipeline["predictor"]["forests"])
     predictor = _tagged(pipeline["predictor"], "additive") | {"forests": forests}
     link = _tagged(pipeline["calibration"], "class link")
-    link |= {name: model[name] for name in ("classes", "landmark", "progression")}
+    link |= {name: model[name] for name in ("classes", "landmark", "progression")} | {"at_risk_only": False}
     return {name: model[name] for name in ("method", "settings", "classes", "counts", "importance", "reading")} | {
         "type": "model",
         "task": ":".join(model["classes"]),

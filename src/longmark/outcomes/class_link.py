@@ -33,6 +33,7 @@ class ClassLink(Link):
     progression : whether the classes are pMCI and sMCI, derived from diagnoses over time.
     prevalence : each class's share of the training subjects.
     slope, intercept : from each target's score to its log odds.
+    at_risk_only : whether a model of progression refuses to score controls and patients with dementia.
     """
 
     classes: tuple[str, ...]
@@ -41,6 +42,7 @@ class ClassLink(Link):
     prevalence: np.ndarray
     slope: np.ndarray
     intercept: np.ndarray
+    at_risk_only: bool = True
 
     @property
     def last_month(self) -> float | None:
@@ -88,7 +90,7 @@ class ClassLink(Link):
     def ask(self, sample: Sample, options: TrainingOptions) -> tuple[Cases, np.ndarray]:
         landmark = self.landmark if options.landmark is None else options.landmark
         reasons = np.full(len(sample), "", dtype=object)
-        if self.progression:
+        if self.progression and self.at_risk_only:
             stage = stages(latest_diagnosis(sample.cohort, landmark or 0.0))[sample.subjects]
             reasons[(stage == CONTROL) | (stage == DEMENTIA)] = "not at risk: not MCI"
         sample = sample if landmark is None else sample.until(landmark, WINDOW)

@@ -8,11 +8,14 @@ from longmark.pipeline.fitted import Pipeline
 from longmark.preprocessing.columns import Columns
 
 
-def importance(pipeline: Pipeline, columns: Columns, features: pd.Index) -> pd.DataFrame:
+def importance(
+    pipeline: Pipeline, columns: Columns, features: pd.Index, loadings: dict[str, pd.DataFrame]
+) -> pd.DataFrame:
     """One row for each feature or variant, among some training cases. Of the link's columns, only `features` count.
 
     `importance` is its share of how much the scores move, and `change` the part of that share which comes from slopes.
     `agreement` is its share times the correlation of its values with what they add to the first target's score.
+    `loadings` has columns x features for each modality whose columns mix its features.
     """
     moves = [
         pipeline.predictor.contributions(columns, target) * slope
@@ -21,13 +24,17 @@ def importance(pipeline: Pipeline, columns: Columns, features: pd.Index) -> pd.D
     X, first = columns.values - columns.values.mean(axis=0), moves[0] - moves[0].mean(axis=0)
     correlation = (X * first).sum(axis=0) / np.sqrt((X**2).sum(axis=0) * (first**2).sum(axis=0)).clip(1e-300)
     layout, size = pipeline.layout, np.abs(moves).mean(axis=(0, 1))
-    kept = ((layout["part"] != CONTEXT) | layout["feature"].isin(features)).to_numpy()
-    by_column = np.column_stack([size, size * (layout["part"] == "slope"), size * correlation])[kept]
-    table = pd.DataFrame(by_column / max(size[kept].sum(), 1e-300), columns=["importance", "change", "agreement"])
-    return table.groupby(layout["feature"].to_numpy()[kept], sort=False).sum()
+    parts = {"importance": size, "change": size * (layout["part"] == "slope"), "agreement": size * correlation}
+    table = layout.assign(**parts)[(layout["part"] != CONTEXT) | layout["feature"].isin(features)]
+    tables = [
+        _traced(own, loadings[name]) if name in loadings else own.set_index("feature")[list(parts)]
+        for name, own in table.groupby("modality", sort=False)
+    ]
+    shares = pd.concat(tables or [table[list(parts)]]).reindex(columns=list(parts)).groupby(level=0, sort=False).sum()
+    return shares / max(shares["importance"].sum(), 1e-300)
 
 
-def traced(shares: pd.DataFrame, columns: list[str], loadings: np.ndarray, features: tuple[str, ...]) -> pd.DataFrame:
-    """The shares, with those of some mixed columns handed to the features by their loadings, which have no sign."""
-    handed = shares.loc[columns, "importance"].to_numpy() @ (loadings / loadings.sum(axis=1, keepdims=True).clip(1e-12))
-    return pd.concat([pd.DataFrame({"importance": handed}, features), shares.drop(columns)]).fillna(0)
+def _traced(columns: pd.DataFrame, loadings: pd.DataFrame) -> pd.DataFrame:
+    """The importance of columns that mix features, handed to the features. Loadings have no sign."""
+    shares = loadings.div(loadings.sum(axis=1).clip(1e-12), axis=0)
+    return shares.T.dot(columns["importance"].to_numpy()).to_frame("importance")

@@ -20,7 +20,7 @@ from longmark.pipeline.blocks import Measures
 from longmark.pipeline.dealing import inner_folds
 from longmark.pipeline.design import Design, Lesson
 from longmark.pipeline.fitted import Pipeline
-from longmark.pipeline.importance import importance, traced
+from longmark.pipeline.importance import importance
 from longmark.pipeline.preparing import Preparing
 from longmark.pipeline.tuning import Trial, mean_merit
 from longmark.solvers.thinning import thinned
@@ -132,12 +132,14 @@ class Training:
 
     def _importance(self, pipeline: Pipeline, design: Design) -> pd.DataFrame:
         columns = design.columns(thinned(np.arange(len(self.lesson.cases)), IMPORTANCE_ROWS))
-        shares = importance(pipeline, columns, self.task.cohort.features.index)
-        for block in pipeline.blocks:
-            if isinstance(block, Measures) and hasattr(block.representation, "loadings"):
-                loadings = block.representation.loadings(self.preparing.prepared(block.modality)[1])
-                shares = traced(shares, block.describe()[0], loadings, block.features)
-        return shares
+        loadings = {
+            block.modality: pd.DataFrame(
+                block.representation.loadings(self.preparing.prepared(block.modality)[1]), columns=list(block.features)
+            )
+            for block in pipeline.blocks
+            if isinstance(block, Measures) and hasattr(block.representation, "loadings")
+        }
+        return importance(pipeline, columns, self.task.cohort.features.index, loadings)
 
 
 def _refit(method: Method, choice: Choice, design: Design) -> tuple[Any, Settings]:

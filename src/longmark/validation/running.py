@@ -8,6 +8,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
@@ -25,6 +26,7 @@ Finished = Iterator[tuple[Fold, FoldResult]]
 
 WORTH_PROCESSES = 8.0  # seconds of work left; with less, starting processes costs more than threads lose
 LARGE = 20_000_000  # values; above it folds run one at a time on threads, so that memory does not grow with the cores
+KEPT = "Finished folds are kept in the output folder: run the same command to resume."
 CHECKPOINT = Format("longmark checkpoint", {"fold": FoldResult, "method": MethodResult})
 
 log = logging.getLogger("longmark")
@@ -100,21 +102,35 @@ def _on_cluster(plan: Plan, folds: list[Fold], scheduler: Any) -> Finished:
     distributed = require_extra("distributed", "dask")
     with ExitStack() as stack:
         client = scheduler
-        if isinstance(scheduler, str):
+        if not isinstance(scheduler, distributed.Client):
             try:
                 client = stack.enter_context(distributed.Client(scheduler, timeout=10, set_as_default=False))
-            except (OSError, ValueError) as error:
+            except (OSError, TypeError, ValueError) as error:
                 raise InputError(f"No Dask scheduler answers at {scheduler} ({error}). Check --scheduler.") from error
-        if folds and not client.nthreads():
-            log.warning("No worker has joined the Dask scheduler yet. Waiting for one; Ctrl-C stops.")
-        # As a task, not scattered data, the plan reaches each worker once and survives the loss of any of them.
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
-            shared = client.submit(_itself, plan, pure=False)
-        futures = [client.submit(_run_numbered, shared, list(fold), pure=False) for fold in folds]
-        stack.callback(client.cancel, [shared, *futures])
-        for future in distributed.as_completed(futures, loop=client.loop):
+        try:
+            yield from _submitted(plan, folds, client, distributed.as_completed)
+        except distributed.KilledWorker as error:
+            raise InputError(f"A fold killed every worker that ran it, perhaps for want of memory. {KEPT}") from error
+        except Exception as error:
+            if client.status == "running" and not isinstance(error, CancelledError | distributed.comm.CommClosedError):
+                raise
+            raise InputError(f"The Dask scheduler was lost. {KEPT}") from error
+
+
+def _submitted(plan: Plan, folds: list[Fold], client: Any, as_completed: Any) -> Finished:
+    if folds and not client.nthreads():
+        log.warning("No worker has joined the Dask scheduler yet. Waiting for one; Ctrl-C stops.")
+    # As a task, not scattered data, the plan reaches each worker once and survives the loss of any of them.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        shared = client.submit(_itself, plan, pure=False)
+    futures = [client.submit(_run_numbered, shared, list(fold), pure=False) for fold in folds]
+    try:
+        for future in as_completed(futures, loop=client.loop):
             yield future.result()
+    finally:
+        for future in (shared, *futures):
+            future.release()  # unlike cancelling, this waits for no answer
 
 
 def _itself(plan: Plan) -> Plan:

@@ -13,7 +13,7 @@ from cohorts import tidy
 
 import longmark
 from longmark import InputError
-from longmark.study import running
+from longmark.validation import running
 
 OPTIONS = {"methods": "auto,enriched+ss-hmfss", "folds": 3, "repeats": 2, "inner_folds": 2, "permutations": 1}
 
@@ -30,7 +30,7 @@ def expected(table):
 
 @pytest.fixture(autouse=True)
 def no_report(monkeypatch):
-    monkeypatch.setattr("longmark.report.write_report", lambda *arguments: None)
+    monkeypatch.setattr("longmark.report.write_report", lambda *arguments, **keywords: None)
 
 
 def assert_same(results, expected):
@@ -69,6 +69,44 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(table, expec
         assert_same(longmark.evaluate(table, scheduler=client, **OPTIONS), expected)
 
 
+def test_a_cluster_serves_as_the_scheduler_and_its_death_loses_no_fold(table, expected, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    settings = {"n_workers": 1, "threads_per_worker": 1, "processes": False, "protocol": "tcp"}
+    with distributed.LocalCluster(host="127.0.0.1", dashboard_address=None, **settings) as cluster:
+
+        def stop_midway(done, total):
+            if done == 2:
+                cluster.sync(cluster.scheduler.close)
+
+        with pytest.raises(InputError, match="scheduler was lost"):
+            longmark.evaluate(table, tmp_path, scheduler=cluster, progress=stop_midway, **OPTIONS)
+    seen = []
+    resumed = longmark.evaluate(table, tmp_path, jobs=1, progress=lambda done, _: seen.append(done), **OPTIONS)
+    assert seen[0] >= 2
+    assert_same(resumed, expected)
+
+
+def test_a_second_study_cannot_start_in_a_folder_that_is_in_use(table, tmp_path):
+    options = {"methods": "mean+svm", "folds": 2, "repeats": 1, "jobs": 1}
+
+    def start_another(done, total):
+        with pytest.raises(InputError, match="nother"):
+            longmark.evaluate(table, tmp_path, seed=1, **options)
+
+    longmark.evaluate(table, tmp_path, progress=start_another, **options)
+
+
+def test_a_study_moves_with_its_data_and_runs_again(table, tmp_path, caplog):
+    (tmp_path / "here").mkdir()
+    table.to_csv(tmp_path / "here/visits.csv", index=False)
+    first = longmark.evaluate(tmp_path / "here/visits.csv", tmp_path / "here/study", methods="mean+svm", jobs=1)
+    moved = (tmp_path / "here").rename(tmp_path / "there")
+    assert_same(longmark.evaluate(config=moved / "study/study.toml", out=moved / "study", jobs=1), first)
+    table[1:].to_csv(moved / "visits.csv", index=False)
+    longmark.evaluate(config=moved / "study/study.toml", jobs=1)
+    assert "has changed since" in caplog.text
+
+
 def test_an_interrupted_study_resumes(table, expected, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         longmark.evaluate(table, tmp_path, jobs=1, progress=interrupt_after(4), **OPTIONS)
@@ -86,7 +124,7 @@ def test_a_full_disk_loses_no_finished_fold(table, expected, tmp_path, monkeypat
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patched:
-        patched.setattr("longmark.study.folder.write_table", full)
+        patched.setattr("longmark.validation.study_folder.write_table", full)
         with pytest.raises(OSError, match="No space"):
             longmark.evaluate(table, tmp_path, jobs=1, **OPTIONS)
     monkeypatch.delattr(running, "run_fold")

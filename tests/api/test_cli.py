@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import tomllib
@@ -36,6 +37,14 @@ def test_help_imports_no_numerical_library():
     assert not any(f" {name}\n" in done.stderr for name in ("numpy", "pandas", "scipy", "numba", "sklearn"))
 
 
+def test_a_name_that_the_console_cannot_encode_is_escaped(tmp_path):
+    tidy({"患者": [0], "CN": [0]}).to_csv(tmp_path / "visits.csv", index=False)
+    command = [sys.executable, "-m", "longmark", "inspect", tmp_path / "visits.csv"]
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "\\u60a3" in done.stdout
+
+
 def test_a_study_file_repeats_the_study_and_flags_override_it(run):
     status, output = run("evaluate visits.csv --out first --methods mean+lasso --folds 3 --repeats 1 --seed 4")
     assert status == 0
@@ -56,7 +65,8 @@ def test_the_other_commands(run):
     assert run("enrich visits.csv --out rows.csv --output coordinates")[0] == 0
     assert list(pd.read_csv("rows.csv")) == ["subject", "label", "coordinate1", "coordinate2", "coordinate3"]
     assert run("fit visits.csv --out model --method mean+logistic")[0] == 0
-    assert "External validation on 80 subjects" in run("predict model visits.csv --out predicted.csv")[1]
+    tidy({"AD": [0, 6], "CN": [0, 6]}, seed=1).rename(columns={"f0": "=1+[bold]"}).to_csv("new.csv", index=False)
+    assert "External validation on 80 subjects" in run("predict model new.csv --out predicted.csv")[1]
     assert list(pd.read_csv("predicted.csv"))[:4] == ["subject", "predicted", "p_AD", "p_CN"]
 
 

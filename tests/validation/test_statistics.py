@@ -1,17 +1,19 @@
 import numpy as np
 import pandas as pd
 import pytest
-from cohorts import tidy
+from cohorts import task_of, tidy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics
 
 import longmark
-from longmark.study.comparisons import compare
-from longmark.study.methods import parse_methods
-from longmark.study.metrics import auc, calibration_slope, measure
-from longmark.study.statistics import corrected_mean, holm
-from longmark.study.steps.calibration import Calibration
+from longmark.models.methods import parse_methods
+from longmark.outcomes import Cases
+from longmark.outcomes.class_link import ClassLink
+from longmark.outcomes.class_metrics import auc, calibration_slope, measure_classes
+from longmark.validation.comparisons import compare
+from longmark.validation.splitters import StratifiedFolds
+from longmark.validation.statistics import corrected_mean, holm
 
 
 @settings(derandomize=True, deadline=None, max_examples=25)
@@ -24,7 +26,7 @@ def test_metrics_match_scikit_learn(classes, seed):
     )
     p = random.integers(1, 4, (len(y), classes)).astype(float)
     p /= p.sum(axis=1, keepdims=True)
-    found, binary = measure(y, p, predicted), classes == 2
+    found, binary = measure_classes(y, p, predicted), classes == 2
     area = metrics.roc_auc_score(y == 0, p[:, 0]) if binary else metrics.roc_auc_score(y, p, multi_class="ovr")
     recalls = metrics.recall_score(y, predicted, average=None)
     assert found["auc"] == pytest.approx(area)
@@ -34,6 +36,8 @@ def test_metrics_match_scikit_learn(classes, seed):
     assert found["sensitivity"] == pytest.approx(recalls[0] if binary else recalls.mean())
     if binary:
         assert found["specificity"] == pytest.approx(recalls[1])
+        assert found["ppv"] == pytest.approx(metrics.precision_score(y, predicted, pos_label=0))
+        assert found["npv"] == pytest.approx(metrics.precision_score(y, predicted, pos_label=1))
         assert found["brier"] == pytest.approx(metrics.brier_score_loss(y == 0, p[:, 0]))
 
 
@@ -46,7 +50,7 @@ def test_corrected_test_and_holm_on_worked_examples():
 
 def test_few_null_comparisons_come_out_significant():
     """Three classifiers, each on its own equally good features, in 200 studies of 3 x 5 folds."""
-    random, y = np.random.default_rng(0), np.arange(100) % 2
+    random, y, task = np.random.default_rng(0), np.arange(100) % 2, task_of(tidy())
     methods, corrected, naive = parse_methods("baseline+svm,mean+svm,last+svm"), [], []
     for _ in range(200):
         X, rows = random.normal(size=(3, 100, 10)) - 0.3 * y[:, None], []
@@ -56,8 +60,14 @@ def test_few_null_comparisons_come_out_significant():
                 rows.append(auc(y[test], X[:, test] @ direction[:, :, None]))
         areas = np.array(rows).T.ravel()
         names = np.repeat([method.name for method in methods], 15)
-        scores = pd.DataFrame({"method": names, "auc": areas, "accuracy": areas, "f1_weighted": areas})
-        corrected.append((compare("task", methods, scores, 5).query("question == 'best'")["p_holm"] < 0.05).any())
+        scores = pd.DataFrame(
+            {"method": names, "auc": areas, "accuracy": np.nan, "f1_weighted": np.nan, "subjects": 20}
+        )
+        corrected.append(
+            (
+                compare(task, methods, scores, StratifiedFolds(5, 3, 0)).query("question == 'best'")["p_holm"] < 0.05
+            ).any()
+        )
         differences = areas[:15] - areas[15:30]
         naive.append(abs(differences.mean()) > 2.145 * differences.std(ddof=1) / np.sqrt(15))
     assert np.mean(corrected) <= 0.075  # 5%, and the sampling error of 200 studies
@@ -69,7 +79,9 @@ def test_calibration_recovers_the_true_probabilities():
     scores = random.normal(size=(5000, 1))
     truth = 1 / (1 + np.exp(2 - 1.5 * scores[:, 0]))
     y = (random.random(5000) > truth).astype(int)
-    p = Calibration.fit(10 * scores + 3, y, np.bincount(y) / 5000).probabilities(10 * scores + 3)
+    cases = Cases(None, np.arange(5000), pd.DataFrame({"label": np.array(["a", "b"])[y]}))
+    link = ClassLink(("a", "b"), None, False, np.bincount(y) / 5000, np.ones(1), np.zeros(1))
+    p = link.calibrated(10 * scores + 3, cases).predict(10 * scores + 3, cases)[["p_a", "p_b"]].to_numpy()
     np.testing.assert_allclose(p[:, 0], truth, atol=0.03)
     assert calibration_slope(y == 0, p[:, 0]) == pytest.approx(1, abs=0.02)
 

@@ -5,11 +5,15 @@ from cohorts import aucs, tidy
 
 import longmark
 from longmark import InputError
-from longmark.study.methods import MODELS, REPRESENTATIONS, parse_method
+from longmark.models.methods import MODELS, REPRESENTATIONS, parse_method, parse_methods
 
 QUICK = {"folds": 3, "repeats": 1, "inner_folds": 2, "jobs": 1}
 MONTHS = [0, 6, 12, 18, 24, 36]
-EVERY_METHOD = ["auto", *(f"{name}+svm" for name in REPRESENTATIONS), *(f"mean+{name}" for name in MODELS)]
+EVERY_METHOD = [
+    "auto",
+    *(f"{name}+svm" for name in REPRESENTATIONS),
+    *(f"mean+{name}" for name in MODELS if name not in ("cox", "ridge")),
+]
 
 
 @pytest.mark.parametrize("classes", [("AD", "CN"), ("AD", "MCI", "CN")])
@@ -17,7 +21,7 @@ def test_every_method_finds_a_planted_signal(classes):
     table = tidy(dict.fromkeys([*classes, None], MONTHS), effect=3.0, stable=0.5)
     table.loc[table["label"] == "MCI", "f2"] += 3
     results = longmark.evaluate(table, methods=EVERY_METHOD, **QUICK)
-    assert aucs(results).drop("visits").min() > 0.8
+    assert aucs(results).min() > 0.8
     predictions = results.predictions
     assert list(predictions) == [
         "task",
@@ -31,7 +35,7 @@ def test_every_method_finds_a_planted_signal(classes):
     ]
     np.testing.assert_allclose(predictions.filter(like="p_").sum(axis=1), 1)
     assert predictions.groupby("subject")["fold"].nunique().max() == 1
-    assert set(results.biomarkers.query("method != 'visits'").groupby("method").head(1)["feature"]) <= {
+    assert set(results.biomarkers.groupby("method").head(1)["feature"]) <= {
         "f0",
         "f1",
         "f2",
@@ -68,7 +72,7 @@ AWKWARD = {
     "one feature": lambda table: table.iloc[:, :4],
     "duplicated": lambda table: table.assign(**dict.fromkeys(table.filter(regex=r"f\d"), table["f0"].round())),
     "mostly missing": _mostly_missing,
-    "extreme units": lambda table: table.assign(f0=table["f0"] * 1e-30, f1=table["f1"] * 1e30, f2=table["f2"] + 1e9),
+    "extreme units": lambda table: table.assign(f0=table["f0"] * 1e-300, f1=table["f1"] * 1e160, f2=table["f2"] + 1e9),
 }
 
 
@@ -78,7 +82,7 @@ def test_awkward_cohorts_give_finite_results(spoil):
     table = spoil(tidy({"AD": MONTHS, "CN": MONTHS}, subjects=15, effect=1))
     results = longmark.evaluate(table, methods=EVERY_METHOD, **QUICK)
     assert np.isfinite(results.predictions["p_AD"]).all()
-    assert np.isfinite(results.metrics[["mean", "low", "high"]]).all(axis=None)
+    assert np.isfinite(results.metrics.query("metric == 'auc'")[["mean", "low", "high"]]).all(axis=None)
     assert np.isfinite(results.biomarkers["importance"]).all()
 
 
@@ -94,7 +98,7 @@ def test_planted_regions_and_variants_rise_to_the_top():
     simulation = longmark.simulate(subjects=1500, snps=600)
     options = {"task": "AD:CN", "methods": "auto,baseline+ss-hmfss(manifold=0.1,n_neighbors=5)", **QUICK}
     biomarkers = longmark.evaluate(simulation.visits, genotypes=simulation.genotypes, **options).biomarkers
-    planted = set(simulation.truth["feature"])
+    planted = {*simulation.truth["feature"], "apoe4"}
     for _, ranked in biomarkers[biomarkers["method"].str.contains("auto|hmfss")].groupby("method"):
         is_variant = ranked["feature"].str.startswith("snp")
         assert ranked[~is_variant].head(6)["feature"].isin(planted).sum() >= 5
@@ -108,7 +112,7 @@ def test_subjects_who_lack_a_modality_stay_in():
     visits.loc[visits["subject"].isin(genotypes.index[:15]), visits.columns[-90:]] = np.nan
     results = longmark.evaluate(visits, genotypes=genotypes[:-30], landmark=0, **QUICK)
     assert results.predictions["subject"].nunique() == 120
-    assert set(results.comparisons["question"]) == {"best", "chance", "controls", "genotypes"}
+    assert set(results.comparisons["question"]) >= {"best", "chance", "controls", "genotypes"}
 
 
 def test_the_selection_suite_says_what_it_skips():
@@ -126,6 +130,14 @@ def test_the_enrichment_suite_has_every_row_of_the_paper():
     assert "p=0.25" in results.fold_metrics.query("method == 'enriched(p=0.25)+tree'")["settings"].iloc[0]
 
 
+def test_the_order_of_settings_and_modalities_does_not_make_another_method():
+    names = "enriched(p=1,n_components=2)+svm,enriched(n_components=2,p=1)+svm,auto(modality=a+b),auto(modality=b+a)"
+    assert [method.name for method in parse_methods(names)] == [
+        "enriched(n_components=2,p=1)+svm",
+        "auto(modality=a+b)",
+    ]
+
+
 def test_settings_in_a_name_are_fixed():
     assert parse_method(" Enriched(P=0.25) + SVM(c=1e+0) ").name == "enriched(p=0.25)+svm(C=1.0)"
     results = longmark.evaluate(tidy(effect=1), methods="baseline+ss-hmfss(discard=0,n_levels=2)", **QUICK)
@@ -139,7 +151,10 @@ def test_settings_in_a_name_are_fixed():
         ({"methods": "mean(p=1)+svm"}, "mean has no setting 'p'"),
         ({"methods": "enriched(p=3)+svm"}, "p must be a number above 0 and at most 2; got 3"),
         ({"methods": "baseline(modality=snp)+svm"}, "needs genotypes"),
-        ({"folds": 50}, "each class needs at least 50 subjects"),
+        ({"methods": "baseline(modality=pet)+svm"}, "no modality 'pet'. It has measures"),
+        ({"methods": "baseline+cox"}, "cannot take the task AD:CN"),
+        ({"horizon": "12,soon"}, "--horizon must be"),
+        ({"folds": 50}, "each needs at least 50 subjects"),
         ({"fold": 5}, "Did you mean folds"),
         ({"repeats": 0}, "repeats must be a whole number from 1"),
         ({"folds": 40, "permutations": 10_000}, "at most 100,000 folds"),

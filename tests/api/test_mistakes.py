@@ -16,7 +16,7 @@ QUICK = {"methods": "mean+svm", "folds": 2, "repeats": 1, "inner_folds": 2, "job
 
 @pytest.fixture(autouse=True)
 def no_report(monkeypatch):
-    monkeypatch.setattr("longmark.report.write_report", lambda *arguments: None)
+    monkeypatch.setattr("longmark.report.write_report", lambda *arguments, **keywords: None)
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +47,7 @@ def test_a_covariate_in_other_units_is_refused_or_flagged(model, table):
 
 def test_an_empty_feature_is_named(model, table, caplog):
     assert (longmark.predict(model, table.assign(f1=np.nan))["flags"] == "features imputed: 1").all()
-    assert "No subject has a value for 'f1'" in caplog.text
+    assert "No subject has a value for f1" in caplog.text
 
 
 def test_a_model_of_a_cohort_keeps_its_adjustments(model, table):
@@ -66,8 +66,8 @@ def test_no_option_is_silently_ignored(model, table, caplog):
     for command, option in [(longmark.fit, "folds"), (longmark.enrich, "ancestry")]:
         with pytest.raises(InputError, match=f"no use for --{option}"):
             command(table, **{option: 3})
-    with pytest.raises(InputError, match="no use for --landmark"):
-        longmark.predict(model, table, landmark=0)
+    with pytest.raises(InputError, match="no use for --seed"):
+        longmark.predict(model, table, seed=0)
     longmark.evaluate(table, horizon=36, ancestry=2, **QUICK)
     assert "--horizon has no effect" in caplog.text
     assert "--ancestry has no effect" in caplog.text
@@ -125,16 +125,20 @@ def test_a_study_file_with_a_wrong_kind_of_value_is_refused(table, tmp_path, lin
 
 
 def test_a_model_whose_parts_do_not_fit_is_refused(model, tmp_path):
-    pipeline, source = model.pipeline, model.pipeline.source
-    huge = replace(source, representation=replace(source.representation, n_components=10**9))
+    pipeline, block = model.pipeline, model.pipeline.blocks[-1]
+
+    def with_representation(**fields):
+        changed = replace(block, representation=replace(block.representation, **fields))
+        return {"pipeline": replace(pipeline, blocks=(*pipeline.blocks[:-1], changed))}
+
     for change in [
-        {"classes": ("AD", "MCI", "CN"), "counts": (1, 1, 1)},
-        {"features": model.features[1:]},
-        {"landmark": "soon"},
-        {"reading": {}},
-        {"ranges": None},
-        {"pipeline": replace(pipeline, source=huge)},
-        {"pipeline": replace(pipeline, mean=pipeline.mean * np.nan)},
+        {"pipeline": replace(pipeline, link=replace(pipeline.link, classes=("AD", "MCI", "CN")))},
+        {"pipeline": replace(pipeline, link=replace(pipeline.link, landmark="soon"))},
+        {"modalities": {name: features[1:] for name, features in model.modalities.items()}},
+        {"reading": {"colour": "red"}},
+        {"limits": None},
+        with_representation(n_components=10**9),
+        with_representation(mean=block.representation.mean * np.nan),
     ]:
         replace(model, **change).save(tmp_path / "edited")
         with pytest.raises(InputError, match="do not fit together"):
