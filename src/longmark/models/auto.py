@@ -1,8 +1,8 @@
 """`auto`: no one learner wins on every cohort, so it blends several by how well they do on the inner folds."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import groupby, product
+from functools import cache
+from itertools import product
 
 import numpy as np
 
@@ -33,33 +33,44 @@ def _views(modalities: View) -> list[View]:
 
 
 def _grid(problem: Problem) -> list[Settings]:
-    """The members whose columns exist."""
+    """The members that have what they need."""
+    at_hand, alone = {*problem.parts, *problem.related()}, len(set(problem.modalities) - {CONTEXT}) <= 1
     return [
-        {"member": name} for name, member in MEMBERS[problem.targets[0].loss].items() if member.needs in problem.parts
+        {"member": name}
+        for name, member in MEMBERS[problem.targets[0].loss].items()
+        if member.needs in at_hand and not at_hand.isdisjoint(member.parts) and (alone or member.joint)
     ]
 
 
 def _fit(problem: Problem, candidates: Sequence[Settings]) -> list[Additive]:
-    predictors, table = [], MEMBERS[problem.targets[0].loss]
-    for parts, group in groupby((table[candidate["member"]] for candidate in candidates), lambda member: member.parts):
+    chosen = [MEMBERS[problem.targets[0].loss][candidate["member"]] for candidate in candidates]
+    width, predictors = problem.X.shape[1], {}
+    for parts in dict.fromkeys(member.parts for member in chosen):
+        group = [member for member in chosen if member.parts == parts]
         kept = np.flatnonzero(np.isin(problem.parts, [*parts, CONTEXT]))
-        rows = _sample(problem.targets, MAX_VALUES // len(kept))
-        columns, cells = problem.columns, np.ix_(rows, kept)
-        uncertainty = None if columns.uncertainty is None else columns.uncertainty[cells]
-        first = Rows(
-            columns.values[cells],
-            uncertainty,
-            problem.targets[0],
-            problem.unlabelled[: members.COMPONENT_ROWS, kept],
-            problem.seed,
-        )
-        by_target = [replace(first, target=target.take(rows).balanced()) for target in problem.targets]
-        fits = spread(lambda job: job[0].learn(job[1]), list(product(group, by_target)))
-        for start in range(0, len(fits), len(by_target)):
-            own = fits[start : start + len(by_target)]
+        by_target = _rows(problem, kept)
+        fits = iter(spread(lambda job: job[0].learn(job[1]), list(product(group, by_target))))
+        for member in group:
+            own = [next(fits) for _ in by_target]
             predictor = Additive.of_forests(own, len(kept)) if isinstance(own[0], Nodes) else Additive(np.array(own))
-            predictors.append(predictor.widened(kept, problem.X.shape[1]))
-    return predictors
+            predictors[member] = predictor.widened(kept, width)
+    return [predictors[member] for member in chosen]
+
+
+def _rows(problem: Problem, kept: np.ndarray) -> list[Rows]:
+    """Each target on these columns, among those who were measured, so that no member learns who was."""
+    related = cache(lambda name: _rows(problem.related()[name], kept)[0])
+    measured = (
+        np.flatnonzero(problem.measured) if len(kept) > (problem.parts == CONTEXT).sum() else np.arange(len(problem.X))
+    )
+    targets = [target.take(measured) for target in problem.targets]
+    if not all(len(np.unique(target.y)) > 1 for target in targets):  # they hold no contrast, so there is none to learn
+        blank = np.zeros((len(problem.X), len(kept)))
+        return [Rows(blank, None, target.balanced(), related, problem.seed) for target in problem.targets]
+    rows = measured[_sample(targets, MAX_VALUES // len(kept))]
+    cells, uncertainty = np.ix_(rows, kept), problem.columns.uncertainty
+    X, uncertainty = problem.X[cells], None if uncertainty is None else uncertainty[cells]
+    return [Rows(X, uncertainty, target.take(rows).balanced(), related, problem.seed) for target in problem.targets]
 
 
 def _sample(targets: list[Datafit], most: int) -> np.ndarray:
@@ -77,7 +88,7 @@ def _combine(
 ) -> np.ndarray:
     priors = np.array([MEMBERS[targets[0].loss][candidate["member"]].prior for candidate in candidates])
     residuals = np.column_stack([target.residual() for target in targets])
-    return blend_weights(scores, residuals, priors, np.array(["+".join(view) for view in views]))
+    return blend_weights(scores, residuals, targets[0].weight, priors, views)
 
 
 AUTO = Model(_grid, _fit, views=_views, combine=_combine)

@@ -1,38 +1,60 @@
 """Weights for the members of a blend, from their scores on subjects whom they did not see."""
 
+from collections.abc import Sequence
+
 import numpy as np
+
+from longmark.models.problem import View
 
 SHRINKAGE = 20.0  # how many subjects' worth of evidence the prior weights count for
 SHARPNESS = 0.3  # the power of the likelihood; below 1, since the members' errors are far from independent
 
 
-def blend_weights(scores: np.ndarray, targets: np.ndarray, priors: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """`scores` is members x subjects x targets. Members compete within a group, and the groups then add up.
+def blend_weights(
+    scores: np.ndarray, targets: np.ndarray, weight: np.ndarray, priors: np.ndarray, views: Sequence[View]
+) -> np.ndarray:
+    """Members compete within a view, and the views then add up.
 
-    A group is a modality: genotypes are weaker than scans but independent of them, so they must not have to win.
+    Genotypes, say, are weaker than scans but independent of them, so they must not have to win.
+
+    Parameters
+    ----------
+    scores : ndarray of shape (members, rows, targets)
+    targets : ndarray of shape (rows, targets)
+    weight : ndarray of shape (rows,)
+        1 is one subject's worth.
+    priors : ndarray of shape (members,)
+    views : sequence of View
+        The modalities that each member was fitted on.
     """
-    standard, spread = _standardized(scores)
-    truth, subjects = _standardized(targets[None].astype(float))[0][0], scores.shape[1]
-    by_group = np.zeros((len(np.unique(groups)), len(scores)))
-    for weights, group in zip(by_group, np.unique(groups), strict=True):
-        members = groups == group
+    standard, spread = _standardized(scores, weight)
+    truth, subjects, distinct = _standardized(targets[None], weight)[0][0], weight.sum(), list(dict.fromkeys(views))
+    by_view = np.zeros((len(distinct), len(scores)))
+    for weights, view in zip(by_view, distinct, strict=True):
+        members = np.array([own == view for own in views])
         own, prior = standard[members], priors[members] / priors[members].sum()
         weights[members] = _stacked(own, truth, prior, subjects) + _by_evidence(own, truth, prior, subjects)
-    blends, blend_spread = _standardized((by_group @ standard)[:, :, None])
-    shares = _stacked(blends, truth, np.full(len(blends), 1 / len(blends)), 10 * subjects)
-    weights = (shares / blend_spread) @ by_group
+    by_view /= _spread(by_view @ standard)[:, None]
+    sizes = np.array([max(len(view), 1) for view in distinct])
+    weights = _stacked(by_view @ standard, truth, sizes / sizes.sum(), 10 * subjects) @ by_view
     # Members with almost no say would only make the model larger.
     weights = np.where(weights > 0.02 * weights.max(), weights / spread, 0)
     return weights if weights.any() else (np.arange(len(scores)) == 0).astype(float)
 
 
-def _standardized(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    centred = (scores - scores.mean(axis=1, keepdims=True)).reshape(len(scores), -1)
-    spread = np.where(centred.std(axis=1) > 1e-9, centred.std(axis=1), np.inf)
-    return centred / spread[:, None], spread
+def _standardized(scores: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One row a member, in which plain means of products are weighted correlations; and what each was divided by."""
+    centred = scores - np.average(scores, axis=1, weights=weight, keepdims=True)
+    centred = (centred * np.sqrt(weight / weight.mean())[:, None]).reshape(len(scores), -1)
+    return centred / _spread(centred)[:, None], _spread(centred)
 
 
-def _stacked(standard: np.ndarray, truth: np.ndarray, prior: np.ndarray, subjects: int) -> np.ndarray:
+def _spread(centred: np.ndarray) -> np.ndarray:
+    spread = np.sqrt(np.mean(centred**2, axis=1))
+    return np.where(spread > 1e-9, spread, np.inf)
+
+
+def _stacked(standard: np.ndarray, truth: np.ndarray, prior: np.ndarray, subjects: float) -> np.ndarray:
     """Non-negative least squares, drawn towards the prior weights. It finds members that complement each other."""
     from scipy.optimize import nnls
 
@@ -43,7 +65,7 @@ def _stacked(standard: np.ndarray, truth: np.ndarray, prior: np.ndarray, subject
     return weights / weights.sum() if weights.any() else prior
 
 
-def _by_evidence(standard: np.ndarray, truth: np.ndarray, prior: np.ndarray, subjects: int) -> np.ndarray:
+def _by_evidence(standard: np.ndarray, truth: np.ndarray, prior: np.ndarray, subjects: float) -> np.ndarray:
     """Weights that grow with each member's own likelihood. They find a member that is simply the best."""
     correlation = (standard @ truth / len(truth)).clip(0, 0.999)
     evidence = -min(subjects, 1000) / 2 * np.log1p(-(correlation**2))

@@ -11,9 +11,13 @@ import numpy as np
 
 from longmark.preprocessing.columns import Columns
 from longmark.preprocessing.preparation import Prepared
+from longmark.solvers.thinning import thinned
 from longmark.solvers.vectors import moments
 
 NEGLIGIBLE = 1e-8  # of a feature's standard deviation: a column that varies less holds only rounding
+BLUR_MEMBERS = 2000
+MOST_BLUR = 3.0  # times a column's own variance
+FULL_GAP = 0.03  # between a stratum's and everyone's share of a column that is drawn
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +28,8 @@ class Representation:
     ----------
     mean, scale : ndarray of shape (columns,)
         They centre and scale the columns.
+    blur : ndarray of shape (columns,), or None
+        A variance that is added to every member's uncertainty.
     centres_absent : bool
         Whether a member with no visit gets zeros, rather than the columns of an average first visit.
     """
@@ -32,6 +38,7 @@ class Representation:
 
     mean: np.ndarray
     scale: np.ndarray
+    blur: np.ndarray | None = None
     centres_absent: bool = True
 
     @classmethod
@@ -66,9 +73,11 @@ class Representation:
         for members, block in prepared.blocks():
             part = self.columns(block)
             np.divide(part.values - self.mean, self.scale, out=values[members])
-            if part.uncertainty is not None and part.uncertainty.any():
+            variance = 0 if part.uncertainty is None else (part.uncertainty / self.scale) ** 2
+            variance = variance if self.blur is None else variance + self.blur
+            if np.any(variance):
                 uncertainty = np.zeros(values.shape, np.float32) if uncertainty is None else uncertainty
-                uncertainty[members] = part.uncertainty / self.scale
+                uncertainty[members] = np.sqrt(variance)
         if self.centres_absent:
             values[prepared.visits.counts == 0] = 0
         return Columns(values, uncertainty)
@@ -91,12 +100,28 @@ class Representation:
         mean, scale = moments(np.vstack(parts))
         return replace(self, mean=mean, scale=np.where(scale > NEGLIGIBLE, scale, np.inf))
 
+    def blurred(self, prepared: Prepared, strata: np.ndarray) -> Self:
+        """With the blur that keeps a model from telling which of these members' values are draws."""
+        members = thinned(np.arange(len(prepared)), BLUR_MEMBERS)
+        blur = _blur(self.transform(prepared.take(members)), strata[members])
+        return replace(self, blur=blur if blur.any() else None)
+
 
 UNSCALED: dict[str, Any] = {"mean": np.zeros(0), "scale": np.ones(0)}
 
 
-def years_to_landmark(prepared: Prepared) -> np.ndarray:
-    """From each member's first visit; NaN for a member who has no landmark or no visit."""
-    visits, start = prepared.visits, np.full(len(prepared), np.nan)
-    start[visits.counts > 0] = visits.months[visits.baselines]
-    return np.maximum(prepared.landmarks - start, 0) / 12
+def _blur(columns: Columns, strata: np.ndarray) -> np.ndarray:
+    """The variance of the noise that each standardised column needs before its draws look alike in every stratum.
+
+    A normal draw is easily told from a skewed or coded value. So a column needs the more, the less normal it is and the
+    more the strata differ in how much of it is drawn.
+    """
+    if columns.uncertainty is None or len(np.unique(strata)) < 2:
+        return np.zeros(columns.values.shape[1])
+    drawn, members = columns.uncertainty.astype(float) ** 2, strata == np.unique(strata)[:, None]
+    sizes = members.sum(axis=1, keepdims=True)
+    gap = (np.abs(members @ drawn / sizes - drawn.mean(axis=0)) - drawn.std(axis=0) / np.sqrt(sizes)).max(axis=0)
+    known = 1 / (1 + 100 * drawn)  # the shape is that of the values that were measured
+    second, third, fourth = ((known * columns.values**k).sum(axis=0) / known.sum(axis=0) + 1e-12 for k in (2, 3, 4))
+    oddness = third**2 / second**3 + (fourth / second**2 - 3) ** 2 / 4
+    return second * np.minimum(2 * oddness, MOST_BLUR) * np.clip(gap / FULL_GAP, 0, 1)

@@ -19,6 +19,7 @@ from longmark.solvers.vectors import moments
 from longmark.text import counted, listed
 
 MIN_CONTROLS = 10  # with fewer, the head-size slopes come from all training subjects
+WINDOW = 3.0  # months within which two rows may belong to one visit
 BLOCK = 1_000_000  # values at a time, which bounds the temporary arrays
 SCALE_VALUES = 10_000_000  # that set the scale
 
@@ -30,7 +31,7 @@ class Prepared:
     Attributes
     ----------
     visits : Visits
-        In standard deviations from the training subjects' first values; NaN where missing.
+        In standard deviations from the training subjects' first values; NaN where missing. Month 0 is the baseline.
     landmarks : ndarray of shape (members,)
         Each member's month of prediction; NaN where that is simply their last visit.
     """
@@ -40,6 +41,16 @@ class Prepared:
 
     def __len__(self) -> int:
         return len(self.visits)
+
+    @property
+    def years(self) -> np.ndarray:
+        """The time of each visit."""
+        return self.visits.months / 12
+
+    @property
+    def last_years(self) -> np.ndarray:
+        """The time of each member's last visit; 0 with none."""
+        return np.where(self.visits.counts > 0, np.append(0, self.years)[self.visits.offsets[1:]], 0)
 
     def take(self, members: np.ndarray) -> Prepared:
         """These members, in the order given."""
@@ -70,6 +81,8 @@ class Preparation:
     combat : ComBat or None
     mean, scale : ndarray of shape (features,)
         The scale of a feature that is not used is infinite.
+    keeps_clock : bool
+        Whether month 0 is the baseline even for those who missed it. If not, each subject's first visit is.
     schedule : Schedule or None
     """
 
@@ -79,6 +92,7 @@ class Preparation:
     combat: ComBat | None
     mean: np.ndarray
     scale: np.ndarray
+    keeps_clock: bool = False
     schedule: Schedule | None = None
 
     @classmethod
@@ -124,7 +138,10 @@ class Preparation:
             combat = ComBat.fit(adjusted, in_task.context("site"), in_task.rows.owners)
             combat.apply(values, sites[first])
         mean, scale = moments(values[thinned(np.flatnonzero(strata[owners] >= 0), SCALE_VALUES // len(kinds) + 1000)])
-        return replace(unscaled, combat=combat, mean=mean, scale=scale)
+        on_time = np.abs(rows.months[rows.baselines]) <= WINDOW
+        return replace(
+            unscaled, combat=combat, mean=mean, scale=scale, keeps_clock=bool(3 * on_time.sum() > len(on_time))
+        )
 
     def transform(self, history: History) -> Prepared:
         """Each member's values, which depend on no other member's."""
@@ -142,7 +159,9 @@ class Preparation:
                 standard[np.ix_(block.rows.baselines, self.constant)] = _first_known(facts)
         if self.schedule:
             values[np.ix_(positions(history.rows) > 0, self.schedule.baseline_only)] = np.nan
-        return Prepared(replace(history.rows, values=values), history.landmarks)
+        rows, start = history.rows, np.zeros(len(history))
+        start[rows.counts > 0] = 0 if self.keeps_clock else rows.months[rows.baselines]
+        return Prepared(Visits(values, rows.months - start[rows.owners], offsets), history.landmarks - start)
 
     def notes(self, features: Sequence[str]) -> list[str]:
         """A sentence for each thing that was changed or left out."""

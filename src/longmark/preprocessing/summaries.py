@@ -10,9 +10,9 @@ import numpy as np
 
 from longmark.cohort import Visits
 from longmark.preprocessing.attendance import follows_class, gaps_follow_class, schedule_follows_class
-from longmark.preprocessing.base import UNSCALED, Representation, years_to_landmark
+from longmark.preprocessing.base import UNSCALED, Representation
 from longmark.preprocessing.columns import Columns
-from longmark.preprocessing.preparation import Prepared
+from longmark.preprocessing.preparation import WINDOW, Prepared
 from longmark.preprocessing.schedule import positions
 from longmark.preprocessing.trajectory import Trajectory
 from longmark.solvers.coordinates import coordinates, principal_axes, rotated
@@ -20,8 +20,6 @@ from longmark.solvers.enrichment import Enrichment, enrich
 from longmark.solvers.quantiles import QuantileMap
 from longmark.solvers.trajectories import Curve
 from longmark.text import counted
-
-WINDOW = 3.0  # months within which rows that hold different features are one visit
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,20 +47,20 @@ class Summary(Representation):
         prepared, strata = prepared.in_task(strata), strata[strata >= 0]
         visits, summary = prepared.visits, cls(**UNSCALED, **settings)
         if guarded and cls is not Baseline and visits.counts.max() > 1:
-            summary = replace(summary, curve=Curve.fit(visits.values, visits.elapsed / 12, visits.offsets, strata))
+            summary = replace(summary, curve=Curve.fit(visits.values, prepared.years, visits.offsets, strata))
         if guarded and not linear and (gaps_follow_class(visits, strata) or schedule_follows_class(visits, strata)):
             return summary.evened(prepared, strata)
         return summary.standardized(prepared)
 
     def evened(self, prepared: Prepared, strata: np.ndarray) -> Representation:
         """What to give a model that could read the class from how much the columns vary."""
-        return replace(self, uncertain=True).standardized(prepared)
+        return replace(self, uncertain=True).standardized(prepared).blurred(prepared, strata)
 
     def measured(self, prepared: Prepared) -> Visits:
         """The pooled visits, less the cohort's curve."""
         visits = prepared.visits
         if self.curve:
-            visits = replace(visits, values=visits.values - self.curve.at(visits.elapsed / 12))
+            visits = replace(visits, values=visits.values - self.curve.at(prepared.years))
         return pooled(visits, self.window)
 
     def complete(self, prepared: Prepared) -> Visits:
@@ -73,7 +71,7 @@ class Summary(Representation):
             own_mean = visits.sums(np.nan_to_num(values)) / np.maximum(visits.sums(~missing), 1)
             values = np.where(missing, own_mean[visits.owners], values)
         if self.curve:
-            values = values + self.curve.at(np.nan_to_num(years_to_landmark(prepared)))[visits.owners]
+            values = values + self.curve.at(np.nan_to_num(prepared.landmarks / 12))[visits.owners]
         return replace(visits, values=values)
 
 
@@ -170,7 +168,7 @@ class Enriched(Summary):
             return Columns(enriched)
         # Noise makes up for what the projection took away, and for what was never measured.
         lost = ((_at(visits, last=False) - enriched) ** 2).mean(axis=1, keepdims=True)
-        return Columns(enriched, np.sqrt(lost + (prepared.visits.sums(~np.isnan(prepared.visits.values)) == 0)))
+        return Columns(enriched, np.sqrt(lost + _unmeasured(prepared)))
 
     def solve(self, visits: Visits, details: bool) -> Enrichment:
         unchanged = np.zeros(visits.values.shape[1]), np.ones(visits.values.shape[1])
@@ -204,14 +202,15 @@ class Coordinates(Enriched):
     def evened(self, prepared: Prepared, strata: np.ndarray) -> Representation:
         counts = pooled(prepared.visits, self.window).counts
         most = next((k for k in range(counts.max(), 1, -1) if not follows_class(counts.clip(1, k), strata)), 1)
-        return replace(self, most_visits=most if most < counts.max() else None).standardized(prepared)
+        return Summary.evened(replace(self, most_visits=most if most < counts.max() else None), prepared, strata)
 
     def measured(self, prepared: Prepared) -> Visits:
         visits = super().measured(prepared)
         return visits.where(positions(visits) < self.most_visits) if self.most_visits else visits
 
     def columns(self, prepared: Prepared) -> Columns:
-        return Columns(coordinates(self.solve(self.complete(prepared), details=True), self.axes))
+        values = coordinates(self.solve(self.complete(prepared), details=True), self.axes)
+        return Columns(values, np.sqrt(_unmeasured(prepared) @ self.axes.T**2) if self.uncertain else None)
 
     def describe(self, features: Sequence[str]) -> tuple[list[str], np.ndarray]:
         return [f"coordinate{k + 1}" for k in range(self.n_components)], np.full(self.n_components, "level")
@@ -267,6 +266,10 @@ def _at(visits: Visits, last: bool, absent: float = 0.0) -> np.ndarray:
     result, seen = np.full((len(visits), visits.values.shape[1]), absent), visits.counts > 0
     result[seen] = visits.values[visits.offsets[1:][seen] - 1 if last else visits.baselines]
     return result
+
+
+def _unmeasured(prepared: Prepared) -> np.ndarray:
+    return prepared.visits.sums(~np.isnan(prepared.visits.values)) == 0
 
 
 def _means(visits: Visits) -> np.ndarray:

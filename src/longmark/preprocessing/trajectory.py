@@ -8,8 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from longmark.preprocessing.attendance import schedule_summary
-from longmark.preprocessing.base import UNSCALED, Representation, years_to_landmark
+from longmark.preprocessing.base import UNSCALED, Representation
 from longmark.preprocessing.columns import Columns
 from longmark.preprocessing.preparation import Prepared
 from longmark.solvers.quantiles import QuantileMap
@@ -29,9 +28,9 @@ class Trajectory(Representation):
     ----------
     quantiles : QuantileMap
     model : MixedModel
-        In years from a member's first visit.
+        In years.
     follow_up : float
-        The training members' mean years of follow-up.
+        The mean time of the training members' last visits.
     sloped : ndarray of shape (features,)
         The features that have a slope column.
     replaces : str
@@ -51,17 +50,18 @@ class Trajectory(Representation):
         prepared, strata = prepared.in_task(strata), strata[strata >= 0]
         visits, weight = prepared.visits, settings.get("slope_weight", 1.0)
         quantiles = QuantileMap.fit(thinned(visits.values, QUANTILE_VISITS))
-        model = MixedModel.fit(quantiles.apply(visits.values), visits.elapsed / 12, visits.offsets, strata)
-        follow_up = float(schedule_summary(visits)[:, 1].sum() / max(len(visits.baselines), 1) / 12)
+        model = MixedModel.fit(quantiles.apply(visits.values), prepared.years, visits.offsets, strata)
+        follow_up = float(prepared.last_years.sum() / max(len(visits.baselines), 1))
         sloped = model.changing & (weight > 0)
         fitted = cls(**UNSCALED, quantiles=quantiles, model=model, follow_up=follow_up, sloped=sloped)
         fitted = fitted.standardized(prepared)
-        return replace(fitted, scale=fitted.scale / np.repeat([1, weight], [len(sloped), sloped.sum()]))
+        fitted = replace(fitted, scale=fitted.scale / np.repeat([1, weight], [len(sloped), sloped.sum()]))
+        return fitted.blurred(prepared, strata) if guarded else fitted
 
     def columns(self, prepared: Prepared) -> Columns:
-        visits, model, landmarks = prepared.visits, self.model, years_to_landmark(prepared)
-        at = np.where(np.isnan(landmarks), schedule_summary(visits)[:, 1] / 12, landmarks)
-        line = model.posterior(self.quantiles.apply(visits.values), visits.elapsed / 12, visits.offsets, at)
+        visits, model, landmarks = prepared.visits, self.model, prepared.landmarks / 12
+        at = np.where(np.isnan(landmarks), prepared.last_years, landmarks)
+        line = model.posterior(self.quantiles.apply(visits.values), prepared.years, visits.offsets, at)
         # When the last visit falls may follow the class. So its level takes the mean and spread of one usual time.
         usual = np.where(np.isnan(landmarks), self.follow_up, landmarks)
         stretch = np.sqrt(model.prior_variance(usual) / model.prior_variance(at))

@@ -1,6 +1,6 @@
 """A linear mixed model for every feature at once: the cohort's curve over time, and each subject's level and slope.
 
-Subject i owns rows `offsets[i]:offsets[i + 1]` of `values`, and `times` count from each subject's first visit. A
+Subject i owns rows `offsets[i]:offsets[i + 1]` of `values`, and `times` count from each subject's baseline. A
 missing value is NaN, and is simply not observed. Time and memory are linear in visits and features.
 """
 
@@ -137,7 +137,7 @@ class MixedModel:
 
 def _basis(times: np.ndarray, knots: np.ndarray) -> np.ndarray:
     bends = np.maximum(times[:, None] - np.append(0, knots), 0) / knots[-1]
-    return np.column_stack([np.ones(len(times)), np.minimum(times / knots[0], 1), bends])
+    return np.column_stack([np.ones(len(times)), np.clip(times / knots[0], 0, 1), bends])
 
 
 def _shaped(array: np.ndarray, *shape: int) -> np.ndarray:
