@@ -202,7 +202,7 @@ def test_a_table_without_ids_and_with_allele_pairs(read):
     ("second", "message"),
     [
         ("subject,label\n1,AD\n", "no subject ids in common"),
-        ("subject,date,label\n001,2020-01-01,AD\n", "nothing ties"),
+        ("subject,date,y\n001,2020-01-01,1\n", "nothing ties"),
         ("subject,month,x\n001,0,2\n", "only one of the tables"),
     ],
 )

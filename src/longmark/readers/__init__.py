@@ -8,9 +8,9 @@ join        the tables together
 genotypes   PLINK files, VCFs and allele pairs
 """
 
-from longmark.readers.cohorts import read, read_cohort, read_for_model
+from longmark.readers.cohorts import read, read_cohort, read_for_model, visit_gap
 from longmark.readers.export import tidy_table
 from longmark.readers.sources import read_text_table
 from longmark.readers.summary import describe
 
-__all__ = ["describe", "read", "read_cohort", "read_for_model", "read_text_table", "tidy_table"]
+__all__ = ["describe", "read", "read_cohort", "read_for_model", "read_text_table", "tidy_table", "visit_gap"]

@@ -6,16 +6,20 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from longmark.cohort import Cohort
 from longmark.cohort.genotype_table import GenotypeTable
+from longmark.cohort.sessions import planned_month
 from longmark.errors import InputError
 from longmark.options.reading import ReadOptions, join_names, with_modalities
-from longmark.readers.columns.features import Choice, absent_features, choose, choose_for_model
+from longmark.readers.columns.date_columns import split_by_dates
+from longmark.readers.columns.features import Choice, absent_features, choose, choose_for_model, find_columns
 from longmark.readers.columns.roles import NAMED_ROLES
 from longmark.readers.columns.table import Table
+from longmark.readers.columns.times import lacks_unit, with_assumed_unit
 from longmark.readers.genotypes import Attached, allele_pair_columns, attach, from_allele_pairs, read_genotypes
 from longmark.readers.join.assembly import assemble
 from longmark.readers.join.diagnoses import with_best_labels
@@ -27,6 +31,8 @@ from longmark.readers.sources import Data, Inputs, read_inputs
 
 # How a file was saved is no guide to the next file, so `decimal`, `encoding` and `sheet` do not carry over.
 CARRIED_OVER = (*NAMED_ROLES, "covariates", "window", "date_order", "missing", "cdr_half", "long_stream")
+# Years read as months are 12 times too close, and days 30 times too far apart.
+FARTHEST_SCALE = 5
 
 
 def read_cohort(data: Data, genotypes: Data | None = None, **options: Any) -> Cohort:
@@ -63,12 +69,14 @@ def read(
     `scores` are the columns that its tasks predict, and `attributes` those that choose or group its subjects. `events`
     says that a task needs the event columns, so that their faults are errors.
     """
-    inputs = _understood(data, options, named=options)
+    inputs = _with_unit(_understood(data, options, named=options), None)
     choice, attached = _with_genotypes(choose(inputs.tables, options, scores), inputs, genotypes, options, None)
     pool = Pool.of(choice.tables, options.window)
     known = _known_demographics(pool, attached)
     choice = replace(choice, demographics={role: use for role, use in choice.demographics.items() if role in known})
-    cohort = assemble(pool, choice, options, apoe4=attached and attached.apoe4, attributes=attributes, events=events)
+    cohort = assemble(
+        pool, choice, options, apoe4=attached.apoe4 if attached else None, attributes=attributes, events=events
+    )
     notes = inputs.notes
     del inputs, choice, pool
     return _finished(cohort, notes, attached)
@@ -81,26 +89,59 @@ def read_for_model(
     trained_with: ReadOptions,
     modalities: Mapping[str, Sequence[str]],
     variants: pd.DataFrame | None,
+    *,
+    trained_gap: float | None = None,
+    one_clock: bool = False,
 ) -> Cohort:
     """New subjects, with exactly a model's modalities and features, and only its variants.
 
     `options` win over those that the model was `trained_with`, whose columns apply only where a table has them.
+    Times that state no unit are refused if their `visit_gap` is far from `trained_gap`. A version 1 model asks for
+    `one_clock`.
     """
     unset = [name for name in CARRIED_OVER if (value := getattr(options, name)) is None or value is False]
     merged = replace(options, **{name: getattr(trained_with, name) for name in unset})
-    if options.time_unit is None and merged.time == trained_with.time:
-        merged = replace(merged, time_unit=trained_with.time_unit)
+    unit = trained_with.time_unit if options.time_unit is None and merged.time == trained_with.time else None
     features = join_names(name for names in modalities.values() for name in names)
     merged = replace(merged, features=features, modality=None, variants=None)
     inputs = _understood(data, merged, named=options)
+    unitless = [table for table in inputs.tables if lacks_unit(table) or _has_only_visit_numbers(table)]
+    inputs = _with_unit(inputs, unit)
     choice = choose_for_model(inputs.tables, merged, modalities)
     choice, attached = _with_genotypes(choice, inputs, genotypes, merged, variants, in_tables=variants is not None)
     pool = Pool.of(choice.tables, merged.window)
     given = _known_demographics(pool, attached).union(*(table.roles for table in choice.tables))
     absent = [role for role in choice.demographics if role not in given]
+    if "age" in absent and (ages := find_columns(choice.tables, "age")):
+        index, column = min(ages.items())
+        raise InputError(f"{choice.tables[index].sheet.name}: column {column!r} must hold ages in years. Convert it.")
     if absent and (len(absent) < len(choice.demographics) or not (choice.modalities or attached)):
         raise absent_features(choice.tables, absent, sum(map(len, modalities.values())))
-    return _finished(assemble(pool, choice, merged, apoe4=attached and attached.apoe4), inputs.notes, attached)
+    cohort = assemble(pool, choice, merged, apoe4=attached.apoe4 if attached else None, one_clock=one_clock)
+    gap = visit_gap(cohort)
+    if unitless and gap and trained_gap and not 1 / FARTHEST_SCALE < gap / trained_gap < FARTHEST_SCALE:
+        column = unitless[0].roles.get("time") or unitless[0].roles["session"]
+        raise InputError(
+            f"{unitless[0].sheet.name}: by {column!r}, visits are {gap:.3g} months apart, but the model learned from"
+            f" visits {trained_gap:.3g} months apart. Give true times, and their unit with --time-unit."
+        )
+    return _finished(cohort, inputs.notes, attached)
+
+
+def visit_gap(cohort: Cohort) -> float | None:
+    """The median months between a subject's successive visits of one modality, or None if nobody has two."""
+    gaps = [np.diff(own.visits.months)[np.diff(own.visits.owners) == 0] for own in cohort.modalities.values()]
+    return float(np.median(np.concatenate(gaps))) if any(map(len, gaps)) else None
+
+
+def _has_only_visit_numbers(table: Table) -> bool:
+    rows = table.rows
+    is_numbered = rows["session"].dropna().map(planned_month).isna().any() and "session" in table.roles
+    return bool(is_numbered and rows[["date", "month"]].isna().all(axis=None))
+
+
+def _with_unit(inputs: Inputs, unit: str | None) -> Inputs:
+    return replace(inputs, tables=[with_assumed_unit(table, unit) for table in inputs.tables])
 
 
 def _understood(data: Data, options: ReadOptions, named: ReadOptions) -> Inputs:
@@ -111,7 +152,8 @@ def _understood(data: Data, options: ReadOptions, named: ReadOptions) -> Inputs:
         name = getattr(named, role)
         if name and not any(table.sheet.has(name) for table in inputs.tables):
             raise no_such_column(role, name, sheets)
-    return replace(inputs, tables=with_best_labels(unify_subjects(reconciled(inputs.tables))))
+    tables = [part for table in unify_subjects(reconciled(inputs.tables)) for part in split_by_dates(table)]
+    return replace(inputs, tables=with_best_labels(tables))
 
 
 def _known_demographics(pool: Pool, attached: Attached | None) -> set[str]:

@@ -8,7 +8,10 @@ from functools import lru_cache
 
 UNIT = "(month|year|week|day)s?"
 PERSON = "(subject|subj|sub|participant|patient|pat|person|individual|proband)"
-HEAD_SIZES = ("icv|etiv|tiv|headsize|(estimated)?(total)?intracranial(vol(ume)?)?", "stiv")
+HEAD_SIZES = (
+    "icv|etiv|tiv|headsize|(estimated)?(total)?intracranial(vol(ume)?)?",
+    "stiv|segmented(total)?intracranial(vol(ume)?)?",
+)
 
 # Patterns for `key(name)`, best first. `meta...` names come from `tidy_table`.
 ROLES: dict[str, tuple[str, ...]] = {
@@ -16,7 +19,7 @@ ROLES: dict[str, tuple[str, ...]] = {
         "subject",
         f"{PERSON}(id|code|number|num|no|nr)",
         "rid",
-        "ptid|oasisid|fsidbase",
+        "ptid|oasisid|fsidbase|naccid|(f|n|participant)eid",
         PERSON,
         "[eips]id",
         "id",
@@ -27,26 +30,47 @@ ROLES: dict[str, tuple[str, ...]] = {
         "viscode2",
         "viscode",
         "(session|visit|timepoint|tp|wave)(id|code|label|name|number|num|no|nr)?",
-        "ses(id)?",
+        "sesid",
     ),
     "time": (
         "months?",
         f"(time|visit|followup|fu)(in)?{UNIT}|{UNIT}(since|from|after|to)?(baseline|bl|entry|visit)",
         "(scan|exam|mri|acq|acquisition)date|dateof(scan|mri)|acqtime",
         "(visit|vis|session|assessment|study)?(date|datum)|dateof(visit|exam)",
+        "(scan|mri|exam|study|lp|csf|pet|plasma|blood|sample|test)(months?|days|weeks|years)|obstime"
+        f"|{UNIT}(since|from|after)(first|start|enrol|inclusion|randomi|screening|scan|mri).*",
         UNIT,
         "time",
     ),
     "label": ("label", "diagnosis|diagnose|diagnostic|dx", "class|casecontrol|(diagnosis|diagnostic|dx|research)group"),
-    "age": ("metaage", "age|ageyears", "ageat(visit|scan|mri)", "age(at)?(bl|baseline|entry)|baselineage"),
-    "sex": ("metasex", "sex|gender|ptgender|mf", "(is)?(fe)?male"),
-    "apoe4": ("metaapoe4", "apoee?4(count|alleles)?", "apoe(genotype)?"),
+    "age": (
+        "metaage",
+        f"age(in)?({UNIT}|yrs?)?",
+        "age(at)?(visit|scan|mri|exam|assessment)|(visit|scan|interview)age",
+        "age(at)?(bl|baseline|entry|enroll?ment)|baselineage",
+    ),
+    "sex": (
+        "metasex",
+        "sex|gender|ptgender|mf|biologicalsex|geschlecht",
+        "(is|sex|gender)?(fe)?male|(sex|gender)(\\d?[mf](ale|emale)?\\d?){1,2}",
+    ),
+    "apoe4": (
+        "metaapoe4",
+        "apoee?4(count|alleles?|copies|dose)?|e4count",
+        "apoe(geno(type)?)?",
+        "apoe(e?4)?(carrier|status|pos(itive)?)",
+    ),
+    "born": ("dob|yob|birth(date|year|yr|day)|(date|year)ofbirth",),
     "education": ("metaeducation", "(years?|yrs?)?(of)?(educ(ation)?|edu|schooling)(in)?(years?|yrs?)?|pteducat"),
     "head_size": ("metaheadsize", *(f"({name})(ml|cm3|mm3)?" for name in HEAD_SIZES)),
     "site": ("site", "siteid|(study)?cent(er|re)"),
     "group": (),
     "event": ("event", "event(status|indicator|type)"),
-    "event_time": (f"event({UNIT}|time|date)", f"(time|{UNIT}|date)(to|of)event|ageatevent"),
+    "event_time": (
+        f"event({UNIT}|time|date)",
+        f"(time|{UNIT}|date)(to|of)event|ageatevent",
+        f"(surv(ival)?(time|{UNIT})|futime)",
+    ),
     "death": (f"death({UNIT}|time|date)|(time|{UNIT}|date)(to|of)death|ageatdeath|dod",),
 }
 # These name the label only where no table has a better name for it.
@@ -79,6 +103,12 @@ def best_match(columns: Iterable[str], patterns: Iterable[str]) -> str | None:
         if found := [column for column, stem in stems.items() if pattern.fullmatch(stem)]:
             return min(found, key=lambda column: (len(stems[column]), column))
     return None
+
+
+def says_date(name: str) -> bool:
+    return re.search(r"(?<!cau)(?<!se)(?<!candi)date$|^date|datum|acqtime", _stem(name)) is not None or says(
+        name, r"date\b"
+    )
 
 
 def time_unit(name: str) -> str | None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from longmark.cohort import Exclusion
 from longmark.cohort.cohort import TableSummary
-from longmark.readers.columns.features import Choice
+from longmark.readers.columns.features import EVENT_ROLES, Choice
 from longmark.readers.columns.table import Table
 from longmark.text import listed
 
@@ -34,7 +34,12 @@ def accounts(choice: Choice) -> tuple[tuple[TableSummary, ...], tuple[Exclusion,
         )
         read = [*features.values(), *covariates, *filter(None, [table.roles.get("head_size")])]
         exclusions += [entry for entry in table.log if isinstance(entry, Exclusion)]
-        exclusions += [*_unused_columns(table, {*read, *table.roles.values()}), *_faults(table, dict.fromkeys(read))]
+        exclusions += [
+            *_unused_columns(
+                table, {*read, *(column for role, column in table.roles.items() if role not in EVENT_ROLES)}
+            ),
+            *_faults(table, dict.fromkeys(read)),
+        ]
         notes += [*table.sheet.notes, *(entry for entry in table.log if isinstance(entry, str))]
         if bounded := table.sheet.bounded:
             notes.append(f"Censored values such as <200 or 89+ are read as their bound, in {listed(sorted(bounded))}.")
@@ -53,6 +58,8 @@ def _unused_columns(table: Table, used: set[str]) -> Iterator[Exclusion]:
 def _why_unused(table: Table, column: str) -> str:
     if column in table.barred:
         return "holds the diagnosis, or times"
+    if table.role_of(column, EVENT_ROLES):
+        return "an event or its time, which only a task can use"
     is_feature = table.layout.is_feature
     reason = table.kept_out.get(column) or (
         "not one of the layout's measures"

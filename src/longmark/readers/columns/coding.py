@@ -7,8 +7,14 @@ import re
 import pandas as pd
 
 SEXES = {
-    **dict.fromkeys(("m", "male", "males", "man", "men", "1", "true"), 1.0),
-    **dict.fromkeys(("f", "female", "females", "woman", "women", "w", "0", "2", "false"), 0.0),
+    **dict.fromkeys(("m", "male", "males", "man", "men", "männlich", "homme", "masculin", "masculino"), 1.0),
+    **dict.fromkeys(("f", "female", "females", "woman", "women", "w", "weiblich", "femme", "féminin", "femenino"), 0.0),
+}
+YES, NO = ("1", "true", "yes", "y"), ("0", "false", "no", "n")
+E4_WORDS = {
+    **dict.fromkeys((*NO, "noncarrier", "negative", "neg", "absent"), 0.0),
+    **dict.fromkeys((*YES, "carrier", "positive", "pos", "present", "heterozygote", "heterozygous"), 1.0),
+    **dict.fromkeys(("2", "homozygote", "homozygous"), 2.0),
 }
 MONTH_NUMBERS = {"feb": "2", "mar": "3", "mär": "3", "mrz": "3", "apr": "4"}
 
@@ -20,9 +26,22 @@ def plain(text: str) -> str:
     return text
 
 
-def sex(text: str) -> float | None:
-    """1 for male, 0 for female. Both usual numeric codes, 1/0 and 1/2, have 1 for male."""
-    return SEXES.get(plain(text).casefold())
+def stated_sex_codes(header: str, found: set[str]) -> dict[str, float]:
+    """The codes that a header states, as `Sex (1=F; 2=M)` and `is_female` do. Male is 1, and female 0."""
+    words = re.findall(r"[^\W\d_]+|\d", re.sub(r"^(sex|gender|is)", "", header.casefold()))
+    digits, sexes = [word for word in words if word.isdecimal()], [SEXES[word] for word in words if word in SEXES]
+    if digits and sexes:
+        codes = dict(zip(digits, sexes, strict=False))
+        rest = [code for code in found - codes.keys() if code.isdecimal()]
+        return codes | {rest[0]: 1 - sexes[0]} if len(codes) == len(rest) == 1 else codes
+    if len(sexes) == 1:
+        return dict.fromkeys(YES, sexes[0]) | dict.fromkeys((*NO, "2"), 1 - sexes[0])
+    return {}
+
+
+def usual_sex_codes(found: set[str]) -> dict[str, float]:
+    """Both usual codings, 1/0 and 1/2, have 1 for male. Beside 2, a 0 is unknown, as in PLINK."""
+    return {"1": 1.0, "true": 1.0, "false": 0.0, "2" if "2" in found else "0": 0.0}
 
 
 def e4_count(text: str) -> float | None:
@@ -31,8 +50,8 @@ def e4_count(text: str) -> float | None:
     `3/4` becomes 3 April or 4 March, and either way has one 4.
     """
     text = plain(text).casefold()
-    if text in ("0", "1", "2"):
-        return float(text)
+    if (word := re.sub(r"(?<=[a-z])[ _-]|^(apo)?[eε]4 ?(?=[a-z]{3})", "", text)) in E4_WORDS:
+        return E4_WORDS[word]
     text = re.sub(r"\b(19|20)\d\d\b|[ t]00:00:00[.0]*|apo", "", text)
     text = re.sub(r"(feb|mar|mär|mrz|apr)[a-z]*", lambda month: MONTH_NUMBERS[month[1]], text)
     alleles = re.fullmatch(r"\W*[eε0]?([234])[\W_]*[eε0]?([234])\W*", text)

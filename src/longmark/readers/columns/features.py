@@ -6,7 +6,7 @@ import fnmatch
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +15,9 @@ from longmark.cohort import COGNITION, DEMOGRAPHICS, MRI, SNP
 from longmark.errors import InputError
 from longmark.options.reading import ReadOptions, modality_patterns, split_names
 from longmark.readers.columns.categories import with_levels, with_model_levels
+from longmark.readers.columns.copies import copies_in, outcomes_of
 from longmark.readers.columns.giveaways import why_no_measure
-from longmark.readers.columns.measures import known_modality
+from longmark.readers.columns.measures import known_modality, modality_of_file
 from longmark.readers.columns.table import DEMOGRAPHIC_ROLES, Table
 from longmark.readers.names import ROLES, fits, key
 from longmark.readers.sheets.sheet import no_such_column
@@ -25,8 +26,9 @@ from longmark.text import listed
 
 MEASURES = "measures"
 ID_ROLES = ("subject", "scan", "label_month", "group")
-NEVER_FEATURES = (*ID_ROLES, "label", "event", "event_time", "death")
-NOT_BY_DEFAULT = ("time", "session", "site", "born")
+EVENT_ROLES = ("event", "event_time", "death")
+NEVER_FEATURES = (*ID_ROLES, "label", *EVENT_ROLES)
+NOT_BY_DEFAULT = ("time", "session", "site", "born", "apoe_allele")
 
 # A column, after the position of its table.
 Place = tuple[int, str]
@@ -67,29 +69,18 @@ class Choice:
 def choose(tables: Sequence[Table], options: ReadOptions, scores: Iterable[str] = ()) -> Choice:
     """A study's features: the default ones, as `--features` changes them, and the scores that its tasks name."""
     covariates = _covariates(tables, options)
-    tables = [
-        _judged(table, [found[index] for found in covariates.values() if index in found])
-        for index, table in enumerate(tables)
-    ]
-    asked = _names(options.features, tables)
-    wanted = [name for name in asked if not name.startswith("!")]
-    added = [name for name in wanted if name.startswith("+") and not any(name in table.by_name for table in tables)]
+    tables = _with_fluids_apart(_judged(tables, covariates))
     claimed = {
         place: modality
         for modality, patterns in modality_patterns(options.modality).items()
         for pattern in patterns
         for place in _matches(tables, pattern, "modality")
     }
-    uses = _default_uses(tables, claimed)
-    if wanted != added:
-        uses = {place: use for place, use in uses.items() if use == "named"}
-    for name in wanted:
-        uses |= dict.fromkeys(_matches(tables, name[1:] if name in added else name, "features"), "default")
-    for name in (name[1:] for name in asked if name.startswith("!")):
-        for place in _matches(tables, name, "features", leaving_out=True):
-            uses.pop(place, None)
-    for name in scores:
-        uses = dict.fromkeys(_score(tables, name), "target") | uses
+    uses, named = _asked_uses(tables, _names(options.features, tables), _default_uses(tables, claimed))
+    targets = [place for name in scores for place in _score(tables, name)]
+    tables = _without_copies(tables, [place for place in uses if place not in named and uses[place] == "default"])
+    uses = {place: use for place, use in uses.items() if place in named or place[1] not in tables[place[0]].kept_out}
+    uses = dict.fromkeys(targets, "target") | uses
 
     roles = {place: tables[place[0]].role_of(place[1], DEMOGRAPHIC_ROLES) for place in uses}
     chosen = {role for place, role in roles.items() if uses[place] == "default"}
@@ -105,9 +96,10 @@ def choose(tables: Sequence[Table], options: ReadOptions, scores: Iterable[str] 
 def choose_for_model(tables: Sequence[Table], options: ReadOptions, modalities: Mapping[str, Sequence[str]]) -> Choice:
     """Exactly a model's features. A modality may be wholly absent, as long as another is there."""
     dated = {modality: names for modality, names in modalities.items() if modality != DEMOGRAPHICS}
-    tables = with_model_levels(tables, [name for names in dated.values() for name in names])
+    features = {name for names in dated.values() for name in names}
+    tables = [_with_model_names(table, features) for table in with_model_levels(tables, sorted(features))]
     found = {
-        modality: [Feature(name, "default", _model_columns(tables, name)) for name in names]
+        modality: [Feature(name, "default", _model_columns(tables, name, features)) for name in names]
         for modality, names in dated.items()
     }
     present = [features for features in found.values() if any(feature.columns for feature in features)]
@@ -132,11 +124,18 @@ def find_columns(tables: Sequence[Table], name: str) -> dict[int, str]:
     return found or {index: table.roles[role] for index, table in enumerate(tables) if role in table.roles}
 
 
-def _model_columns(tables: Sequence[Table], name: str) -> dict[int, str]:
+def _with_model_names(table: Table, features: set[str]) -> Table:
+    """With the names that `_with_fluids_apart` gave in training."""
+    file = modality_of_file(Path(table.sheet.name).name)
+    return table.with_names({name: f"{file}_{name}" for name in table.sheet.columns if f"{file}_{name}" in features})
+
+
+def _model_columns(tables: Sequence[Table], name: str, features: set[str]) -> dict[int, str]:
     found = {
         index: column
         for index, column in find_columns(tables, name).items()
         if not tables[index].role_of(column, ID_ROLES)
+        and not (tables[index].names.get(column, name) != name and tables[index].names[column] in features)
     }
     return {index: column for index, column in found.items() if column not in tables[index].kept_out} or found
 
@@ -152,17 +151,72 @@ def _covariates(tables: Sequence[Table], options: ReadOptions) -> dict[str, dict
 
 
 def _holds_outcome(table: Table, column: str) -> bool:
-    return column in table.barred or table.role_of(column, NEVER_FEATURES[len(ID_ROLES) :]) is not None
+    return column in table.barred or table.role_of(column, ("label", *EVENT_ROLES)) is not None
 
 
-def _judged(table: Table, covariates: Sequence[str]) -> Table:
-    """With a reason for each column that is no measure."""
-    kept_out = dict.fromkeys([*covariates, *filter(None, map(table.roles.get, NOT_BY_DEFAULT))], "has another role")
-    with_role = set(table.roles.values())
-    for column in table.sheet.columns:
-        if column not in with_role and (reason := why_no_measure(table, column)):
-            kept_out[column] = reason
-    return replace(table, kept_out={**kept_out, **table.kept_out})
+def _judged(tables: Sequence[Table], covariates: Mapping[str, Mapping[int, str]]) -> list[Table]:
+    """With a reason for each column that is no measure by its name. An event without a time is one, and the reverse."""
+    roles = {role for table in tables for role in table.roles}
+    if not {"event", "event_time"} <= roles:
+        tables = [table.with_roles(event=None, event_time=None) for table in tables]
+    judged = []
+    for index, table in enumerate(tables):
+        with_role = set(table.roles.values())
+        reasons = {
+            name: why_no_measure(table, name, "label" in roles) for name in table.sheet.columns if name not in with_role
+        }
+        others = [*(columns.get(index) for columns in covariates.values()), *map(table.roles.get, NOT_BY_DEFAULT)]
+        reasons |= dict.fromkeys(filter(None, others), "has another role")
+        judged.append(
+            table.keeping_out_each({name: why for name, why in reasons.items() if why and name not in table.kept_out})
+        )
+    return judged
+
+
+def _with_fluids_apart(tables: Sequence[Table]) -> list[Table]:
+    """`tau` in csf.csv and in plasma.csv becomes `csf_tau` and `plasma_tau`. So with a region in pet.csv."""
+    files = [modality_of_file(Path(table.sheet.name).name) for table in tables]
+    if not any(files):
+        return list(tables)
+    said: dict[str, set[str | None]] = defaultdict(set)
+    measures = [[name for name in table.sheet.columns if name not in table.roles.values()] for table in tables]
+    for table, file, columns in zip(tables, files, measures, strict=True):
+        for column in columns:
+            said[key(table.name_of(column))].add(_modality(table, column) or file)
+    return [
+        table.with_names({name: f"{file}_{name}" for name in columns if file and len(said[key(name)] - {None}) > 1})
+        for table, file, columns in zip(tables, files, measures, strict=True)
+    ]
+
+
+def _asked_uses(
+    tables: Sequence[Table], asked: Sequence[str], defaults: Mapping[Place, str]
+) -> tuple[dict[Place, str], set[Place]]:
+    """The use of each column once `--features` is applied, and the columns that it names outright."""
+    wanted = [name for name in asked if not name.startswith("!")]
+    added = [name for name in wanted if name.startswith("+") and not any(name in table.by_name for table in tables)]
+    uses = {place: use for place, use in defaults.items() if wanted == added or use == "named"}
+    named = set()
+    for name in (name[1:] if name in added else name for name in wanted):
+        places = _matches(tables, name, "features")
+        uses |= dict.fromkeys(places, "default")
+        named.update([] if _is_pattern(tables, name) else places)
+    for name in (name[1:] for name in asked if name.startswith("!")):
+        for place in _matches(tables, name, "features", leaving_out=True):
+            uses.pop(place, None)
+    return uses, named
+
+
+def _without_copies(tables: Sequence[Table], places: Sequence[Place]) -> list[Table]:
+    """With those columns kept out that give the answer away by what they hold. A known measure never does."""
+    unknown = defaultdict(list)
+    for index, column in places:
+        if column not in tables[index].roles.values() and _modality(tables[index], column) is None:
+            unknown[index].append(column)
+    if not unknown:
+        return list(tables)
+    outcomes = outcomes_of(tables)
+    return [table.keeping_out_each(copies_in(table, unknown[index], *outcomes)) for index, table in enumerate(tables)]
 
 
 def _default_uses(tables: Sequence[Table], claimed: Mapping[Place, str]) -> dict[Place, str]:
@@ -197,7 +251,7 @@ def _names(text: str | None, tables: Sequence[Table]) -> list[str]:
 
 def _matches(tables: Sequence[Table], name: str, option: str, leaving_out: bool = False) -> list[Place]:
     """A name selects its column. Only where no column has that very name is it a pattern, which selects measures."""
-    if re.search(r"[*?\[]", name) and not any(name in table.by_name for table in tables):
+    if _is_pattern(tables, name):
         match = re.compile(fnmatch.translate(name), re.I).match
         found = [
             (index, column)
@@ -212,6 +266,10 @@ def _matches(tables: Sequence[Table], name: str, option: str, leaving_out: bool 
     if not found:
         raise no_such_column(option, name, [table.sheet for table in tables])
     return found
+
+
+def _is_pattern(tables: Sequence[Table], name: str) -> bool:
+    return re.search(r"[*?\[]", name) is not None and not any(name in table.by_name for table in tables)
 
 
 def _is_measure(table: Table, column: str) -> bool:
@@ -279,10 +337,7 @@ def _without_empty(tables: Sequence[Table], features: Sequence[Feature]) -> tupl
     reasons = [reason for block in blocks for reason in block]
     unusable = [(feature.columns, reason) for feature, reason in zip(features, reasons, strict=True) if reason]
     tables = [
-        replace(
-            table,
-            kept_out={**table.kept_out, **{columns[index]: reason for columns, reason in unusable if index in columns}},
-        )
+        table.keeping_out_each({columns[index]: reason for columns, reason in unusable if index in columns})
         for index, table in enumerate(tables)
     ]
     return tables, [feature for feature, reason in zip(features, reasons, strict=True) if not reason]
@@ -295,7 +350,8 @@ def _by_modality(
     known = {
         feature.name: min(filter(None, map(said.get, feature.columns.items())), default=None) for feature in features
     }
-    stems = [MEASURES if len(tables) == 1 else _stem(table) for table in tables]
+    stems = [_stem(table) for table in tables]
+    stems = stems if len(set(stems)) > 1 else [MEASURES] * len(stems)
     for feature in features:
         if known[feature.name] is None and is_head_size(tables, feature):
             known[feature.name] = MRI if MRI in known.values() else None
@@ -312,7 +368,7 @@ def is_head_size(tables: Sequence[Table], feature: Feature) -> bool:
 
 
 def _stem(table: Table) -> str:
-    stem = re.sub(r"[^\w-]+", "_", re.sub(r"(\.\w+)?(\.gz)?$", "", Path(table.sheet.name).name, count=1).lower()).strip(
-        "_"
-    )
+    stem = re.sub(
+        r"[^\w-]+", "_", re.sub(r"(\.\w+(\.gz)?( \(.*\))?| \(.*\))$", "", Path(table.sheet.name).name, count=1).lower()
+    ).strip("_")
     return MEASURES if stem in ("", DEMOGRAPHICS, SNP, "both") else stem

@@ -17,6 +17,10 @@ VOLUME_NAMES = (
     r"|(lateral|3rd|4th|5th)?ventricles?|inflatvent|cereb(ellum|ral)(cortex|whitematter)|brainstem|vessel|choroidplexus"
     rf"|(non)?wmhypointensities|opticchiasm|cc(mid)?(anterior|central|posterior)|csf){SIDE}",
     "wholebrain|entorhinal|fusiform|midtemp",
+    rf"{SIDE}inferiorlateralventricle|(ctx|wm)[lr]h[a-z]+|{SIDE}unsegmentedwhitematter",  # SynthSeg, FastSurfer, wmparc
+    "[lr](latvent|thal|caud|put|pal|hippo|amyg|accumb)",  # ENIGMA
+    rf"{SIDE}((hippocampal(tail|fissure)|(pre|para)?subiculum|ca[1-4]|gcmldg|molecularlayer(hp)?|fimbria|hata)"
+    rf"(head|body)?|whole(hippocampus|hippocampal(head|body)|amygdala|thalamus|brainstem)){SIDE}",
 )
 AAL_REGION = re.compile(
     r"(precentral|frontal|rolandic|supp|olfactory|rectus|ofc[a-z]*|insula|cingul[a-z]+|parahippocampal|calcarine|cuneus"
@@ -26,32 +30,43 @@ AAL_REGION = re.compile(
 )
 SAYS_VOLUME = re.compile(
     r"(?i:volume|vol.?not.?vent)|Vol(?![a-z])"
-    r"|(?i:(^|[\W_])(vol|v(gm|wm|csf))([\W_\d]|$)|vol$|(?<![^\W_])(?<!/)(?<![gul]_)(ml|[mc]m[3³])\W*$)"
+    r"|(?i:(^|[\W_])(vol|v(gm(?! csf)|wm|mta|csf))([\W_\d]|$)|vol$|(?<![^\W_])(?<!/)(?<![gul]_)(ml|[mc]m[3³])\W*$)"
 )
 NOT_VOLUME = re.compile(
-    r"thick|(?<!accumbens.)(?<!accumbens)(?<!motor.)area|intensity$|ratio|to.?e.?tiv|norm|percent|pct|frac|suvr", re.I
+    r"thick|^(?!volume of|.*(volume|_v(gm|wm|csf))$).*(?<!accumbens.)(?<!accumbens)(?<!motor.)area|intensity$|ratio"
+    r"|to.?e.?tiv|norm|percent|pct|frac|suvr|intra.?cranial|(surf|thick)avg",
+    re.I,
 )
 
 # The rest are patterns for `names.says`, which match at the start of any word of a name.
 BRAIN = (
     r"hippo|amygd|thalam|caudate|putamen|pallid|accumbens|ventricles\b|(lat(eral)?|3rd|4th|third|fourth) ?vent"
-    r"|cerebel|cortex|cortical|(gr[ae]y|white) ?matter|(gm|wm|wmh|nwbv|asf|icv|e?tiv|roi|cca|v(gm|wm|csf))\b|csf ?vol"
+    r"|cerebel|cortex|cortical|(gr[ae]y|white) ?matter|(gm(?! csf)|wm|mta|wmh|nwbv|asf|icv|e?tiv|roi|v(gm(?! csf)|wm|mta|csf))\b|csf ?vol"
     r"|(pre|post|para)central|(pre)?cuneus|cingul|insula\b|entorhinal|fusiform|lingual|calcarine|pericalcarine|bankssts"
     r"|parahippo|supramarginal|pars ?(oper|orbit|triang)|(\w*|pre)(frontal|temporal|parietal|occipital)|subiculum"
-    r"|brain(?! (derived|natri))|callos|[lr]h .*(thickness|area|volume)\b"
+    r""
+    r"|brain(?! (derived|natri))|callos|scheltens|fazekas|koedam|[lr]h .*(thickness|area|volume)\b|(thick|surf) ?avg|[lr](thickness|surf ?area)\b"
 )
 TESTS = (
     r"mmse|mmscore|moca|adas|ravlt|ecog(pt|sp)|m?pacc|ldeltotal|digitscor|trabscor|cdr|sumbox|cerad|fcsrt|cvlt|hvlt"
     r"|(faq|avlt|bvrt|ist|pasat|sdmt|dsst|tmt|bnt|rbans|ace (r|iii))\b|trail ?making|trails? ?[ab]\b"
     r"|digit ?(span|symbol)|logical ?memory|(verbal|category|animal) ?fluency|boston ?naming"
-    r"|adni (mem|ef|lan|vs)\b"
+    r"|frontal assessment|mattis|adni (mem|ef|lan|vs)\b"
 )
 # A word that names the modality outright. The first that matches applies.
 MODALITY_WORDS = {
     PET: r"pet\b|suvr|centiloid|(fdg|pib|fbb|fbp|ftp)\b|av (45|1451)\b|florbeta|flortaucipir|flutemetamol",
     PLASMA: r"plasma",
-    CSF: r"csf\b(?! ?(vol|frac))",
+    CSF: r"(?<!\bg )(?<!\bm )(?<!\bgm )csf\b(?! ?(vol|frac))",
     COGNITION: TESTS,
+}
+# What a column of dates is the date of.
+OCCASIONS = {
+    PET: MODALITY_WORDS[PET],
+    PLASMA: "plasma|blood",
+    CSF: r"csf|lp\b|lumbar",
+    COGNITION: rf"{TESTS}|cog|neuropsy|np\b",
+    MRI: r"mri?\b|scan",
 }
 # Whole names of analytes, with their modality where neither they nor their file name one.
 ANALYTES = {
@@ -78,7 +93,7 @@ def known_modality(name: str, file: str = "") -> str | None:
     said = next((modality for modality, words in MODALITY_WORDS.items() if says(name, words)), None)
     if said and not (said == CSF and volume):
         return said
-    of_file = next((modality for modality in (PET, PLASMA, CSF) if says(file, MODALITY_WORDS[modality])), None)
+    of_file = modality_of_file(file)
     bare = key(re.sub(r"(?<=.)[(\[].*|[pn]g.?ml$", "", name, flags=re.I))
     for modality, analytes in ANALYTES.items():
         if re.fullmatch(analytes, bare):
@@ -86,3 +101,14 @@ def known_modality(name: str, file: str = "") -> str | None:
     if volume or says(name, BRAIN):
         return PET if of_file == PET and not SAYS_VOLUME.search(name) else MRI
     return None
+
+
+def modality_of_file(name: str) -> str | None:
+    """The fluid or PET that a file's name says."""
+    return next((modality for modality in (PET, PLASMA, CSF) if says(name, OCCASIONS[modality])), None)
+
+
+def modality_of_date(column: str) -> str | None:
+    """The modality whose date a column's name says that it is."""
+    name = re.sub("(?i)date", " ", column)
+    return next((modality for modality, words in OCCASIONS.items() if says(name, words)), None)

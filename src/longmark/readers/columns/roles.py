@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,10 @@ from longmark.cohort.sessions import visit_key
 from longmark.errors import InputError
 from longmark.options.reading import ReadOptions, split_names
 from longmark.readers.columns import coding
+from longmark.readers.columns.date_columns import holds_dates
+from longmark.readers.columns.demographics import with_demographics, with_head_size, with_plausible_ages
 from longmark.readers.columns.table import DEMOGRAPHIC_ROLES, NUMBER_FIELDS, TEXT_FIELDS, Layout, Table
-from longmark.readers.columns.times import holds_dates, with_times
+from longmark.readers.columns.times import with_times
 from longmark.readers.names import IDENTIFIER, ROLES, ROW_NUMBERS, VAGUE_LABELS, best_match, fits, key
 from longmark.readers.sheets import Sheet
 from longmark.readers.sheets.cells import readings
@@ -23,6 +26,7 @@ from longmark.text import listed
 TEXT_ROLES = ("subject", "time", "label", "site", "group")
 NAMED_ROLES = (*TEXT_ROLES, "head_size", "event", "event_time")
 CONVERTERS = {"scan": None, "session": visit_key, "label": coding.plain, "site": coding.plain, "group": None}
+DRESSED_NUMBER = re.compile(r"\d+[.,](0|00|0000+)|\d([.,]\d+)?[eE]\+\d\d", re.ASCII)
 TOTALS = re.compile(r"(grand |sub)?(totals?|sum|mean|average):?", re.I)
 
 
@@ -31,9 +35,9 @@ class NoSubjectColumn(InputError):
 
 
 def keeps_text(options: ReadOptions) -> Callable[[str], bool]:
-    """Which columns may hold ids, and so must not be read as numbers."""
+    """Which columns may hold ids or words, and so must not be read as numbers."""
     asked = {key(name) for role in TEXT_ROLES if (name := getattr(options, role))}
-    patterns = [pattern for role in ("subject", "scan", "label", "site") for pattern in ROLES[role]]
+    patterns = [pattern for role in ("subject", "scan", "label", "site", "sex", "apoe4") for pattern in ROLES[role]]
     return lambda name: key(name) in asked or fits(name, patterns)
 
 
@@ -46,7 +50,8 @@ def understand(sheet: Sheet, layout: Layout, options: ReadOptions, alone: bool) 
     texts = {
         role: sheet.text(table.roles[role], convert) for role, convert in CONVERTERS.items() if role in table.roles
     }
-    return _with_head_size(layout.refine(_with_demographics(with_times(table.with_rows(**texts)))))
+    table = with_demographics(with_times(_with_ses(table.with_rows(**texts)), alone))
+    return with_head_size(with_plausible_ages(layout.refine(table)))
 
 
 def _find_roles(sheet: Sheet, layout: Layout, options: ReadOptions) -> dict[str, str]:
@@ -91,9 +96,24 @@ def _with_subjects(table: Table, alone: bool) -> Table:
     return table
 
 
+def _with_ses(table: Table) -> Table:
+    """`ses` is a session if it varies within a subject or names one. Otherwise it is socioeconomic status."""
+    column = table.sheet.find("ses")
+    if column is None or {"session", "time"} & {*table.roles, *table.layout.roles}:
+        return table
+    visits = table.sheet.text(column, visit_key)
+    is_named = (
+        table.sheet.share(column, lambda text: re.match(r"ses|0\d", text) or visit_key(text).startswith("m0")) > 0.5
+    )
+    is_session = is_named or visits.groupby(table.rows["subject"]).nunique().max() > 1
+    return table.with_roles(session=column).with_rows(session=visits) if is_session else table
+
+
 def _id(text: str) -> str | None:
-    """An id as typed, but for the `.0` that a program added to a whole number."""
-    return text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else None if text == "-" else text
+    """An id as typed, but for a whole number that a program wrote as `100000.00` or `1e+05`."""
+    if DRESSED_NUMBER.fullmatch(text) and (number := Decimal(text.replace(",", "."))) == number.to_integral():
+        return text.partition(".")[0].partition(",")[0] if "+" not in text else str(int(number))
+    return None if text == "-" else text
 
 
 def _rid(text: str) -> str | None:
@@ -120,12 +140,14 @@ def _unnamed_subjects(table: Table, alone: bool) -> str | None:
     sheet = table.sheet
     free = [column for column in sheet.columns if column not in table.roles.values()]
     first = next(iter(sheet.columns))
-    has_visits = "time" in table.roles or "session" in table.roles
+    # In a table with no ids, a bare `time` is the length of follow-up.
+    visits = [column for column in map(table.roles.get, ("time", "session")) if column]
+    visits = [column for column in visits if key(column) != "time" or table.options.time]
     if first in free and not table.is_tidy:
         return first
     if first in free:
         ids, is_text = sheet.text(first), not sheet.is_numeric(first)
-        if ROW_NUMBERS.fullmatch(key(first)) and (is_text or (first.startswith("unnamed ") and not has_visits)):
+        if ROW_NUMBERS.fullmatch(key(first)) and (is_text or (first.startswith("unnamed ") and not visits)):
             if is_text or not any(map(IDENTIFIER.search, free)):
                 return first
         elif alone and is_text and ids.is_unique and len(sheet) > 10 and not holds_dates(sheet, first):
@@ -134,52 +156,16 @@ def _unnamed_subjects(table: Table, alone: bool) -> str | None:
         column
         for column in free
         if IDENTIFIER.search(column)
-        or (not sheet.is_numeric(column) and sheet.text(column).nunique() > max(10, len(sheet) / 20))
+        or (
+            not sheet.is_numeric(column)
+            and sheet.text(column).nunique() > max(10, len(sheet) / 20)
+            and not holds_dates(sheet, column)
+        )
     ]
-    if alone and not has_visits and not could_be_ids:
+    if alone and not visits and not could_be_ids:
         return None
+    cause = f"has visits in {visits[0]!r}, but" if visits else "has"
     raise NoSubjectColumn(
-        f"{sheet.name} has no column of subject ids with a usual name, such as 'subject'. Name it with --subject."
+        f"{sheet.name} {cause} no column of subject ids with a usual name, such as 'subject'. Name it with --subject."
         f" Its columns are {listed(sheet.columns, 8)}."
     )
-
-
-def _with_demographics(table: Table) -> Table:
-    sheet = table.sheet
-    numbers = [role for role in ("age", "education", "head_size") if role in table.roles]
-    table = table.with_roles(**{role: None for role in numbers if not sheet.is_numeric(table.roles[role])})
-    if column := table.roles.get("age"):
-        at_baseline = re.search("bl|baseline|entry|meta", key(column))
-        table = table.with_rows(**{"baseline_age" if at_baseline else "age": sheet.numbers(column)})
-    if column := table.roles.get("education"):
-        table = table.with_rows(education=np.where(sheet.numbers(column) < 0, np.nan, sheet.numbers(column)))
-    for role, convert, what in (("sex", coding.sex, "sex"), ("apoe4", coding.e4_count, "APOE genotype")):
-        if (column := table.roles.get(role)) is None:
-            continue
-        values = sheet.text(column, convert).astype(float)
-        unknown = values.isna() & sheet.text(column).notna()
-        if unknown.sum() > values.count():
-            table = table.with_roles(**{role: None})
-        else:
-            table = table.excluding("value", values.index[unknown], f"not a known code for {what}")
-            table = table.with_rows(**{role: 1 - values if key(column).endswith("female") else values})
-    return table
-
-
-def _with_head_size(table: Table) -> Table:
-    if (column := table.roles.get("head_size")) is None:
-        return table
-    if not table.is_tidy:
-        reason = "a head size outside 0.8 to 2.6 litres"
-        table = table.with_fault(reason, lambda name, values: name == column and _failed_fit(values))
-    return table.with_rows(head_size=_in_cubic_millimetres(table.values(column)))
-
-
-def _in_cubic_millimetres(sizes: np.ndarray) -> np.ndarray:
-    """Tables that are joined, or used for training and for prediction, must agree on the unit of head size."""
-    return sizes * 1000 if 300 < pd.Series(sizes).median() < 5000 else sizes
-
-
-def _failed_fit(sizes: np.ndarray) -> np.ndarray:
-    sizes = _in_cubic_millimetres(sizes)
-    return (sizes < 0.8e6) | (sizes > 2.6e6)

@@ -30,6 +30,7 @@ class Layout:
     Attributes
     ----------
     matches : whether a sheet has this layout.
+    split : one file's sheet as several, where groups of its columns have dates of their own.
     prepare : one file's sheet, reshaped so that each row is a visit or a subject and holds its ids.
     roles : patterns that replace those of `names.ROLES`; empty where the layout has no such column.
     refine : the table with the layout's codes and rules applied, once the columns with a role have been read.
@@ -43,6 +44,7 @@ class Layout:
 
     name: str
     matches: Callable[[Sheet], bool]
+    split: Callable[[Sheet, ReadOptions], Sequence[Sheet]] = lambda sheet, options: [sheet]
     prepare: Callable[[Sheet, ReadOptions], Sheet] = lambda sheet, options: sheet
     roles: Mapping[str, Sequence[str]] = field(default_factory=dict)
     refine: Callable[[Table], Table] = lambda table: table
@@ -151,7 +153,10 @@ class Table:
         return replace(self, faults=(*self.faults, Fault(reason, where)))
 
     def keeping_out(self, columns: Iterable[str], reason: str) -> Table:
-        return replace(self, kept_out={**self.kept_out, **dict.fromkeys(columns, reason)})
+        return self.keeping_out_each(dict.fromkeys(columns, reason))
+
+    def keeping_out_each(self, reasons: Mapping[str, str]) -> Table:
+        return replace(self, kept_out={**self.kept_out, **reasons})
 
     def barring(self, columns: Iterable[str]) -> Table:
         return replace(self, barred=self.barred.union(columns))

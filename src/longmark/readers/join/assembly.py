@@ -21,6 +21,7 @@ from longmark.readers.join.endpoints import endpoints
 from longmark.readers.join.facts import attribute, column_values, subject_facts
 from longmark.readers.join.ids import lookalike_note
 from longmark.readers.join.matrices import Days, at_visits, days_of, feature_matrix, filled_rows
+from longmark.readers.join.one_clock import on_one_clock
 from longmark.readers.join.pool import Pool
 from longmark.readers.join.timeline import with_months
 
@@ -33,11 +34,14 @@ def assemble(
     apoe4: np.ndarray | None,
     attributes: Iterable[str] = (),
     events: bool = False,
+    one_clock: bool = False,
 ) -> Cohort:
     """The cohort, less its genotypes. Their `apoe4` stands in where the tables give none."""
     measures = {name: _measures(pool, name, features) for name, features in choice.modalities.items()}
     filled = {name: filled_rows(pool.tables, features) for name, features in measures.items()}
     pool = with_months(pool, _ranks(pool, measures, filled))
+    for name in measures if one_clock else ():
+        pool = on_one_clock(pool, measures[name], filled[name])
     pool = replace(pool, rows=pool.rows.assign(site=one_spelling(pool.rows["site"])))
     days = {name: days_of(pool, rows) for name, rows in filled.items()}
     pool = _accounting_for_rows(pool, choice, days.values())

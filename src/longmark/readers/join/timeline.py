@@ -26,7 +26,7 @@ def with_months(pool: Pool, ranks: pd.Series) -> Pool:
     rows = _with_borrowed_times(pool.rows)
     planned = _of_visits(rows["session"], planned_month)
     rows = rows.assign(date=rows["date"].fillna(_of_visits(rows["session"], compact_date).where(rows["month"].isna())))
-    _require_common_clock(replace(pool, rows=rows), planned)
+    _require_common_clock(replace(pool, rows=rows), planned, ranks > 0)
     origins = _origins(rows, planned, ranks)
     months = ((rows["date"] - origins) * DAY).fillna(rows["month"])
     unclocked = months.isna().groupby(rows["owner"]).transform("all")
@@ -58,10 +58,12 @@ def _with_borrowed_times(rows: pd.DataFrame) -> pd.DataFrame:
     return rows
 
 
-def _require_common_clock(pool: Pool, planned: pd.Series) -> None:
+def _require_common_clock(pool: Pool, planned: pd.Series, measured: pd.Series) -> None:
+    """A date on a table of one row a subject and no measures, such as that of enrolment, needs no tie."""
     rows = pool.rows
     dated, numbered = rows["date"].notna(), rows["month"].notna() | planned.notna()
-    by_date, by_number = rows[dated & ~numbered], rows[numbered & ~dated]
+    matters = (measured | rows.duplicated(["table", "owner"])).groupby(rows["table"]).transform("any")
+    by_date, by_number = rows[dated & ~numbered & matters], rows[numbered & ~dated]
     adrift = by_date[
         by_date["owner"].isin(by_number["owner"]) & ~by_date["owner"].isin(rows["owner"][dated & numbered])
     ]

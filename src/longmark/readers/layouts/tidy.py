@@ -2,10 +2,18 @@
 
 from __future__ import annotations
 
+from longmark.options.reading import ReadOptions
+from longmark.readers.columns.date_columns import with_whole_dates
 from longmark.readers.columns.table import Layout, Table
+from longmark.readers.columns.wide import lengthened
+from longmark.readers.sheets import Sheet
 
 LABEL_MONTH = "meta_label_month"
 MOST_CLASSES = 10
+
+
+def _prepare(sheet: Sheet, options: ReadOptions) -> Sheet:
+    return with_whole_dates(lengthened(sheet, options), options)
 
 
 def _refine_exported(table: Table) -> Table:
@@ -31,7 +39,7 @@ def _refine_fam(table: Table) -> Table:
     )
 
 
-TIDY = Layout(name="tidy table", matches=lambda sheet: True, is_feature=None)
+TIDY = Layout(name="tidy table", matches=lambda sheet: True, prepare=_prepare, is_feature=None)
 EXPORTED = Layout(
     name="longmark table",
     matches=lambda sheet: sheet.has(LABEL_MONTH),

@@ -11,6 +11,7 @@ _MISSING = {text.casefold() for text in MISSING}
 # Among labels, "-" and "none" can be classes.
 _NO_NUMBER = {"-", "--", "\N{EN DASH}", "none", "missing", "unknown", "nd", "n.d.", "n.a."}
 _TRUTH = {"true": 1.0, "false": 0.0}
+ANSWERS = {"yes": "1", "y": "1", "no": "0", "n": "0"}
 
 # A cell's value with a decimal point, and with a decimal comma. Either is None where the cell cannot be read so.
 Readings = tuple[float | None, float | None]
@@ -33,6 +34,11 @@ def cleaned(cell: str) -> str | None:
     if text.casefold() in _MISSING:
         return None
     return text[1:].lstrip() if re.match(r"'[=+\-@ ]", text) else text
+
+
+def is_answer(text: str) -> bool:
+    """Whether a cell says yes or no, or that the answer is not known."""
+    return text.casefold() in ANSWERS or text.casefold() in _NO_NUMBER
 
 
 def is_bound(text: str) -> bool:

@@ -40,7 +40,7 @@ def compact_date(text: str) -> int | None:
 
 def _day_number(year: int, month: int, day: int) -> int | None:
     try:
-        return date(year, month, day).toordinal() if 1800 < year < 2300 else None
+        return date(year, month, day).toordinal() if 1600 < year < 2300 else None
     except ValueError:
         return None
 

@@ -38,7 +38,7 @@ def read_delimited(
     path: Path, encoding: str, decimal: str | None, subject: str | None, keep_text: Callable[[str], bool]
 ) -> Parsed:
     """Columns of plain numbers become floats, but for those that `keep_text` names."""
-    with _open_text(path, encoding) as file:
+    with open_text(path, encoding) as file:
         lines = list(islice(iter(lambda: file.readline(MAX_LINE), ""), SAMPLE_LINES))
     if not any(line.strip() for line in lines):
         raise InputError(f"{path} is empty. Export the table again.")
@@ -63,7 +63,7 @@ def read_delimited(
 
     source: Path | bytes = path
     if separator == " ":
-        with _open_text(path, encoding) as file:
+        with open_text(path, encoding) as file:
             source = "".join(
                 re.sub(r'("[^"]*")| +', lambda m: m[1] or "\t", line.strip()) + "\n" for line in file
             ).encode()
@@ -75,7 +75,7 @@ def read_delimited(
     return Parsed(names, table.columns, numbers, marks)
 
 
-def _open_text(path: Path, encoding: str) -> io.TextIOWrapper:
+def open_text(path: Path, encoding: str) -> io.TextIOWrapper:
     return io.TextIOWrapper(pa.input_stream(path), encoding, newline="")
 
 

@@ -38,4 +38,6 @@ def column_names(header: Sequence[str], source: str) -> list[str]:
         raise InputError(
             f"{source} has {len(header):,} columns, and the limit is {MAX_COLUMNS:,}. Give genotypes with --genotypes."
         )
-    return [cells.cleaned(name) or name.strip() or f"unnamed {index + 1}" for index, name in enumerate(header)]
+    names = [cells.cleaned(name) or name.strip() or f"unnamed {index + 1}" for index, name in enumerate(header)]
+    # REDCap's labelled exports end every form with a column of this name.
+    return [f"{name} {index + 1}" if name == "Complete?" else name for index, name in enumerate(names)]

@@ -1,8 +1,9 @@
-"""Loading a sheet from delimited text, Excel, Parquet or a DataFrame."""
+"""Loading a sheet from delimited text, Excel, Parquet, a statistics package or a DataFrame."""
 
 from __future__ import annotations
 
 import csv
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -19,6 +20,7 @@ from longmark.options.reading import ReadOptions, split_names
 from longmark.readers.names import key
 from longmark.readers.sheets.delimited import read_delimited
 from longmark.readers.sheets.header import HEADER_DEPTH, column_names, find_header, names_subject
+from longmark.readers.sheets.packages import READERS, read_package_file
 from longmark.readers.sheets.sheet import Sheet
 from longmark.text import listed
 
@@ -42,11 +44,9 @@ def load_sheet(path: Path, form: SheetFormat) -> Sheet:
         if path.suffix.lower() in EXCEL:
             sheet = _from_workbook(path, options)
         elif path.suffix.lower() in (".parquet", ".pq"):
-            from pyarrow.parquet import ParquetFile
-
-            table = ParquetFile(path).read()
-            names = column_names(table.column_names, str(path))
-            sheet = _sheet(path.name, names, table.columns, np.arange(len(table)) + 1, options)
+            sheet = _from_parquet(path, options)
+        elif path.suffix.lower() in READERS:
+            sheet = from_frame(read_package_file(path, options.encoding, form.keep_text), path.name, options)
         else:
             parsed = read_delimited(path, options.encoding or "utf-8", options.decimal, options.subject, form.keep_text)
             sheet = _sheet(path.name, parsed.names, parsed.columns, parsed.lines, options)
@@ -100,6 +100,24 @@ def stacked(sheets: Sequence[Sheet], name: str | None = None) -> Sheet:
         missing=sheets[0].missing,
         notes=tuple(note for sheet in sheets for note in sheet.notes),
     )
+
+
+def _from_parquet(path: Path, options: ReadOptions) -> Sheet:
+    """An index that pandas saved comes first, as it would in a CSV file."""
+    from pyarrow.parquet import ParquetFile
+
+    table = ParquetFile(path).read()
+    index = []
+    for level in (table.schema.pandas_metadata or {}).get("index_columns", ()):
+        if isinstance(level, str):
+            index.append((re.sub(r"__index_level_\d+__", "", level), table[level]))
+            table = table.drop_columns(level)
+        elif level["name"] is not None and level["name"] not in table.column_names:
+            numbers = level["start"] + level["step"] * np.arange(len(table))
+            index.append((str(level["name"]), pa.array(numbers)))
+    pairs = [*index, *zip(table.column_names, table.columns, strict=True)]
+    names = column_names([name for name, _ in pairs], str(path))
+    return _sheet(path.name, names, [data for _, data in pairs], np.arange(len(table)) + 1, options)
 
 
 def _from_workbook(path: Path, options: ReadOptions) -> Sheet:
@@ -165,19 +183,19 @@ def _sheet(
         data = _floats_or_text(array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array]))
         if column in columns and not columns[column].equals(data):
             raise InputError(f"{name} has two different columns named {column!r}. Rename or delete one.")
-        if not column.startswith("unnamed ") or _filled(data).any():
+        if not column.startswith("unnamed ") or filled(data).any():
             columns[column] = data
-    filled = np.zeros(len(places), dtype=bool)
+    used = np.zeros(len(places), dtype=bool)
     for data in columns.values():
-        filled |= _filled(data)
-        if filled.all():
+        used |= filled(data)
+        if used.all():
             break
-    if not filled.any():
+    if not used.any():
         raise InputError(f"{name} has no rows below its header. Export the table again.")
-    if not filled.all():
-        columns = {column: data.filter(filled) for column, data in columns.items()}
+    if not used.all():
+        columns = {column: data.filter(used) for column, data in columns.items()}
     marks = frozenset(options.decimal or "")
-    return Sheet(name, columns, places[filled], marks=marks, missing=tuple(split_names(options.missing)))
+    return Sheet(name, columns, places[used], marks=marks, missing=tuple(split_names(options.missing)))
 
 
 def _floats_or_text(data: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -202,7 +220,7 @@ def _floats_or_text(data: pa.ChunkedArray) -> pa.ChunkedArray:
         return pa.chunked_array([pa.array(list(map(str, data.to_pylist())), pa.string())])
 
 
-def _filled(data: pa.ChunkedArray) -> np.ndarray:
+def filled(data: pa.ChunkedArray) -> np.ndarray:
     if pa.types.is_floating(data.type):
         return ~np.isnan(data.to_numpy())
     return pc.match_substring_regex(data, r"[^\s\x00\x{a0}]").fill_null(False).to_numpy()

@@ -88,8 +88,16 @@ class Sheet:
     def is_numeric(self, column: str) -> bool:
         """Whether at least half of the filled cells are meant as numbers."""
         if not self.holds_floats(column) and column not in self._numeric:
-            self._numeric[column] = self.share(column, cells.looks_numeric) >= 0.5
+            self._numeric[column] = self.share(column, cells.looks_numeric) >= 0.5 or self._holds_answers(column)
         return self.holds_floats(column) or self._numeric[column]
+
+    def _holds_answers(self, column: str) -> bool:
+        return all(map(cells.is_answer, self.examples(column))) and self.share(column, cells.is_answer) == 1
+
+    def examples(self, column: str) -> list[str]:
+        """A few of a column's distinct cells, as clean text."""
+        texts = (cells.cleaned(_as_text(cell)) for cell in self.columns[column].drop_null().unique()[:20].to_pylist())
+        return [text for text in texts if text is not None and text not in self.missing]
 
     def share(self, column: str, test: Callable[[str], object]) -> float:
         """The share of filled cells that pass a test; 1 if none is filled."""
@@ -150,6 +158,8 @@ class Sheet:
 
     def _parse_numbers(self, column: str) -> np.ndarray:
         codes, texts = self._distinct(column)
+        if self._holds_answers(column):
+            texts = [text and cells.ANSWERS.get(text.casefold(), text) for text in texts]
         found = [(np.nan, np.nan) if text is None else cells.readings(text) for text in texts]
         marks = {mark for mark in map(cells.proven_mark, found) if mark} or self.marks
         values = np.empty(len(texts))

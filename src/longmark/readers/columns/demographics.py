@@ -1,0 +1,111 @@
+"""Age, sex, APOE, education and head size, in one coding whatever the table's."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from longmark.options.reading import MONTHS_PER_UNIT
+from longmark.readers.columns import coding
+from longmark.readers.columns.table import Table
+from longmark.readers.names import key, time_unit
+from longmark.readers.sheets.dates import date_readings
+
+AGE_FIELDS = ["age", "baseline_age"]
+# Ages whose median is outside these years were standardised, transformed or given in another unit.
+YOUNGEST_MEDIAN, OLDEST = 3, 122
+DAYS_A_YEAR = 365.2425
+
+
+def with_demographics(table: Table) -> Table:
+    sheet = table.sheet
+    numbers = [role for role in ("age", "education", "head_size") if role in table.roles]
+    table = table.with_roles(**{role: None for role in numbers if not sheet.is_numeric(table.roles[role])})
+    if column := table.roles.get("age"):
+        field = "baseline_age" if re.search("bl|baseline|entry|enrol|meta", key(column)) else "age"
+        table = table.with_rows(**{field: sheet.numbers(column) * (MONTHS_PER_UNIT[time_unit(column) or "years"] / 12)})
+    if column := table.roles.get("born"):
+        table = table.with_rows(born=sheet.text(column, _birth_year).astype(float))
+    if column := table.roles.get("education"):
+        table = table.with_rows(education=np.where(sheet.numbers(column) < 0, np.nan, sheet.numbers(column)))
+    return _with_apoe(_with_sex(table))
+
+
+def _birth_year(text: str) -> float | None:
+    """A year; or a date as a year with its fraction, less the half that is later added to any year."""
+    if re.fullmatch(r"(18|19|20)\d\d", text := coding.plain(text)):
+        return float(text)
+    days = [day for day in date_readings(text) if day]
+    return float(np.mean(days)) / DAYS_A_YEAR + 0.5 if days else None
+
+
+def _with_codes(table: Table, role: str, values: pd.Series, what: str) -> Table:
+    """A column that holds mostly something else, such as the level of the protein APOE, loses its role."""
+    unknown = values.isna() & table.sheet.text(table.roles[role]).notna()
+    if unknown.sum() > values.count():
+        return table.with_roles(**{role: None})
+    return table.excluding("value", values.index[unknown], f"not a known code for {what}").with_rows(**{role: values})
+
+
+def _with_sex(table: Table) -> Table:
+    if (column := table.roles.get("sex")) is None:
+        return table
+    typed = table.sheet.text(column, lambda text: coding.plain(text).casefold())
+    stated = coding.stated_sex_codes(column, set(typed.dropna()))
+    codes = stated or coding.usual_sex_codes(set(typed.dropna()))
+    table = _with_codes(table, "sex", typed.map(coding.SEXES | codes).astype(float), "sex")
+    is_assumed = table.is_tidy and not stated and "sex" in table.roles and typed.isin(codes).any()
+    note = f"In {column!r}, 1 is taken as male. If it is not, write M and F, or name the column 'sex (1=F, 2=M)'."
+    return table.noting(note, is_assumed)
+
+
+def _with_apoe(table: Table) -> Table:
+    """APOE is one column, of counts or genotypes, or one for each allele."""
+    sheet = table.sheet
+    if column := table.roles.get("apoe4"):
+        return _with_codes(table, "apoe4", sheet.text(column, coding.e4_count).astype(float), "APOE genotype")
+    alleles = [column for column in sheet.columns if re.fullmatch(r"(apoe(a|allele)?|apgen)[12]", key(column))]
+    if len(alleles) != 2:
+        return table
+    first, second = (sheet.text(column, coding.plain) for column in alleles)
+    counts = (first + "/" + second).map(coding.e4_count, na_action="ignore").astype(float)
+    paired = _with_codes(table.with_roles(apoe4=alleles[0]), "apoe4", counts, "APOE genotype")
+    return paired.with_roles(apoe_allele=alleles[1]) if "apoe4" in paired.roles else table
+
+
+def with_plausible_ages(table: Table) -> Table:
+    """Ages that are plainly not in years are an ordinary feature, and a single impossible one is missing."""
+    ages = table.rows["age"].fillna(table.rows["baseline_age"]).dropna()
+    if ages.empty or "age" not in table.roles:
+        return table
+    if not YOUNGEST_MEDIAN <= ages.median() <= OLDEST:
+        note = (
+            f"{table.roles['age']!r} does not hold years (its median is {ages.median():.3g}), so it is not taken as"
+            " the age. A name such as 'age_months' states another unit."
+        )
+        return table.with_roles(age=None).with_rows(age=np.nan, baseline_age=np.nan).noting(note)
+    odd = ages.index[~ages.between(0, OLDEST)]
+    table = table.excluding("value", odd, f"an age outside 0 to {OLDEST} years")
+    return table.with_rows(**table.rows[AGE_FIELDS].drop(odd))
+
+
+def with_head_size(table: Table) -> Table:
+    if (column := table.roles.get("head_size")) is None:
+        return table
+    if not table.is_tidy:
+        reason = "a head size outside 0.8 to 2.6 litres"
+        table = table.with_fault(reason, lambda name, values: name == column and _failed_fit(values))
+    return table.with_rows(head_size=_in_cubic_millimetres(table.values(column)))
+
+
+def _in_cubic_millimetres(sizes: np.ndarray) -> np.ndarray:
+    """Tables that are joined, or used for training and for prediction, must agree on the unit of head size."""
+    median = pd.Series(sizes).dropna().median()
+    return sizes * (1000 if 300 < median < 5000 else 1e6 if 0.8 < median < 2.6 else 1)
+
+
+def _failed_fit(sizes: np.ndarray) -> np.ndarray:
+    sizes = _in_cubic_millimetres(sizes)
+    return (sizes < 0.8e6) | (sizes > 2.6e6)

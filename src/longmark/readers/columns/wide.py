@@ -1,0 +1,149 @@
+"""Wide tables, which have a row a subject and a column a visit, reshaped to a row a visit."""
+
+from __future__ import annotations
+
+import fnmatch
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from longmark.cohort.sessions import UNITS, planned_month, visit_key, visit_number
+from longmark.errors import InputError
+from longmark.options.reading import ReadOptions, split_names
+from longmark.readers.names import ROLES, best_match, fits, key
+from longmark.readers.sheets import Sheet, stacked
+from longmark.readers.sheets.loading import filled
+from longmark.text import listed
+
+NAMED = r"bl|base(?:line)?|(?:fu|follow[ _.-]?up)"
+UNIT = f"(?:{'|'.join(UNITS)})"
+# A table writes its visits in one of these ways.
+CODES = {
+    "timed": rf"{NAMED}|{UNIT}[ _.-]?\d{{1,4}}|\d{{1,4}}[ _.-]?{UNIT}",
+    "numbered": rf"{NAMED}|(?:v|visit|t|tp|timepoint|w|wave|ses|session|fu|follow[ _.-]?up)[ _.-]?\d{{1,2}}",
+    "bare": r"\d{1,3}",
+}
+SEPARATOR = r"[ _.:(\[-]+"
+SHAPES = (
+    rf"(?P<stem>.*?[^\W_].*?)(?:{SEPARATOR}|(?-i:(?<=[a-z])(?=[A-Z]))|(?<=[a-z])(?=\d+$))(?P<code>{{}})[)\]]?",
+    rf"(?P<code>{{}}){SEPARATOR}(?P<stem>[^\W\d_].*)",
+)
+# Codes that can mean nothing but a later visit, as `m2` (square metres), `6m` (a walk) and `T2` (a contrast) can.
+SURELY_LATER = re.compile(r"m\d\d+|(month|year|week|visit|wave)[\W_]?\d+|follow.?up.*", re.I)
+LIKELY_VISIT = re.compile(r"bl|base.*|m0|\d+[\W_]?[a-z]+|[a-z]{2,}[\W_]?\d*", re.I)
+PER_VISIT = (*ROLES["label"], *ROLES["age"], *ROLES["time"][:4])
+
+
+class Cell(NamedTuple):
+    """A column that holds one measure, its `stem`, at one visit."""
+
+    column: str
+    stem: str
+    code: str
+
+    @property
+    def visit(self) -> str:
+        return visit_key(self.code)
+
+
+def lengthened(sheet: Sheet, options: ReadOptions) -> Sheet:
+    """A wide sheet with a row a visit; any other as it is."""
+    subject = (options.subject and sheet.find(options.subject)) or best_match(sheet.columns, ROLES["subject"])
+    whole = {options.label, options.site, options.group, options.event, options.event_time, options.time, subject}
+    whole |= {*split_names(options.covariates)}
+    columns = sheet.columns.keys() - {sheet.find(name) for name in whole if name}
+    asked = [name.lstrip("!+") for name in split_names(options.features)]
+    candidates = (_cells(sorted(columns), family, shape, asked) for family in CODES for shape in SHAPES)
+    cells = max(candidates, key=len)
+    if not cells or best_match(sheet.columns, ROLES["session"]) or _names_a_visit(asked, cells):
+        return sheet
+    if subject and not sheet.text(subject).dropna().is_unique:
+        return sheet
+    return _melted(sheet, subject, cells)
+
+
+def _cells(columns: Sequence[str], family: str, shape: str, asked: Sequence[str]) -> list[Cell]:
+    """The columns that are visits written in one way, if there is evidence that they are."""
+    pattern = re.compile(shape.format(CODES[family]), re.I)
+    cells = [Cell(column, match["stem"], match["code"]) for column in columns if (match := pattern.fullmatch(column))]
+    plain = set(map(key, columns)) - {key(cell.column) for cell in cells}
+    counts = Counter(key(cell.stem) for cell in cells) + Counter(plain)
+    repeated = [cell for cell in cells if counts[key(cell.stem)] > 1]
+    with_role = [cell for cell in repeated if fits(cell.stem, PER_VISIT)]
+    wanted = set(map(key, asked)) - plain
+    if family == "bare":
+        # `roi_1` and `roi_2` are visits only beside `dx_1` and `dx_2`, and not if there is also a `roi_3`.
+        visits = {cell.visit for cell in with_role}
+        others = {key(cell.stem) for cell in cells if cell.visit not in visits}
+        cells = [cell for cell in cells if key(cell.stem) not in others]
+        has_measures = any(cell not in with_role and counts[key(cell.stem)] > 1 for cell in cells)
+        return cells if has_measures or any(key(cell.stem) in wanted for cell in cells) else []
+    sure = [cell for cell in cells if SURELY_LATER.fullmatch(cell.code) or key(cell.stem) in wanted]
+    is_contrast = {cell.code.casefold() for cell in repeated} <= {"t1", "t2"}
+    is_most = 2 * len(repeated) >= len(columns) and not is_contrast
+    if not (sure or with_role or is_most or any(LIKELY_VISIT.fullmatch(cell.code) for cell in repeated)):
+        return []
+    visits = {cell.visit for cell in (*repeated, *sure)} | {"m0"}
+    # Beside `x`, the column `x_bl` is a copy and no visit.
+    cells = [cell for cell in cells if cell.visit in visits and not (cell.visit == "m0" and key(cell.stem) in plain)]
+    return cells if sure or any(cell.visit != "m0" for cell in cells) else []
+
+
+def _names_a_visit(asked: Sequence[str], cells: Sequence[Cell]) -> bool:
+    """Whether `--features` chooses among the columns as they are, as `'*_bl'` does."""
+    columns, stems = ({text.casefold() for text in texts} for texts in list(zip(*cells, strict=True))[:2])
+    patterns = [name.casefold() for name in asked]
+    is_pattern = re.compile(r"[*?]").search
+    return any(
+        name in columns or (is_pattern(name) and fnmatch.filter(columns, name) and not fnmatch.filter(stems, name))
+        for name in patterns
+    )
+
+
+def _melted(sheet: Sheet, subject: str | None, cells: Sequence[Cell]) -> Sheet:
+    """Columns that name no visit go with the first."""
+    coded = {cell.column for cell in cells}
+    rest = {column: data for column, data in sheet.columns.items() if column not in coded}
+    codes = {cell.visit: cell.code for cell in cells}
+    if any(map(planned_month, codes)) or not any(map(str.isdecimal, codes)):
+        codes.setdefault("m0", "baseline")
+    order = sorted(codes, key=lambda visit: visit_number(visit) if visit != "m0" else -1)
+    if "m0" not in codes and {key(cell.stem) for cell in cells if cell.visit == order[0]} & set(map(key, rest)):
+        codes["m0"], order = "baseline", ["m0", *order]
+    ids = {subject: rest[subject]} if subject else {"subject": pa.chunked_array([_numbers_or_names(sheet, rest)])}
+    parts = []
+    for visit in order:
+        columns = dict(rest) if visit == order[0] else {}
+        for cell in (cell for cell in cells if cell.visit == visit):
+            if cell.stem in columns:
+                raise InputError(f"{sheet.name}: two columns hold {cell.stem!r} at visit {cell.code}. Delete one.")
+            columns[cell.stem] = sheet.columns[cell.column]
+        came = np.any([filled(data) for data in columns.values()], axis=0) | np.full(len(sheet), visit == order[0])
+        columns = {name: data.filter(came) for name, data in (ids | columns).items()}
+        part = replace(sheet, columns=columns, places=sheet.places[came], paths=(), notes=())
+        parts.append(part.with_columns({"visit": codes[visit]}))
+    note = (
+        f"Columns such as {cells[0].column!r} are read as the visits {listed((codes[visit] for visit in order), 12)}."
+        " --features keeps the columns as they are if it names any."
+    )
+    places = np.concatenate([part.places for part in parts])
+    return replace(
+        stacked(parts, sheet.name),
+        places=places,
+        place_word=sheet.place_word,
+        paths=sheet.paths,
+        notes=(*sheet.notes, note),
+    )
+
+
+def _numbers_or_names(sheet: Sheet, columns: dict[str, pa.ChunkedArray]) -> pa.Array:
+    """Ids for a sheet with no usual column of them: its first column if that holds distinct text, else row numbers."""
+    first = next(iter(sheet.columns))
+    has_names = first in columns and not sheet.is_numeric(first) and sheet.text(first).is_unique
+    return pa.array(sheet.text(first) if has_names else pd.Series(range(1, len(sheet) + 1)).astype(str), pa.string())

@@ -1,0 +1,182 @@
+"""What a column means: those that give the answer away, and the many spellings of one thing."""
+
+import numpy as np
+import pandas as pd
+import pyreadstat
+import pytest
+
+from longmark.errors import InputError
+from longmark.options.reading import ReadOptions
+from longmark.readers import describe, read_cohort, read_for_model
+
+GIVEAWAYS = (
+    "CDR CDRSB cdr_global dx_bl DX_code SDx is_demented converted isAD time_to_event months_to_dementia survival_time"
+    " age_at_onset age_at_death n_visits MRN IMAGEUID scan_id row_number scanner FIELD_STRENGTH batch scan_year dob"
+    " followup_years family_id"
+)
+MEASURES = (
+    "MMSE SES platelets caudate Angiotensin_Converting_Enzyme Death_Receptor_5 survivin time_to_peak reaction_time drug"
+    " dose size histologic smoking_status nyha_class father_dementia dementia_signature_cortex sleep_onset_latency"
+)
+
+
+def kept_out(cohort):
+    return {item: found.reason for found in cohort.exclusions if found.unit == "column" for item in found.items}
+
+
+def planted(count=200):
+    rng = np.random.default_rng(0)
+    stage = rng.integers(0, 3, count)
+    table = pd.DataFrame({"subject": rng.permutation(count), "label": np.array(["CN", "MCI", "AD"])[stage]})
+    return table, stage, rng
+
+
+def test_names_that_give_the_answer_away_are_kept_out_and_can_be_brought_back():
+    table = pd.DataFrame({"subject": ["a"], "label": "AD"} | dict.fromkeys(f"{GIVEAWAYS} {MEASURES}".split(), 1.5))
+    cohort = read_cohort(table)
+    assert set(cohort.features.index) == set(MEASURES.split())
+    assert all(name in describe(cohort) for name in table)
+    assert "--features +NAME" in kept_out(cohort)["CDR"]
+    assert set(read_cohort(table, features="+CDR,!SES").features.index) == {"CDR", *MEASURES.split()} - {"SES"}
+    assert "CDR" not in read_cohort(table, features="*").features.index
+
+
+def test_copies_of_the_label_and_serial_numbers_are_kept_out_and_strong_biomarkers_stay():
+    table, stage, rng = planted()
+    flips = rng.random(len(stage)) < 0.02
+    copies = {
+        "a": stage * 7,
+        "b": (stage == 2) ^ flips,
+        "c": np.where(stage > 0, rng.choice([0.5, 1, 2], len(stage)), 0),
+        "d": np.argsort(np.argsort(stage, kind="stable")) + 1000,
+        "e": rng.integers(0, 100_000, len(stage)) + 100_000 * stage,
+        "f": np.where(stage == 0, "no", "yes"),
+    }
+    markers = {
+        "p": rng.normal(5 * stage),
+        "q": rng.normal(3000 - 900 * stage, 400).round(),
+        "r": (stage > 0) ^ (rng.random(len(stage)) < 0.15),
+        "s": rng.binomial(10, 0.15 + 0.3 * stage),
+        "pet_positive": stage > 0,
+    }
+    whole = table.assign(**copies, **markers)
+    for data in (whole, [table, whole.drop(columns="label")]):
+        cohort = read_cohort(data)
+        assert (set(cohort.features.index), set(kept_out(cohort))) == (set(markers), set(copies))
+    assert set(read_cohort(whole, features="+a").features.index) == {"a", *markers}
+
+
+def test_copies_of_the_future_are_kept_out():
+    table, stage, rng = planted()
+    ends = rng.uniform(12, 90, len(table))
+    table = table.assign(
+        label="MCI", event=stage, event_month=ends, a=np.log(ends), b=stage == 1, p=rng.normal(ends, 20)
+    )
+    later = table.assign(month=12, label=np.where(rng.random(len(table)) < 0.4, "AD", "MCI"))
+    visits = pd.concat([table.assign(month=0), later]).assign(c=np.tile(later["label"] == "AD", 2))
+    cohort = read_cohort(visits.assign(d=visits["event_month"] - visits["month"]))
+    assert list(cohort.features.index) == ["p"]
+    assert set(kept_out(cohort)) == {*"abcd", "event", "event_month"}
+
+
+@pytest.mark.parametrize(
+    ("header", "man", "woman", "assumed"),
+    [
+        ("sex", "M", "female", False),
+        ("sex", "1", "2", True),
+        ("gender", "1.0", "0.0", True),
+        ("Sex (1=F; 2=M)", "2", "1", False),
+        ("Gender (male=0; female=1)", "0", "1", False),
+        ("sex (1=female)", "0", "1", False),
+        ("sex_0m_1f", "0", "1", False),
+        ("is_female", "no", "yes", False),
+        ("female", "M", "F", False),
+        ("sex_M", "True", "False", False),
+    ],
+)
+def test_sex_in_any_coding(write, header, man, woman, assumed):
+    path = write(f"subject,{header},x\na,{man},1\nb,{woman},1\n")
+    cohort = read_cohort(path)
+    assert cohort.features["use"].to_dict() == {"sex": "default", "x": "default"}
+    assert any("taken as male" in note for note in cohort.notes) == assumed
+    new = read_for_model(path, None, ReadOptions(), ReadOptions(), {"demographics": ("sex",), "m": ("x",)}, None)
+    assert new.modalities["demographics"].visits.values.tolist() == [[1], [0]]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        "apoe\na,0\nb,1",
+        "APOE\na,e3/e3\nb,ε3ε4",
+        "apoe_genotype\na,23\nb,34",
+        "APOE4 carrier\na,no\nb,yes",
+        "apoe4\na,non-carrier\nb,Carrier",
+        "APOE_A1,APOE_A2\na,3,3\nb,e4,e2",
+    ],
+)
+def test_apoe_in_any_coding(read, columns):
+    cohort = read(f"subject,{columns}\n").cohort
+    assert cohort.features["use"].to_dict() == {"apoe4": "default"}
+    assert cohort.subjects["apoe4"].tolist() == [0, 1]
+
+
+def test_the_protein_apoe_is_a_feature(read):
+    assert read("subject,APOE,apoe4\na,3.71,1\nb,5.2,0\n").features == ["APOE"]
+
+
+def test_yes_and_no_are_one_and_zero(read):
+    cohort = read("subject,smokes,pain\na,Yes,no\nb,no,no\nc,unknown,mild\n")
+    assert (cohort.features, cohort.scans["smokes"].tolist()) == (["smokes"], [1, 0])
+
+
+def test_ages_are_years_or_no_ages(read, write):
+    assert read("subject,age_months\na,840\n").subjects["age"].tolist() == [70]
+    coded = read("subject,age\na,70\nb,999\nc,72\n")
+    assert (coded.subjects["age"].count(), coded.left_out("value", "an age outside")) == (2, 1)
+    text = "subject,age\na,0.98\nb,-1.2\n"
+    assert (list(read(text).subjects), read(text).features) == ([], ["age"])
+    with pytest.raises(InputError, match="must hold ages in years"):
+        read_for_model(write(text), None, ReadOptions(), ReadOptions(), {"demographics": ("age",)}, None)
+
+
+def test_ses_is_a_session_only_if_it_acts_as_one(read):
+    assert read("subject,SES\na,3\nb,1\n", "subject,visit,x\na,1,1\na,2,1\n").features == ["SES", "x"]
+    assert read("subject,ses,x\na,1,5\na,2,6\n").features == ["x"]
+
+
+def test_whole_numbers_are_one_id_however_written(read):
+    cohort = read("subject,dx\n100000,CN\n1.10,AD\n1.1,AD\n", "subject,x\n1e+05,1\n", "subject,y\n100000.00,2\n")
+    assert list(cohort.subjects.index) == ["1.1", "1.10", "100000"]
+
+
+@pytest.mark.parametrize("index", [pd.Index(["s1", "s2"]), pd.Index([7, 9]), pd.RangeIndex(5, 7, name="RID")], ids=str)
+def test_a_parquet_index_holds_the_ids(tmp_path, index):
+    pd.DataFrame({"label": ["AD", "CN"], "x": [1.5, 2.5]}, index).to_parquet(tmp_path / "t.parquet")
+    cohort = read_cohort(tmp_path / "t.parquet")
+    assert (list(cohort.subjects.index), list(cohort.features.index)) == (list(index.astype(str)), ["x"])
+
+
+@pytest.mark.parametrize("suffix", ["dta", "sav", "xpt"])
+def test_files_of_statistics_packages(tmp_path, view, suffix):
+    dates = pd.to_datetime(["2020-01-01", "2021-01-01"]).date
+    frame = pd.DataFrame({"id": [7, 7], "date": dates, "dx": [1, 2], "sex": [1, 1], "x": [1.5, 9], "y": [2, 3]})
+    labels = {"dx": {1: "CN", 2: "AD"}, "sex": {1: "Female"}, "x": {9: "Unknown"}, "y": {2: "mild", 3: "severe"}}
+    path = tmp_path / f"t.{suffix}"
+    if suffix == "xpt":
+        pyreadstat.write_xport(frame.assign(dx=["CN", "AD"], sex="F", x=[1.5, None]), path)
+    else:
+        getattr(pyreadstat, f"write_{suffix}")(frame, path, variable_value_labels=labels)
+    cohort = view(read_cohort(path))
+    assert cohort.history("7") == [(0, "CN"), (12, "AD")]
+    assert (cohort.of("7", "x"), cohort.of("7", "y"), cohort.subjects["sex"]["7"]) == ([1.5, None], [2, 3], 0)
+    path.write_text("subject,x\n")
+    with pytest.raises(InputError, match=f"cannot be read as a .{suffix} file"):
+        read_cohort(path)
+
+
+def test_one_analyte_in_two_fluids_is_two_features(write):
+    paths = [write("subject,ptau,nfl\na,1,2\n", "csf.csv"), write("subject,ptau\na,3\n", "plasma_2024.csv")]
+    names = {name: tuple(own.features.index) for name, own in read_cohort(paths).modalities.items()}
+    assert names == {"csf": ("csf_ptau", "nfl"), "plasma": ("plasma_ptau",)}
+    new = read_for_model(paths, None, ReadOptions(), ReadOptions(), names, None)
+    assert [own.visits.values.tolist() for own in new.modalities.values()] == [[[1, 2]], [[3]]]

@@ -1,0 +1,206 @@
+"""Times, however a table gives them."""
+
+import contextlib
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from longmark.errors import InputError
+from longmark.options.reading import ReadOptions
+from longmark.readers import read_cohort, read_for_model, visit_gap
+
+SETTINGS = settings(max_examples=25 * int(os.environ.get("FUZZ", "1")), deadline=None, derandomize=True, database=None)
+MRI = "subject,Scan date,Left-Hippocampus\na,2020-01-01,1\n"
+
+
+@pytest.mark.parametrize(
+    "csf",
+    [
+        "subject,tau,LP_date\na,1,2022-01-01\n",
+        "subject,tau,drawn\na,1,1 Jan 2022\n",
+        "subject,tau,sampledate\na,1,44562\n",
+        "subject,tau,drawn,dob,updated\na,1,2022-01-01,1950-01-01,2024-05-05\n",
+        "subject,tau,year,month,day\na,1,2022,1,1\n",
+        "subject,tau,LP_YR,LP_MO\na,1,2021,Dec\n",
+    ],
+)
+def test_a_tables_only_dates_are_its_times(read, csf):
+    cohort = read(MRI, csf)
+    assert cohort.cohort.modalities["csf"].visits.months == pytest.approx([24], abs=0.6)
+    assert cohort.features == ["tau", "Left-Hippocampus"]
+
+
+def test_two_columns_of_dates_need_a_choice(read):
+    csf = "subject,tau,drawn,assayed\na,1,2022-01-01,2023-01-01\n"
+    with pytest.raises(InputError, match=r"drawn and assayed.*--time"):
+        read(MRI, csf)
+    assert read(MRI, csf, time="drawn").months("a") == [0, 24]
+
+
+def test_a_modality_keeps_its_own_column_of_dates(read):
+    rows = "a,2020-01-01,1,2020-09-01,5,7\na,2021-01-01,2,2020-09-01,5,7\nb,2020-01-01,3,,6,7\nb,2021-01-01,3,,,7\n"
+    cohort = read(f"subject,MRI date,Left-Caudate,LP_date,tau,x\n{rows}")
+    assert (cohort.months("a"), cohort.of("a", "tau")) == ([0, 8, 12], [None, 5, None])
+    assert cohort.left_out("row", "no date") == 1
+    assert list(cohort.cohort.modalities) == ["csf", "measures", "mri"]
+
+
+def test_a_study_month_beside_a_calendar_year_is_no_date(read):
+    assert read("subject,year,month,x\na,2015,0,1\na,2017,24,2\n").months("a") == [0, 24]
+
+
+def test_a_date_of_birth_gives_the_age(read):
+    assert read("subject,date,DOB,x\na,2020-07-01,1950-01-01,1\n").subjects["age"]["a"] == pytest.approx(70.5, abs=0.01)
+
+
+def test_one_time_a_subject_is_follow_up_and_does_not_reach_the_age(read):
+    cohort = read("age,time,x,label\n71,4,1.9,1\n55,60,1.1,0\n")
+    assert (cohort.features, cohort.subjects["age"].tolist()) == (["x"], [71, 55])
+    assert cohort.left_out("column", "follow-up") == 1
+    assert read("subject,time,event,x\na,4,1,1\nb,60,0,2\n").subjects["event_month"].tolist() == [4, 60]
+
+
+@pytest.mark.parametrize(
+    ("header", "months"),
+    [
+        ("dx_bl,dx_m24,x_bl,x_m12,x_m24", [0, 12, 24]),
+        ("dx,dx (2 years),x,x (1 year),x (2 years)", [0, 12, 24]),
+        ("BL_dx,M24_dx,BL_x,M12_x,M24_x", [0, 12, 24]),
+        ("dxV1,dxV3,xV1,xV2,xV3", [0, 1, 2]),
+        ("dx_baseline,dx_fu2,x_baseline,x_fu1,x_fu2", [0, 1, 2]),
+    ],
+)
+def test_wide_columns_are_visits(read, header, months):
+    cohort = read(f"subject,sex,{header}\na,F,MCI,AD,3,2,1\nb,M,CN,,5,,4\n")
+    assert (cohort.features, cohort.months("a"), cohort.of("a", "x")) == (["x"], months, [3, 2, 1])
+    assert cohort.history("a") == [(0, "MCI"), (months[-1], "AD")]
+    assert (cohort.months("b"), cohort.subjects["sex"].tolist()) == (months[::2], [0, 1])
+
+
+def test_wide_visits_take_their_own_dates(read):
+    cohort = read("id,date.1,date.2,x.1,x.2,roi.1,roi.2,roi.3\na,2020-01-01,2021-07-01,1,2,3,4,5\n")
+    assert (cohort.months("a"), cohort.features) == ([0, 18], ["x", "roi.1", "roi.2", "roi.3"])
+
+
+@pytest.mark.parametrize(
+    "header", ["wm_T1,wm_T2,gm_T1,gm_T2", "roi_1,roi_2,q1,q2", "area_m2,walk_6m,q,skull_base", "x,x_bl,z,z_bl"]
+)
+def test_other_endings_are_no_visits(read, header):
+    assert sorted(read(f"subject,label,{header}\na,CN,1,2,3,4\n").features) == sorted(header.split(","))
+
+
+def test_options_can_name_wide_columns_as_they_are(read):
+    text = "subject,dx_bl,dx_m24,x_bl,x_m24\na,MCI,AD,2,1\n"
+    cohort = read(text, label="dx_m24", features="*_bl")
+    assert (cohort.features, cohort.history("a")) == (["x_bl"], [(None, "AD")])
+    assert read(text, label="dx_m24").months("a") == [0, 24]
+
+
+@SETTINGS
+@given(
+    st.sampled_from(["{0}_m{1:02}", "{0} ({1} months)", "month{1}.{0}", "{0}.Month_{1}", "{0}-{1}mo"]),
+    st.lists(st.sampled_from(["x", "Left-Hippocampus", "roi_1", "tau (pg)", "é", "wm_T1"]), min_size=1, unique=True),
+    st.sets(st.integers(1, 120), min_size=1, max_size=3),
+    st.randoms(use_true_random=False),
+)
+def test_a_wide_table_reads_as_its_long_form(spelling, names, later, random):
+    cells = {(subject, month, name): random.random() for subject in "ab" for month in {0, *later} for name in names}
+    cells = pd.Series({cell: value for cell, value in cells.items() if not cell[1] or random.random() < 0.8})
+    columns = [(month, name) for month in {0, *later} for name in names]
+    random.shuffle(columns)
+    wide = (
+        cells.unstack([1, 2])
+        .reindex(columns=columns)
+        .set_axis([spelling.format(*pair[::-1]) for pair in columns], axis=1)
+    )
+    found, expected = (
+        read_cohort(wide.rename_axis("subject")),
+        read_cohort(cells.unstack(2).rename_axis(["subject", "month"])),
+    )
+    assert found.features.equals(expected.features)
+    for name, modality in expected.modalities.items():
+        np.testing.assert_equal(vars(found.modalities[name].visits), vars(modality.visits))
+
+
+@SETTINGS
+@given(
+    st.lists(
+        st.lists(
+            st.sampled_from(
+                [
+                    "dx",
+                    "x",
+                    "X",
+                    "age",
+                    "date",
+                    "id",
+                    "month",
+                    "bl",
+                    "m12",
+                    "y1",
+                    "v1",
+                    "V2",
+                    "1",
+                    "2",
+                    "fu",
+                    "_",
+                    " ",
+                    ".",
+                    "(",
+                ]
+            ),
+            min_size=1,
+            max_size=4,
+        ).map("".join),
+        min_size=1,
+        max_size=7,
+        unique=True,
+    ),
+    st.lists(st.sampled_from([1.0, 2.0, 70.0, None, "AD", "2020-01-01"]), min_size=14, max_size=14),
+)
+def test_any_header_is_read_or_refused(header, cells):
+    frame = pd.DataFrame(np.reshape(np.array(cells, object), (2, 7))[:, : len(header)], columns=header)
+    with contextlib.suppress(InputError):
+        cohort = read_cohort(frame.assign(subject=["a", "b"]))
+        assert list(cohort.subjects.index) == ["a", "b"]
+        assert all(np.isfinite(modality.visits.months).all() for modality in cohort.modalities.values())
+
+
+def months_for_model(path, trained=None, **arguments):
+    options = ReadOptions(time_unit=arguments.pop("time_unit", None))
+    cohort = read_for_model(path, None, options, trained or ReadOptions(), {"measures": ("x",)}, None, **arguments)
+    return cohort.modalities["measures"].visits.months.round().tolist()
+
+
+def test_a_columns_own_unit_beats_that_of_training(write):
+    in_days = ReadOptions(time_unit="days")
+    assert months_for_model(write("subject,month,x\na,0,1\na,12,1\n"), in_days) == [0, 12]
+    assert months_for_model(write("subject,time,x\na,0,1\na,730,1\n"), in_days) == [0, 24]
+
+
+@pytest.mark.parametrize("rows", ["time,x\na,0,1\na,365,1", "time,x\na,0,1\na,1,1", "visit,x\na,1,1\na,2,1"])
+def test_times_on_another_scale_are_refused(write, rows):
+    gap = visit_gap(read_cohort(write("subject,month,x\na,0,1\na,12,1\nb,100,1\n")))
+    assert gap == 12
+    with pytest.raises(InputError, match=r"12 months apart.*--time-unit"):
+        months_for_model(write(f"subject,{rows}\n"), trained_gap=gap)
+    assert months_for_model(write("subject,time,x\na,0,1\na,1,1\n"), trained_gap=gap, time_unit="years") == [0, 12]
+    assert months_for_model(write("subject,month,x\na,0,1\na,1,1\n"), trained_gap=gap) == [0, 1]
+
+
+def test_a_model_finds_its_features_in_one_wide_visit(write):
+    assert months_for_model(write("subject,x_bl\na,1\n")) == [0]
+
+
+def test_a_version_1_model_gets_its_tables_joined_as_it_learned_them(write):
+    scans = write("subject,month,x,y,Age\na,6,1,1,70\na,18,2,2,71\n", "scans.csv")
+    others = [write("subject,month,tau\na,8,9\na,40,8\n", "csf.csv"), write("subject,sex\na,2\n", "people.csv")]
+    features = {"measures": ("x", "Age", "tau", "sex", "y")}
+    cohort = read_for_model([*others, scans], None, ReadOptions(), ReadOptions(), features, None, one_clock=True)
+    visits = cohort.modalities["measures"].visits
+    assert visits.months.tolist() == [0, 12, 34]
+    np.testing.assert_array_equal(visits.values[:, :4], [[1, 70, 9, 2], [2, 71, np.nan, 2], [np.nan, np.nan, 8, 2]])
