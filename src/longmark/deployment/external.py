@@ -27,7 +27,8 @@ def validate(model: TrainedModel, cohort: Cohort, options: TrainingOptions) -> p
     cases = task.test_cases(task.inside)
     with serial_blas():
         table = pd.concat(
-            [pd.DataFrame({"subject": cases.subjects}), cases.table, model.pipeline.predict(cases)], axis=1
+            [pd.DataFrame({"subject": cases.subjects}), cases.table, model.pipeline.asked(options).predict(cases)],
+            axis=1,
         )
     draws = resamples(table, task.strata, int(np.clip(10**6 // len(table), 20, 300)))
     resampled, observed = pd.DataFrame(map(task.measure, draws)), task.measure(table) | task.calibration(table)

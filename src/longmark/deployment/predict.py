@@ -48,7 +48,7 @@ def predict_cohort(
     model: TrainedModel, cohort: Cohort, options: TrainingOptions, *, explain: bool
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A `checked` cohort's predictions, and their explanations if asked for. Each depends on that subject alone."""
-    everyone, pipeline = Sample.of(cohort), model.pipeline
+    everyone, pipeline = Sample.of(cohort), model.pipeline.asked(options)
     asked, reasons = pipeline.link.ask(everyone, options)
     values = sum(modality.visits.values.size for modality in cohort.modalities.values())
     size = BLOCK_VALUES * len(cohort) // max(values, len(pipeline.layout) * len(asked), 1) + 1

@@ -6,7 +6,7 @@ from longmark.cohort import Sample
 
 MOST_EACH = 6
 MOST_LANDMARKS = 10_000
-MOST_VALUES = 2_000_000  # landmarks times features
+MOST_VALUES = 10_000_000  # in the histories of the further landmarks
 
 
 def stack_landmarks(sample: Sample, ends: np.ndarray, first: np.ndarray, most_each: int = MOST_EACH) -> Sample:
@@ -21,19 +21,18 @@ def stack_landmarks(sample: Sample, ends: np.ndarray, first: np.ndarray, most_ea
     first : ndarray of shape (members,)
         A landmark that the member always has, or NaN. These come first in the result, in order.
     most_each : int
-        How many of a member's visits, evenly spread, are further landmarks. In a large cohort only a sample of them is.
+        The most further landmarks a member, on average. Beyond that, or in a large cohort, the visits are sampled.
 
     Returns
     -------
     Sample
         Its `subjects` repeat.
     """
-    days = sample.schedule
+    days, features = sample.schedule, max(len(sample.cohort.features), 1)
     days = days.where((days.months < ends[days.owners]) & (days.months != first[days.owners]))
-    rank, count = np.arange(len(days.months)) - days.offsets[days.owners], days.counts[days.owners]
-    further = np.flatnonzero(rank * most_each % count < most_each)
-    most = min(MOST_LANDMARKS, MOST_VALUES // max(len(sample.cohort.features), 1))
-    # At random, since a stride could pick the same visit of everyone.
-    further = np.sort(np.random.default_rng(0).permutation(further)[:most])
+    # A quota for each member would favour those whose follow-up ends early.
+    further = np.random.default_rng(0).permutation(len(days.months))[: most_each * len(sample)]
+    copied = days.counts[days.owners[further]].cumsum() * features
+    further = np.sort(further[copied <= MOST_VALUES][:MOST_LANDMARKS])
     own = np.flatnonzero(~np.isnan(first))
     return sample.take(np.append(own, days.owners[further])).until(np.append(first[own], days.months[further]))

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from longmark.cohort import Cohort
+from longmark.cohort.spelling import positions_in
 
 WINDOW = 3.0  # months within which a visit counts as the landmark's or the horizon's
 CONTROL, MCI, DEMENTIA = 0, 1, 2
@@ -28,6 +29,12 @@ def stages(labels: pd.Series) -> np.ndarray:
     """The `stage` of each label."""
     codes, distinct = pd.factorize(labels)
     return np.array([*map(stage, distinct), np.nan])[codes]  # a missing label's code is -1
+
+
+def is_diagnosed(diagnoses: pd.Series, name: str, cohort: Cohort) -> np.ndarray:
+    """Which of these diagnoses are the named one. A name that the cohort lacks stands for its stage."""
+    is_label = name.casefold() in map(str.casefold, cohort.diagnoses["label"].unique())
+    return positions_in([name], diagnoses) == 0 if is_label else stages(diagnoses) == stage(name)
 
 
 def nearest_diagnosis(cohort: Cohort, months: float | np.ndarray) -> pd.Series:

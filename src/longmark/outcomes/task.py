@@ -84,6 +84,10 @@ class Link(ABC):
         """What each column of `context` comes from: a feature, or anything else."""
         return ()
 
+    def asked(self, options: TrainingOptions) -> Self:
+        """The link with the columns that the options of `predict` ask for."""
+        return self
+
     def context(self, cases: Cases) -> np.ndarray:
         """Standardised columns that every model gets beside its features, such as the time ahead."""
         return np.zeros((len(cases), 0))
@@ -243,9 +247,14 @@ class Task(ABC):
     def sizes(self) -> str:
         return sizes(self.strata_names, self.counts)
 
-    def __str__(self) -> str:
+    @property
+    def outside_sentence(self) -> str:
+        """Who is outside the task, after a space; empty if nobody is."""
         outside = ", ".join(f"{count:,} {reason}" for reason, count in self.outside_because.items())
-        return f"Task {self.name}: {self.sizes}." + (f" Outside the task: {outside}." if outside else "")
+        return f" Outside the task: {outside}." if outside else ""
+
+    def __str__(self) -> str:
+        return f"Task {self.name}: {self.sizes}.{self.outside_sentence}"
 
     def without(self, subjects: np.ndarray, reason: str | np.ndarray) -> Self:
         """The task less the subjects that a mask marks. Those outside already keep their reason."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,7 @@ import pandas as pd
 
 from longmark.models.predictors import Predictor
 from longmark.models.problem import CONTEXT
+from longmark.options.study import TrainingOptions
 from longmark.outcomes import Cases, Link
 from longmark.pipeline.blocks import Block
 from longmark.preprocessing.columns import Columns
@@ -27,6 +28,10 @@ class Pipeline:
     @cached_property
     def layout(self) -> pd.DataFrame:
         return layout_of(self.blocks, self.link)
+
+    def asked(self, options: TrainingOptions) -> Pipeline:
+        """The pipeline that gives what the options of `predict` ask for."""
+        return replace(self, link=self.link.asked(options))
 
     def columns(self, cases: Cases, seen: dict[int, Columns] | None = None) -> Columns:
         """One row a case. `seen` keeps each block's columns for other pipelines that share it, on the same cases."""

@@ -63,11 +63,13 @@ class Training:
 
     def __init__(self, task: Task, subjects: np.ndarray, options: TrainingOptions) -> None:
         self.task, self.options = task, options
-        sample, inside = task.learning_sample(subjects), subjects[task.strata[subjects] != OUTSIDE]
-        groups, fold_of = task.cohort.groups, np.full(len(task.cohort), -1)
-        groups = None if groups is None else groups[inside]
-        fold_of[inside] = inner_folds(task.strata[inside], groups, options.inner_folds, options.seed)
+        sample = task.learning_sample(subjects)
         cases = task.training_cases(sample)
+        # Those outside the task who give cases are validated too, or calibration would see only who reached it.
+        dealt = subjects[(task.strata[subjects] != OUTSIDE) | np.isin(subjects, cases.subjects)]
+        groups, fold_of = task.cohort.groups, np.full(len(task.cohort), -1)
+        groups = None if groups is None else groups[dealt]
+        fold_of[dealt] = inner_folds(task.strata[dealt].clip(0), groups, options.inner_folds, options.seed)
         self.lesson = Lesson(
             cases, task.link(cases, options), fold_of, cache(lambda: task.related(sample)), options.seed
         )

@@ -1,0 +1,102 @@
+"""How good predicted risks are, when some subjects are censored and some have a competing event.
+
+`months` count from the landmark, and `event` is 0 (censored), 1, or 2 (competing). Where times are tied, events come
+before censoring. Each subject whose outcome is known weighs as many as censoring hides.
+"""
+
+import numpy as np
+
+from longmark.outcomes.event_times import CENSORED, EVENT
+from longmark.outcomes.task import Metric
+
+
+def event_metrics(horizons: tuple[float, ...]) -> dict[str, Metric]:
+    """The metrics of these horizons. The AUC at the last one comes first."""
+    metrics = {}
+    for horizon in (horizons[-1], *horizons[:-1]):
+        label, last = f"AUC at {horizon:g} months", horizon == horizons[-1]
+        metrics[f"auc_{horizon:g}"] = Metric(label, chance=0.5, compared=last, is_share=True)
+    for horizon in horizons:
+        label, last = f"Brier score at {horizon:g} months", horizon == horizons[-1]
+        metrics[f"brier_{horizon:g}"] = Metric(label, direction=-1, compared=last)
+    return metrics | {"concordance": Metric("concordance", chance=0.5, is_share=True)}
+
+
+def life_table(months: np.ndarray, event: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The distinct times, the number at risk at each, and the (3, times) counts of each kind of `event`."""
+    times, tied = np.unique(months, return_inverse=True)
+    counts = np.bincount(event * len(times) + tied, minlength=3 * len(times)).reshape(3, -1)
+    return times, counts.sum(axis=0)[::-1].cumsum()[::-1], counts
+
+
+def uncensored(months: np.ndarray, event: np.ndarray, before: np.ndarray | float) -> np.ndarray:
+    """Kaplan and Meier's estimate of the chance of not being censored before these times."""
+    times, at_risk, counts = life_table(months, event)
+    kept = np.cumprod(1 - counts[CENSORED] / np.maximum(at_risk - counts[1:].sum(axis=0), 1))
+    return np.append(1, kept)[np.searchsorted(times, before)]
+
+
+def cumulative_incidence(months: np.ndarray, event: np.ndarray, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Aalen and Johansen's estimate of the share who have had the event by these times, and its standard error."""
+    times, at_risk, counts = life_table(months, event)
+    own, ended = counts[EVENT], counts[1:].sum(axis=0)
+    free = np.append(1, np.cumprod(1 - ended / at_risk))[:-1]
+    incidence = np.cumsum(free * own / at_risk)
+    # The delta method's variance, with its squares of (incidence now - incidence then) multiplied out.
+    a, b = ended / at_risk / np.maximum(at_risk - ended, 1), free * own / at_risk**2
+    variance = incidence**2 * a.cumsum() - 2 * incidence * (a * incidence + b).cumsum()
+    variance += (a * incidence**2 + 2 * b * incidence + b * free * (1 - own / at_risk)).cumsum()
+    passed = np.searchsorted(times, at, side="right")
+    return np.append(0, incidence)[passed], np.sqrt(np.append(0, variance.clip(0)))[passed]
+
+
+def known_by(months: np.ndarray, event: np.ndarray, horizon: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Who has the event by the horizon, who is free of every event then, and each subject's censoring weight."""
+    ended = (months <= horizon) & (event != CENSORED)
+    free = (months >= horizon) & ~ended
+    weight = (ended | free) / uncensored(months, event, np.minimum(months, horizon))
+    return ended & (event == EVENT), free, weight
+
+
+def horizon_auc(months: np.ndarray, event: np.ndarray, risks: np.ndarray, horizon: float) -> np.ndarray:
+    """The chance that one with the event by the horizon outranks one who is free then, for each row of `risks`."""
+    cases, free, weight = known_by(months, event, horizon)
+    if not cases.any() or not free.any():
+        return np.full(len(risks), np.nan)
+    pairs = zip(risks[:, cases], np.sort(risks[:, free]), strict=True)
+    wins = [rest.searchsorted(own, "left") + rest.searchsorted(own, "right") for own, rest in pairs]
+    return np.average(wins, axis=1, weights=weight[cases]) / (2 * free.sum())
+
+
+def brier_score(months: np.ndarray, event: np.ndarray, risk: np.ndarray, horizon: float) -> float:
+    """The mean squared error of the risk by the horizon."""
+    cases, _, weight = known_by(months, event, horizon)
+    return float(np.average((cases - risk) ** 2, weights=weight)) if weight.any() else np.nan
+
+
+def concordance(months: np.ndarray, event: np.ndarray, risk: np.ndarray, horizon: float) -> float:
+    """Uno's concordance: the chance that one with the event by the horizon outranks one who stays free for longer."""
+    cases, _, weight = known_by(months, event, horizon)
+    leaving = 2 * np.unique(months, return_inverse=True)[1] + (event == CENSORED)
+    order, ranks = np.argsort(-leaving), np.unique(risk, return_inverse=True)[1]
+    later = np.searchsorted(-leaving[order], -leaving[cases])
+    wins = _lower_among_first(ranks[order], later, ranks[cases] + np.array([[0], [1]])).mean(axis=0)
+    return float(weight[cases] ** 2 @ wins / (weight[cases] ** 2 @ later)) if later.any() else np.nan
+
+
+def measure_events(months: np.ndarray, event: np.ndarray, risks: dict[float, np.ndarray]) -> dict[str, float]:
+    """Every metric of `event_metrics`, from the risks by each horizon."""
+    values = {"concordance": concordance(months, event, risks[max(risks)], max(risks))}
+    for horizon, risk in risks.items():
+        values[f"auc_{horizon:g}"] = float(horizon_auc(months, event, risk[None], horizon)[0])
+        values[f"brier_{horizon:g}"] = brier_score(months, event, risk, horizon)
+    return {name: values[name] for name in event_metrics(tuple(risks))}
+
+
+def _lower_among_first(ranks: np.ndarray, first: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """How many of the `first` ranks are below each bound. Each binary digit of `first` stands for one sorted run."""
+    n, counts = len(ranks), np.zeros(bounds.shape)
+    for digit in range(n.bit_length()):
+        runs, run = np.sort((np.arange(n) >> digit) * n + ranks), (first >> digit) - 1
+        counts += (first >> digit & 1) * (np.searchsorted(runs, run * n + bounds) - (run << digit))
+    return counts
