@@ -1,0 +1,114 @@
+"""Forecasting a score: who can be tested, at which visits, and what a model learns from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from longmark.cohort import Cohort, Sample, Visits
+from longmark.errors import InputError
+from longmark.options.study import TrainingOptions
+from longmark.outcomes.landmarks import stack_landmarks
+from longmark.outcomes.score_course import ForecastLink
+from longmark.outcomes.scores import ScoreTask, find_score, of_each, values_of
+from longmark.outcomes.stages import WINDOW
+from longmark.outcomes.task import OUTSIDE, Cases
+
+INSTANT = 1e-6  # months; times that differ by less differ by rounding
+
+
+@dataclass(frozen=True)
+class ForecastTask(ScoreTask):
+    """A case is a subject at a landmark and one later visit, within the last of the `horizons`.
+
+    `eligible` marks whom a model may learn from: those who cannot be tested may have other visits to teach with.
+    """
+
+    control_methods: ClassVar[tuple[str, ...]] = ("carry-forward",)
+
+    horizons: tuple[float, ...]
+    eligible: np.ndarray
+
+    def __str__(self) -> str:
+        return f"{super().__str__()} The horizon is {self.horizons[-1]:g} months."
+
+    def test_cases(self, subjects: np.ndarray) -> Cases:
+        return self._cases(self.sample.take(subjects))
+
+    def without(self, subjects: np.ndarray, reason: str | np.ndarray) -> ForecastTask:
+        return replace(super().without(subjects, reason), eligible=self.eligible & ~subjects)
+
+    def permuted(self, donors: np.ndarray) -> ForecastTask:
+        return replace(super().permuted(donors), eligible=self.strata != OUTSIDE)
+
+    def learning_sample(self, subjects: np.ndarray) -> Sample:
+        return Sample.of(self.cohort).take(subjects)
+
+    def training_cases(self, sample: Sample) -> Cases:
+        sample = sample.take(np.flatnonzero(self.eligible[sample.subjects]))
+        scores, is_inside = self.outcomes.take(sample.subjects), self.strata[sample.subjects] != OUTSIDE
+        first = np.where(is_inside, self.sample.landmarks[sample.subjects], np.nan)
+        cases = self._cases(stack_landmarks(sample, of_each(scores, scores.months, -1), first))
+        cases = cases.take(np.flatnonzero(self.affordable(cases.subjects)))
+        members, renumbered = np.unique(cases.members, return_inverse=True)
+        return Cases(cases.sample.take(members), renumbered, cases.table)
+
+    def link(self, cases: Cases, options: TrainingOptions, **settings: Any) -> ForecastLink:
+        known = values_of(self.learning_sample(np.unique(cases.subjects)), self.score)
+        return ForecastLink.fit(cases, known, horizons=self.horizons, **self.scale(cases), **settings)
+
+    def _cases(self, sample: Sample) -> Cases:
+        """The later visits of those members who have a score so far."""
+        later = _within(self.outcomes.take(sample.subjects), sample.landmarks, self.horizons[-1])
+        later = later.where((values_of(sample, self.score).counts > 0)[later.owners])
+        return Cases(sample, later.owners, pd.DataFrame({"month": later.months, "observed": later.values}))
+
+
+def forecast_task(cohort: Cohort, name: str, options: TrainingOptions) -> ForecastTask:
+    """The task `forecast:name`, for everyone who has the score by the landmark and again within the horizon."""
+    score = find_score(cohort, "forecast", name)
+    everything = Sample.of(cohort.with_features(added=[score]))
+    outcomes = values_of(everything, score)
+    sample = everything.until(_baselines(everything, outcomes) if options.landmark is None else options.landmark)
+    known = values_of(sample, score).counts > 0
+    later = _within(outcomes, np.where(known, sample.landmarks, np.nan), np.inf)
+    if not len(later.months):
+        raise InputError(_why_nobody(score, outcomes, options.landmark))
+    horizons = options.horizon or _usual_horizons(later, sample.landmarks)
+    lacks = {
+        f"no {score} by the landmark": ~known,
+        "never came back": later.counts == 0,
+        "came back only after the horizon": _within(later, sample.landmarks, horizons[-1]).counts == 0,
+    }
+    everyone = np.ones(len(cohort), dtype=bool)
+    return ForecastTask.of(f"forecast:{score}", sample, lacks, score, outcomes, horizons=horizons, eligible=everyone)
+
+
+def _within(scores: Visits, landmarks: np.ndarray, horizon: float) -> Visits:
+    ahead = scores.months - landmarks[scores.owners]
+    return scores.where((ahead > 0) & (ahead <= horizon + INSTANT))
+
+
+def _baselines(sample: Sample, scores: Visits) -> np.ndarray:
+    """Month 0, or a later first score. A baseline may take weeks, so it waits for each modality's first visit."""
+    start = np.fmax(of_each(scores, scores.months, 0), 0)
+    firsts = np.array([of_each(rows, rows.months, 0) for rows in sample.rows.values()])
+    return np.where(firsts <= start + WINDOW, np.maximum(firsts, start), start).max(axis=0)
+
+
+def _usual_horizons(later: Visits, landmarks: np.ndarray) -> tuple[float, ...]:
+    """Up to three steps, each the whole years within which most subjects first return."""
+    ahead = replace(later, months=later.months - landmarks[later.owners])
+    step = 12 * max(1, round(np.median(ahead.months[ahead.baselines]) / 12))
+    steps = np.clip(np.ceil(np.quantile(ahead.months, 0.9) / step), 1, 3)
+    return tuple((step * np.arange(1.0, steps + 1)).tolist())
+
+
+def _why_nobody(score: str, outcomes: Visits, landmark: float | None) -> str:
+    if outcomes.counts.max(initial=0) < 2 or landmark is None:
+        return f"Task forecast:{score} needs {score} at a later visit, and nobody has it. Try estimate:{score}."
+    span = f"It is measured from month {outcomes.months.min():g} to {outcomes.months.max():g}"
+    return f"Task forecast:{score}: nobody has {score} both by month {landmark:g} and after. {span}; change --landmark."

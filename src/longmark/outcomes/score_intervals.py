@@ -1,0 +1,76 @@
+"""Conformal intervals around a predicted score, and the limits of its scale."""
+
+import re
+
+import numpy as np
+from scipy.optimize import minimize
+
+from longmark.cohort import Visits
+
+COVERAGE = 0.9
+STIFFNESS = 10.0  # subjects' worth of evidence that every interval is equally wide
+PILE = 0.02  # the share of the values that must lie at an end of the scale to show that it is one
+# Tests whose scales run from 0 to a known top, by a pattern for their plain names.
+TOPS = {"mmse|mmscore|moca|faq": 30, "cdrs(um)?o?b|sumbox": 18, "adas(cog)?11": 70, "adas(cog)?13": 85, "pasat": 60}
+
+
+def fit_widths(errors: np.ndarray, facts: np.ndarray, weights: np.ndarray, widening: int) -> np.ndarray:
+    """Learn the usual size of an error on each side, and stretch it until it covers enough of the subjects.
+
+    Parameters
+    ----------
+    errors : ndarray of shape (cases,)
+        Observed less predicted, by models that did not see the subject.
+    facts : ndarray of shape (cases, columns)
+        Standardised.
+    weights : ndarray of shape (cases,)
+        They add up to 1 for each subject.
+    widening : int
+        This many leading facts may only widen an interval.
+
+    Returns
+    -------
+    ndarray of shape (2, columns + 1)
+        From the facts and a constant to the logarithm of the distances below and above a prediction.
+    """
+    X, sides = np.column_stack([facts, np.ones(len(facts))]), (errors <= 0, errors >= 0)
+    widths = np.array([_log_size(X[side], np.abs(errors[side]), weights[side], widening) for side in sides])
+    ratios = np.abs(errors) / np.exp(np.where(errors < 0, *(widths @ X.T)))
+    level = min(COVERAGE * (1 + 1 / weights.sum()), 1)
+    widths[:, -1] += np.log(np.quantile(ratios, level, weights=weights, method="inverted_cdf") + 1e-9)
+    return widths
+
+
+def interval(widths: np.ndarray, predicted: np.ndarray, facts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The low and high ends."""
+    below, above = np.exp(widths[:, :-1] @ facts.T + widths[:, -1:])
+    return predicted - below, predicted + above
+
+
+def scale_limits(name: str, scores: Visits) -> tuple[float, float]:
+    """A scale's floor and ceiling: a known test's, or an end at which values pile up, or 0 if none is below it."""
+    values = scores.values
+    least, most = float(values.min()), float(values.max())
+    top = next((top for names, top in TOPS.items() if re.fullmatch(f"(total)?({names})(tot(al)?|score)?", name)), 0)
+    if least >= 0 and most <= top:
+        return 0.0, float(top)
+
+    def piles_up(end: float) -> bool:
+        return np.mean(values == end) >= PILE and len(np.unique(scores.owners[values == end])) >= 3
+
+    return least if piles_up(least) else 0.0 if least >= 0 else -np.inf, most if piles_up(most) else np.inf
+
+
+def _log_size(X: np.ndarray, sizes: np.ndarray, weights: np.ndarray, widening: int) -> np.ndarray:
+    """A penalised regression of the mean size of an error, on a logarithmic scale."""
+    usual = (weights @ sizes + 1e-3) / (weights.sum() + 1e-3)
+    ridge = np.append(np.full(X.shape[1] - 1, STIFFNESS), 1.0)
+
+    def loss(w: np.ndarray) -> tuple[float, np.ndarray]:
+        logs = X @ w
+        ratios = sizes / usual * np.exp(-logs)
+        return weights @ (logs + ratios) + ridge @ w**2 / 2, (weights * (1 - ratios)) @ X + ridge * w
+
+    bounds = [(0, 3)] * widening + [(-3, 3)] * (X.shape[1] - widening)
+    w = minimize(loss, np.zeros(X.shape[1]), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6).x
+    return np.append(w[:-1], w[-1] + np.log(usual))

@@ -1,0 +1,138 @@
+"""A score as an outcome: what forecasts and estimates have in common."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from longmark.cohort import DEMOGRAPHICS, Cohort, Sample, Visits
+from longmark.errors import InputError
+from longmark.outcomes.score_intervals import scale_limits
+from longmark.outcomes.score_metrics import METRICS, measure_scores
+from longmark.outcomes.stages import CONTROL, latest_diagnosis, stages
+from longmark.outcomes.task import OUTSIDE, Cases, Metric, Task
+
+MOST_VALUES = 10_000_000  # training cases times features, which bounds time and memory
+MOST_CASES = 100_000
+
+
+@dataclass(frozen=True)
+class ScoreTask(Task):
+    """A task whose outcome is a number. Its strata are the thirds of the subjects, by their mean observed value.
+
+    Attributes
+    ----------
+    score : str
+        The feature's name.
+    outcomes : Visits
+        The values to predict, for the whole cohort.
+    """
+
+    kind: ClassVar[str] = "scores"
+    linear_model: ClassVar[str] = "ridge"
+    tuned_by: ClassVar[str] = "mean absolute error"
+
+    score: str
+    outcomes: Visits
+
+    @classmethod
+    def of(
+        cls, name: str, sample: Sample, lacks: dict[str, np.ndarray], score: str, outcomes: Visits, **fields: Any
+    ) -> Self:
+        """The task of those who lack nothing. `lacks` marks the subjects who are outside it for each reason."""
+        reasons = np.select(list(lacks.values()), list(lacks), "").astype(object)
+        controls = stages(latest_diagnosis(sample.cohort, np.nan_to_num(sample.landmarks))) == CONTROL
+        strata = np.where(reasons == "", 0, OUTSIDE)
+        return cls(name, sample, strata, reasons, controls, score, outcomes, **fields)._stratified()
+
+    @property
+    def metrics(self) -> dict[str, Metric]:
+        return METRICS
+
+    @property
+    def strata_names(self) -> tuple[str, ...]:
+        return tuple(f"with {third} {self.score}" for third in ("low", "middling", "high"))
+
+    @property
+    def sizes(self) -> str:
+        return f"{len(self.inside):,} subjects"
+
+    def check_size(self, least: int, purpose: str) -> None:
+        if self.counts.min() < least:
+            raise InputError(f"{self} It needs at least {least * len(self.counts)} subjects {purpose}.")
+
+    def measure(self, predictions: pd.DataFrame) -> dict[str, float]:
+        return measure_scores(predictions)
+
+    def without(self, subjects: np.ndarray, reason: str | np.ndarray) -> Self:
+        return super().without(subjects, reason)._stratified()
+
+    def permuted(self, donors: np.ndarray) -> Self:
+        """A donor's scores lie as far from the taker's landmark as they did from the donor's."""
+        givers, landmarks = np.arange(len(self.cohort)), np.nan_to_num(self.sample.landmarks)
+        givers[self.inside] = donors
+        given = self.outcomes.take(givers)
+        given = replace(given, months=given.months + (landmarks - landmarks[givers])[given.owners])
+        return replace(self, outcomes=given, strata=self.strata[givers])
+
+    def scale(self, cases: Cases) -> dict[str, Any]:
+        """The fields of a link that describe the scale, from the training subjects' values."""
+        scores = self.outcomes.take(np.unique(cases.subjects))
+        centre, unit = float(np.median(scores.values)), float(scores.values.std())
+        if not unit > 0:
+            raise InputError(f"Task {self.name}: {self.score} is {centre:g} at every visit of the training subjects.")
+        return {"score": self.score, "centre": centre, "unit": unit, "limits": scale_limits(plain(self.score), scores)}
+
+    def affordable(self, owners: np.ndarray) -> np.ndarray:
+        """Which training cases to keep: all, or in a large cohort a sample that has one of each owner's at least."""
+        order = np.random.default_rng(0).permutation(len(owners))
+        kept = np.zeros(len(owners), dtype=bool)
+        kept[order[np.unique(owners[order], return_index=True)[1]]] = True
+        room = min(MOST_CASES, MOST_VALUES // max(len(self.cohort.features), 1)) - kept.sum()
+        kept[order[~kept[order]][: max(room, 0)]] = True
+        return kept
+
+    def _stratified(self) -> Self:
+        """With the subjects of the task dealt into thirds."""
+        cases, strata = self.test_cases(self.inside), self.strata.copy()
+        means = cases.table["observed"].groupby(cases.subjects).mean().to_numpy()
+        shuffled = np.random.default_rng(0).permutation(len(means))  # so that ties do not follow the order of the ids
+        strata[self.inside[np.lexsort((shuffled, means))]] = np.arange(len(means)) * 3 // max(len(means), 1)
+        return replace(self, strata=strata)
+
+
+def find_score(cohort: Cohort, kind: str, name: str) -> str:
+    """The feature that a task names, in the data's spelling."""
+    if not name:
+        raise InputError(f"--task {kind}: needs the name of a column, as in {kind}:MMSE.")
+    features = cohort.features
+    found = [name] if name in features.index else [own for own in features.index if plain(own) == plain(name)]
+    if not found:
+        raise InputError(f"Task {kind}:{name}: the data has no feature {name!r}. `longmark inspect` lists them.")
+    if kind == "forecast" and features.loc[found[0], "modality"] == DEMOGRAPHICS:
+        raise InputError(f"Task {kind}:{name}: {found[0]} is a fact about the subject, not a measure at each visit.")
+    return found[0]
+
+
+def values_of(sample: Sample, score: str) -> Visits:
+    """Each member's known values of one feature."""
+    name = sample.cohort.features.loc[score, "modality"]
+    modality, rows = sample.cohort.modalities[name], sample.rows[name]
+    values = modality.visits.values[rows.values, modality.features.index.get_loc(score)]
+    return replace(rows, values=values).where(~np.isnan(values))
+
+
+def of_each(visits: Visits, values: np.ndarray, position: int) -> np.ndarray:
+    """Of one value a visit, each subject's first (0) or last (-1); NaN for those with no visit."""
+    chosen, seen = np.full(len(visits), np.nan), visits.counts > 0
+    chosen[seen] = values[(visits.offsets[1:] - 1 if position else visits.offsets[:-1])[seen]]
+    return chosen
+
+
+def plain(name: str) -> str:
+    """A name without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", name.casefold())
