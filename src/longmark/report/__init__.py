@@ -1,4 +1,4 @@
-"""Results as figures and one HTML page. Every statistic comes from `longmark.study`."""
+"""Results as one HTML page and its figures. Each module draws a section; the statistics come from the layers below."""
 
 from longmark.report.page import write_report
 

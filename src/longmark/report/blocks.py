@@ -1,70 +1,108 @@
-"""The pieces that a section of the page is made of, and how numbers are written in them."""
+"""The pieces that the page is made of, and how numbers are written in them.
+
+In titles, captions and paragraphs, a method's name stands between backticks.
+"""
 
 from __future__ import annotations
 
-from base64 import b64encode
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import pandas as pd
-
-METRIC_NAMES = {
-    "auc": "AUC",
-    "accuracy": "Accuracy",
-    "balanced_accuracy": "Balanced accuracy",
-    "sensitivity": "Sensitivity",
-    "specificity": "Specificity",
-    "f1_weighted": "Weighted F1",
-    "brier": "Brier score",
-}
+from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
 class Picture:
-    """`name` goes into the file's. In titles and captions, method names stand between backticks."""
+    """A figure of the page. `name` goes into its file's."""
 
     name: str
     title: str
     caption: str
-    svg: bytes
-
-    @property
-    def address(self) -> str:
-        return "data:image/svg+xml;base64," + b64encode(self.svg).decode()
+    figure: Figure
 
 
 @dataclass(frozen=True)
 class Table:
-    """A cell is text or a `Cell`. The first `labels` columns are words, and the rest figures."""
+    """A table of the page. `name` goes into its file's.
 
+    Attributes
+    ----------
+    header, rows : text. In a cell, what follows a line break is set smaller.
+    labels : how many of the first columns hold words; the rest hold figures.
+    data : what the CSV file holds; by default, the cells.
+    folded : whether it opens only on a click, being long and for reference.
+    """
+
+    name: str
     title: str
     caption: str
-    header: list[str]
-    rows: list[list[str | Cell]]
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
     labels: int = 1
+    data: pd.DataFrame | None = None
+    folded: bool = False
 
 
-class Cell(NamedTuple):
-    """Text with a smaller line under it."""
+class Finding(NamedTuple):
+    """A question, its answer in a word or two, and the reason."""
 
-    text: str
-    detail: str
+    question: str
+    answer: str
+    reason: str
+
+
+class Remark(NamedTuple):
+    """A paragraph that must not be overlooked."""
+
+    remark: str
+
+
+Block = Picture | Table | Finding | Remark | str
 
 
 @dataclass(frozen=True)
 class Section:
-    """A block that is text is a paragraph. `files` are tables to save, by name."""
+    """A heading and its blocks. A block that is text is a paragraph. A section without blocks is left out."""
 
     title: str
-    blocks: list[Picture | Table | str]
-    files: dict[str, pd.DataFrame] = field(default_factory=dict)
+    blocks: Sequence[Block]
 
 
-def number(value: float, form: str = ".2f") -> str:
+def number(value: float, form: str = "z.2f") -> str:
+    """With a true minus sign; empty if unknown."""
     return "" if pd.isna(value) else format(value, form).replace("-", "\N{MINUS SIGN}")
 
 
-def estimate(mean: float, low: float, high: float, form: str = ".2f", marks: str = "") -> Cell:
-    return Cell(
-        number(mean, form) + marks, "" if pd.isna(low) else f"{number(low, form)}\N{EN DASH}{number(high, form)}"
-    )
+def interval(low: float, high: float, form: str = "z.2f") -> str:
+    return "" if pd.isna(low) else f"{number(low, form)} to {number(high, form)}"
+
+
+def estimate(mean: float, low: float, high: float, form: str = "z.2f", marks: str = "") -> str:
+    """A cell with a value over its interval."""
+    return f"{number(mean, form)}{marks}\n{interval(low, high, form)}".strip()
+
+
+def digits(typical: float, extra: int = 0) -> str:
+    """The format for values of about this size, in any unit."""
+    size = f"{abs(typical):e}".partition("e")[2]
+    return f"z,.{max(0, extra + (2 if -1 <= int(size or 0) <= 0 else 2 - int(size)))}f"
+
+
+def p_value(p: float) -> str:
+    """Never rounded across the threshold of 0.05."""
+    return "< 0.001" if p < 0.001 else number(min(p, 0.049) if p < 0.05 else p, ".2f" if p >= 0.1 else ".3f")
+
+
+def capitalized(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def paragraph(*sentences: str | None) -> str:
+    """The sentences that are not empty."""
+    return " ".join(filter(None, sentences))
+
+
+def quoted(methods: Iterable[str]) -> list[str]:
+    return [f"`{name}`" for name in methods]

@@ -8,22 +8,21 @@ import unicodedata
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-WIDTH = 7.2  # inches: the full width of a journal's page
-ROW = 0.21  # inches for one row of a bar or interval chart
+WIDTH = 3.5  # inches: a journal's column, which is legible on a phone too
+ROW = 0.17  # inches for a line of text
 FONT_SIZE = 8
-FEW_CLASSES = 5  # as many as fit side by side
-INK, GREY, FAINT = "#1c2430", "#737b87", "#e3e6ea"
+INK, GREY, FAINT = "#1c2430", "#68707c", "#e3e6ea"
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, RED = "#0072b2", "#e69f00", "#d55e00"
 PALETTE = (BLUE, ORANGE, "#009e73", RED, "#cc79a7", "#56b4e9")
-HEAT = "YlOrRd"
+DASHES = ("-", (0, (5, 1.5)), (0, (1.2, 1.2)), (0, (6, 1.5, 1, 1.5)), (0, (1, 2.5)), (0, (2.5, 1.2)))
 
 _STYLE = {
     "font.size": FONT_SIZE,
@@ -71,23 +70,38 @@ def panel(figure: Figure, left: float, top: float, width: float, height: float) 
     return figure.add_axes((left / across, 1 - (top + height) / down, width / across, height / down))
 
 
-def rows_chart(labels: Sequence[str], right: float, top: float = 0.1) -> tuple[Figure, Axes]:
-    """A chart with one labelled row for each label, from the top down, at y = 0, 1, ..."""
-    labels = [shortened(label, 46) for label in labels]
-    left = max(inches(labels) + 0.2, 1.2)
-    figure = Figure((WIDTH, top + ROW * len(labels) + 0.47))
-    axes = panel(figure, left, top, WIDTH - left - right, ROW * len(labels))
-    axes.set(ylim=(len(labels) - 0.5, -0.5), yticks=[])
-    axes.spines["left"].set_visible(False)
-    axes.grid(axis="x")
-    margin_text(axes, -0.012, labels, ha="right")
+def chart(xlabel: str, ylabel: str, entries: int = 0, height: float = 2.3) -> tuple[Figure, Axes]:
+    """One pair of axes, with room below for a `key` of this many entries."""
+    figure = Figure((WIDTH, height + 0.58 + ROW * entries))
+    axes = panel(figure, 0.62, 0.1, WIDTH - 0.78, height)
+    axes.set(xlabel=xlabel, ylabel=ylabel)
+    axes.grid()
     return figure, axes
 
 
-def margin_text(axes: Axes, x: float, labels: Sequence[str], **style: object) -> None:
-    """One label a row, at a share of the axes' width. Plain text draws several times faster than tick labels."""
-    for row, label in enumerate(labels):
-        axes.text(x, row, label, va="center", transform=axes.get_yaxis_transform(), **style)  # type: ignore[arg-type]
+def key(axes: Axes) -> None:
+    """The legend of a `chart`."""
+    axes.figure.legend(*axes.get_legend_handles_labels(), loc="lower left", handlelength=2.6, labelspacing=0.4)
+
+
+def entry(label: str) -> str:
+    """A label for the `key`, which would skip one that starts with an underscore."""
+    return " " + shortened(label, 44)
+
+
+def rows_chart(rows: float, xlabel: str, left: float = 0.15) -> tuple[Figure, Axes]:
+    """Axes with rows at y = 0, 1, ... from the top down, each as high as a line of text."""
+    figure = Figure((WIDTH, ROW * rows + 0.55))
+    axes = panel(figure, left, 0.07, WIDTH - left - 0.15, ROW * rows)
+    axes.set(ylim=(rows - 0.5, -0.5), yticks=[], xlabel=xlabel)
+    axes.spines["left"].set_visible(False)
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    return figure, axes
+
+
+def row_text(axes: Axes, x: float, row: float, text: str, **style: Any) -> None:
+    """Text at a share of the axes' width. It draws several times faster than a tick label."""
+    axes.text(x, row, text, va="center", transform=axes.get_yaxis_transform(), **style)
 
 
 def shortened(text: str, most: int) -> str:
@@ -104,11 +118,6 @@ def shortened(text: str, most: int) -> str:
 def inches(labels: Sequence[str]) -> float:
     """About how wide the widest label is."""
     return max(map(_letters, labels), default=0) * 0.6 * FONT_SIZE / 72
-
-
-def percent_ticks(axis: Axis) -> None:
-    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    axis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
 
 
 def svg(figure: Figure) -> bytes:

@@ -17,7 +17,7 @@ from PIL import Image, ImageDraw, ImageFont
 from longmark.files import atomic
 from longmark.report.canvas import BLUE, FAINT, GREY, INK, RED, shortened
 from longmark.report.folder import claim, file_stem
-from longmark.study.reporting.subjects import is_simulated
+from longmark.validation.subjects import is_simulated
 
 MOST_SUBJECTS = 100
 MOST_CLASSES = 4  # whose probabilities are written out

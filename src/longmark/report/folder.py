@@ -21,7 +21,7 @@ def claim(folder: Path, kind: str, names: Iterable[str]) -> list[Path]:
             path.unlink()
     taken, paths = {path.name.casefold() for path in folder.iterdir()}, []  # some file systems ignore case
     for wanted in map(Path, names):
-        numbered = (wanted.stem + f"-{number}" * (number > 1) + wanted.suffix for number in count(1))
+        numbered = (f"{wanted.stem}-{number}{wanted.suffix}" if number > 1 else wanted.name for number in count(1))
         paths.append(folder / next(name for name in numbered if name.casefold() not in taken))
         taken.add(paths[-1].name.casefold())
     with atomic(record) as scratch:
@@ -32,4 +32,4 @@ def claim(folder: Path, kind: str, names: Iterable[str]) -> list[Path]:
 def file_stem(text: str) -> str:
     """Letters, digits, hyphens and underscores, never empty or a name that Windows reserves."""
     stem = re.sub(r"[^\w-]+", "-", text).encode()[:80].decode(errors="ignore").strip("-") or "unnamed"
-    return stem + "_" * bool(re.fullmatch(r"con|prn|aux|nul|(com|lpt)\d", stem, re.IGNORECASE))
+    return stem + "_" if re.fullmatch(r"con|prn|aux|nul|(com|lpt)\d", stem, re.IGNORECASE) else stem

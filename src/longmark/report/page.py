@@ -3,95 +3,74 @@
 from __future__ import annotations
 
 import re
+from base64 import b64encode
+from collections.abc import Callable, Sequence
+from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import NamedTuple
 
 import jinja2
+import pandas as pd
 from markupsafe import Markup
 
 from longmark import __version__
-from longmark.cohort import Cohort
 from longmark.files import atomic, write_table
-from longmark.report import sections, wording
-from longmark.report.ages import age_findings
-from longmark.report.biomarkers import biomarkers_section
-from longmark.report.blocks import Picture
-from longmark.report.canvas import styled
+from longmark.report import verdict
+from longmark.report.biomarker_section import biomarkers
+from longmark.report.blocks import Picture, Section, Table
+from longmark.report.canvas import shortened, styled, svg
+from longmark.report.comparison_section import comparison
 from longmark.report.folder import claim, file_stem
-from longmark.report.suites import SUITE_SECTIONS
-from longmark.study.reporting import subjects, verdict
-from longmark.study.reporting.outcome import Outcome
-from longmark.study.results import Results
+from longmark.report.kinds import KINDS
+from longmark.report.methods_section import methods
+from longmark.report.subject_section import left_out, who_was_studied
+from longmark.text import counted
+from longmark.validation.results import Results
+from longmark.validation.subjects import is_simulated
+from longmark.validation.task_results import TaskResults
 
-if TYPE_CHECKING:
-    from longmark.imaging.atlas import Atlas
+SectionMaker = Callable[[TaskResults], Section]
 
 
-def write_report(results: Results, page: Path, figures: Path) -> None:
-    """Write one self-contained page, and its figures and the suite's tables as files in `figures`."""
-    cohort, atlas = results.plan.tasks[0].sample.cohort, None
-    if results.options.atlas:
-        from longmark.imaging.atlas import load_atlas
+class Chapter(NamedTuple):
+    """A task's sections, or those of the whole study. The names of its files start with `prefix`."""
 
-        atlas = load_atlas(results.options.atlas)
+    title: str
+    prefix: str
+    sections: list[Section]
+
+
+def write_report(results: Results, path: Path, figures: Path, extra_sections: Sequence[SectionMaker] = ()) -> None:
+    """Write one self-contained page, and each of its figures and tables as a file in the folder `figures`.
+
+    Each of `extra_sections` adds a section to every task's.
+    """
+    tasks = [TaskResults(results, position) for position in range(len(results.plan.tasks))]
     with styled():
-        chapters = [_chapter(Outcome(results, position), atlas) for position in range(len(results.plan.tasks))]
-    html = _template().render(
-        version=__version__,
-        simulated=subjects.is_simulated(cohort.subjects.index),
-        cohort=cohort,
-        chapters=chapters,
-        exclusions=subjects.exclusions(cohort),
-        notes=[*_reading_notes(cohort), *results.notes],
-        paragraphs=wording.methods_paragraphs(results),
-        glossary=wording.glossary(results),
-    )
-    _write_files(chapters, Path(figures))
-    with atomic(page) as scratch:
-        scratch.write_text(html, encoding="utf-8")
+        parts = chapters(tasks, extra_sections)
+        links = _write_files(files(parts), Path(figures))
+    with atomic(path) as scratch:
+        scratch.write_text(render("report.html", tasks, chapters=parts, links=links), encoding="utf-8")
 
 
-def _chapter(outcome: Outcome, atlas: Atlas | None) -> dict[str, Any]:
-    parts = [sections.comparison(outcome), sections.closer_look(outcome), biomarkers_section(outcome, atlas)]
-    if suite := outcome.results.options.suite:
-        parts.append(SUITE_SECTIONS[suite](outcome))
-    return {
-        "task": outcome.task,
-        "title": wording.task_title(outcome.task),
-        "definition": wording.task_definition(outcome.task, outcome.results),
-        "sizes": wording.class_sizes(outcome.task),
-        "headline": verdict.headline(outcome),
-        "best": wording.described(outcome.methods[outcome.best], outcome.task.sample.cohort),
-        "findings": [*verdict.findings(outcome), *age_findings(outcome)],
-        "flow": subjects.flow(outcome.task),
-        "cut": outcome.folds_cut > 0,
-        "outside": subjects.outside(outcome.task),
-        "cohort_table": sections.cohort_table(outcome),
-        "sections": parts,
-    }
+def chapters(tasks: list[TaskResults], extra_sections: Sequence[SectionMaker]) -> list[Chapter]:
+    """Everything that the page shows below its answer."""
+    makers = [comparison, _closer_look, biomarkers, *extra_sections, who_was_studied]
+    parts = [
+        Chapter(KINDS[found.task.kind].title(found.task), file_stem(found.task.name) + "_", [m(found) for m in makers])
+        for found in tasks
+    ]
+    parts.append(Chapter("The study", "", [methods(tasks), left_out(tasks[0].results)]))
+    return [part._replace(sections=[section for section in part.sections if section.blocks]) for part in parts]
 
 
-def _reading_notes(cohort: Cohort) -> list[str]:
-    """A file's name can hold a subject's, so notes that name one are for `longmark inspect` alone."""
-    return [note for note in cohort.notes if not re.search(r"\S\.[A-Za-z]{2,}\b(?!')", note)]
+def files(parts: list[Chapter]) -> list[tuple[str, Picture | Table]]:
+    """Each figure and table, and its file's name without the suffix."""
+    blocks = ((part.prefix, block) for part in parts for section in part.sections for block in section.blocks)
+    return [(prefix + block.name, block) for prefix, block in blocks if isinstance(block, Picture | Table)]
 
 
-def _write_files(chapters: list[dict[str, Any]], folder: Path) -> None:
-    contents = []
-    for chapter in chapters:
-        stem = file_stem(chapter["task"].name)
-        for section in chapter["sections"]:
-            contents += [(f"{stem}_{b.name}.svg", b.svg) for b in section.blocks if isinstance(b, Picture)]
-            contents += [(f"{stem}_{name}.csv", table) for name, table in section.files.items()]
-    for path, (_, content) in zip(claim(folder, "figures", [name for name, _ in contents]), contents, strict=True):
-        if isinstance(content, bytes):
-            with atomic(path) as scratch:
-                scratch.write_bytes(content)
-        else:
-            write_table(content, path)
-
-
-def _template() -> jinja2.Template:
+def render(template: str, tasks: list[TaskResults], **values: object) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("longmark.report"),
         autoescape=True,
@@ -99,20 +78,39 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"prose": _prose, "counted": _counted, "breakable": _breakable}
-    return environment.get_template("report.html")
+    environment.filters |= {"prose": _prose, "cell": _cell, "counted": counted, "shortened": shortened, "id": id}
+    environment.filters["runs"] = lambda blocks: [(kind.__name__, list(run)) for kind, run in groupby(blocks, type)]
+    environment.globals |= {"kinds": KINDS, "verdict": verdict, "version": __version__, "is_simulated": is_simulated}
+    return environment.get_template(template).render(tasks=tasks, **values)
+
+
+def _closer_look(found: TaskResults) -> Section:
+    return Section(f"A closer look at `{found.best}`", KINDS[found.task.kind].blocks(found))
+
+
+def _write_files(blocks: list[tuple[str, Picture | Table]], folder: Path) -> dict[int, tuple[str, str]]:
+    """By the `id` of each block, the name of its file and an address that holds the file."""
+    names = [name + (".svg" if isinstance(block, Picture) else ".csv") for name, block in blocks]
+    links = {}
+    for path, (_, block) in zip(claim(folder, "figures", names), blocks, strict=True):
+        if isinstance(block, Picture):
+            with atomic(path) as scratch:
+                scratch.write_bytes(svg(block.figure))
+        else:
+            write_table(pd.DataFrame(block.rows, columns=block.header) if block.data is None else block.data, path)
+        media = "image/svg+xml" if isinstance(block, Picture) else "text/csv"
+        links[id(block)] = path.name, f"data:{media};base64,{b64encode(path.read_bytes()).decode()}"
+    return links
 
 
 def _prose(text: str) -> Markup:
     """Escaped text, in which a method's name between backticks is set as code."""
-    parts = re.split(r"`([a-z][\w+(),.=-]*)`", text)
+    parts = re.split(r"`([a-z][\w+(),.=!-]*)`", text)
     return Markup().join(Markup("<code>{}</code>").format(part) if k % 2 else part for k, part in enumerate(parts))
 
 
-def _breakable(text: str) -> Markup:
-    """A long name may wrap before a plus or a parenthesis, rather than within a word."""
-    return Markup("<wbr>").join(re.split(r"(?<=\S{6})(?=[+(])", text) if len(text) > 24 else [text])
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + "s" * (int(count) != 1)
+def _cell(text: str) -> Markup:
+    """Words stay whole, but a long name may wrap where its parts meet, and any after 30 letters."""
+    main, _, detail = text.partition("\n")
+    main = Markup("<wbr>").join(re.findall(r"(?:\S{12,}?(?=[+(_])|\S{1,30})\s*", main, re.DOTALL))
+    return Markup("{} <small>{}</small>").format(main, detail) if detail else main

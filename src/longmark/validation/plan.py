@@ -15,6 +15,7 @@ from longmark.outcomes import OUTSIDE, Task
 from longmark.pipeline.blocks import Measures
 from longmark.pipeline.training import Training
 from longmark.solvers.threads import limited_to, serial_blas
+from longmark.validation.biomarkers import associations
 from longmark.validation.splitters import Splitter, shuffled_donors
 
 
@@ -57,7 +58,7 @@ class MethodResult:
     ----------
     predictions : the link's columns, one row a test case.
     settings, notes : as in `Fitted`.
-    importance : as in `Fitted`, with the column `feature`.
+    importance : as in `Fitted`, with the column `feature`, and the test cases' `associations`.
     record : what ran. For each block, by modality: its `features`, `columns`, and which adjustments it made.
     """
 
@@ -107,9 +108,11 @@ def run_fold(plan: Plan, fold: Fold, threads: int | None = 1) -> FoldResult:
         cases, seen = task.test_cases(task.inside[fold_of[task.inside] == fold.fold]), {}
         for method in plan.methods[fold.task]:
             fitted = training.fit(method)
-            predictions = fitted.pipeline.predict(cases, fitted.pipeline.columns(cases, seen))
+            columns = fitted.pipeline.columns(cases, seen)
+            predictions = fitted.pipeline.predict(cases, columns)
             record = {block.modality: _record(block) for block in fitted.pipeline.blocks}
-            importance = fitted.importance.reset_index(names="feature")
+            importance = fitted.importance.join(associations(fitted.pipeline, cases, columns.values))
+            importance = importance.reset_index(names="feature")
             results.append(MethodResult(predictions, fitted.settings, importance, fitted.notes, record))
     screening, unlabelled = vars(training.preparing).get("screening"), int((task.strata[trained] == OUTSIDE).sum())
     return FoldResult(cases.subjects, cases.table, tuple(results), unlabelled, screening.passed if screening else None)
@@ -121,5 +124,6 @@ def _record(block: Any) -> dict[str, Any]:
     if isinstance(block, Measures):
         steps = block.preparation
         record |= {"head_size": bool(steps.head_size), "covariates": bool(steps.covariates)}
+        record["dropped"] = tuple(np.array(block.features, dtype=object)[np.isinf(steps.scale)])
         record["sites"] = len(steps.combat.sites) if steps.combat else 0
     return record

@@ -1,4 +1,4 @@
-"""Who was studied: the flow of subjects, and the cohort table."""
+"""Who was studied, and what is known of them."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from longmark.cohort import Cohort
-from longmark.study.steps.schedule import schedule_summary
-from longmark.study.tasks import Task
+from longmark.outcomes import Task
+from longmark.preprocessing.attendance import schedule_summary
 
-MOST_REASONS = 6
+MOST_REASONS = 8
 FEWEST = 3  # a summary of fewer subjects would describe them one by one
 
 
@@ -19,58 +19,69 @@ def is_simulated(ids: pd.Index) -> bool:
 
 
 def exclusions(cohort: Cohort) -> pd.DataFrame:
-    """What reading left out, totalled over the files: `unit`, `reason` and `count`."""
-    totals: Counter[tuple[str, str]] = Counter()
-    for exclusion in cohort.exclusions:
-        totals[exclusion.unit, exclusion.reason] += exclusion.count
-    ranked = sorted(totals.items(), key=lambda item: (item[0][0] != "subject", item[0][0], -item[1]))
-    return pd.DataFrame([(*key, count) for key, count in ranked], columns=["unit", "reason", "count"])
+    """What reading left out, totalled over the files: `unit`, `reason`, `count`, and the `columns` that it names."""
+    rows = [(e.unit, e.reason, e.count, e.items if e.unit in ("column", "value") else ()) for e in cohort.exclusions]
+    table = pd.DataFrame(rows, columns=["unit", "reason", "count", "columns"]).groupby(["unit", "reason"])
+    return table.agg({"count": "sum", "columns": lambda items: tuple(dict.fromkeys(sum(items, ())))}).reset_index()
 
 
-def outside(task: Task) -> dict[str, int]:
-    """The commonest reasons for being outside the task, and the rest together."""
-    ranked = Counter(task.unlabelled_because).most_common()
-    rest = sum(count for _, count in ranked[MOST_REASONS:])
-    return dict(ranked[:MOST_REASONS]) | ({"other reasons": rest} if rest else {})
+def flow(task: Task) -> pd.DataFrame:
+    """The `subjects` at each `step` from the files to the task. Those who leave are counted as negative."""
+    unread: Counter[str] = Counter()
+    for exclusion in task.cohort.exclusions:
+        if exclusion.unit == "subject":
+            unread[exclusion.reason] += exclusion.count
+    outside = list(task.outside_because.items())
+    rest = sum(count for _, count in outside[MOST_REASONS:])
+    outside = outside[:MOST_REASONS] + ([("other reasons", rest)] if rest else [])
+    steps = [
+        ("In the data", len(task.cohort) + unread.total()),
+        *((f"Not read: {reason}", -count) for reason, count in unread.most_common()),
+        *((f"Outside the task: {reason}", -count) for reason, count in outside),
+        ("Studied", len(task.inside)),
+    ]
+    return pd.DataFrame(steps, columns=["step", "subjects"])
 
 
-def flow(task: Task) -> dict[str, int]:
-    """The numbers of subjects and scans that were read, and of those in the task."""
-    cohort, scans = task.sample.cohort, task.sample.scans.counts[task.labelled].sum()
-    return {
-        "unread": sum(exclusion.count for exclusion in cohort.exclusions if exclusion.unit == "subject"),
-        "subjects": len(cohort),
-        "scans": len(cohort.visits.months),
-        "outside": len(cohort) - len(task.labelled),
-        "studied": len(task.labelled),
-        "scans_used": int(scans),
-        "scans_late": int(cohort.visits.counts[task.labelled].sum() - scans),
-    }
+def predictors(task: Task) -> pd.DataFrame:
+    """For each feature, its `modality`, the subjects with no value (`unmeasured`), and its share of `missing` values.
+
+    Both count the task's subjects, at their visits up to the time of prediction.
+    """
+    sample, tables = task.sample.take(task.inside), []
+    for name, modality in task.cohort.modalities.items():
+        rows, known = sample.rows[name], ~np.isnan(modality.visits.values)[sample.rows[name].values]
+        unmeasured = len(sample) - np.logical_or.reduceat(known, rows.baselines).sum(axis=0)
+        counts = {"unmeasured": unmeasured, "missing": 1 - known.sum(axis=0) / max(len(known), 1)}
+        tables.append(pd.DataFrame({"feature": modality.features.index, "modality": name} | counts))
+    return pd.concat(tables or [pd.DataFrame(columns=["feature", "modality", "unmeasured", "missing"])])
 
 
 def cohort_table(task: Task) -> pd.DataFrame:
-    """One row a class and a last for everyone, as text; one column for each characteristic that the data has."""
-    sample, y = task.sample.take(task.labelled), task.y[task.labelled]
-    facts = sample.cohort.subjects.reindex(columns=["age", "sex", "apoe4"]).iloc[sample.subjects]
-    age, sex, apoe4 = facts.to_numpy(float, na_value=np.nan).T
-    scans, months, _ = schedule_summary(sample.scans).T
-    absent, longitudinal = np.full(len(y), np.nan), scans.max() > 1
+    """One row a characteristic that the data has, as text; one column a stratum, and a last for everyone."""
+    sample, strata = task.sample.take(task.inside), task.strata[task.inside]
+    facts = sample.cohort.subjects.reindex(columns=["age", "sex", "apoe4", "education"]).iloc[sample.subjects]
+    age, sex, apoe4, education = facts.to_numpy(float, na_value=np.nan).T
     characteristics: dict[str, tuple[np.ndarray, Callable[[np.ndarray], str]]] = {
         "Age at baseline, mean (SD)": (age, _mean),
         "Female, n (%)": (1 - sex, _share),
-        "APOE ε4 carriers, n (%)": (np.minimum(apoe4, 1), _share),
-        "Scans, median (IQR)": (scans if longitudinal else absent, _median),
-        "Months of follow-up, median (IQR)": (months if longitudinal else absent, _median),
-        "Genotyped, n (%)": (sample.genotyped * 1.0 if sample.genotyped.any() else absent, _share),
+        "APOE ε4 carriers, n (%)": (apoe4, _share),
+        "Education, mean (SD)": (education, _mean),
     }
-    groups = [*(y == label for label in range(len(task.classes))), np.full(len(y), True)]
+    if task.has_follow_ups:
+        visits, months, _ = schedule_summary(sample.schedule).T
+        characteristics["Visits used, median (IQR)"] = visits, _median
+        characteristics["Months that they span, median (IQR)"] = months, _median
+    measured = {name: sample.rows[name].counts > 0 for name in sample.dated} | {"genotypes": sample.genotyped}
+    characteristics |= {f"With {name}, n (%)": (has * 1.0, _share) for name, has in measured.items() if has.std()}
+    groups = [*(strata == label for label in range(len(task.strata_names))), np.full(len(strata), True)]
     table = {"Subjects": [f"{group.sum():,}" for group in groups]}
     for name, (values, summary) in characteristics.items():
         known = ~np.isnan(values)
         if known.any():
             title = name if known.all() else f"{name}; unknown for {(~known).sum():,}"
             table[title] = [summary(values[g & known]) if (g & known).sum() >= FEWEST else "" for g in groups]
-    return pd.DataFrame(table, index=[*task.classes, "All"])
+    return pd.DataFrame(table, index=[*task.strata_names, "All"]).T
 
 
 def _mean(values: np.ndarray) -> str:

@@ -1,0 +1,98 @@
+"""What the report says and draws for a task of classes."""
+
+from typing import cast
+
+from longmark.outcomes import class_curves
+from longmark.outcomes.classes import HORIZON, ClassTask
+from longmark.outcomes.stages import WINDOW
+from longmark.report import plots
+from longmark.report.blocks import Block, Picture, Remark, Table, number, paragraph
+from longmark.report.canvas import shortened
+from longmark.text import counted, listed
+from longmark.validation.task_results import TaskResults
+
+SCALE = "The AUC is the chance that a subject of a class is ranked above one outside it: 0.5 is a coin toss, 1 perfect."
+CALLS = ("accuracy", "balanced_accuracy", "sensitivity", "specificity", "f1_weighted", "ppv", "npv")
+CALLED = "The predicted class is the one whose probability rose most above its share of the training subjects."
+ROC_METHODS = 3
+
+
+def title(task: ClassTask) -> str:
+    names = [shortened(name, 40) for name in task.classes]
+    return " against ".join(names) if len(names) == 2 else listed(names)
+
+
+def definition(found: TaskResults) -> str:
+    task, options = cast(ClassTask, found.task), found.results.plan.options
+    month = f"month {task.landmark:g}" if task.landmark else "baseline"
+    if task.progression:
+        return (
+            f"pMCI is MCI at {month} with dementia within {(options.horizon or [HORIZON])[0]:g} months; sMCI is MCI at "
+            f"{month}, seen to the end of that time, with no dementia by then{' or later' if options.strict_stable else ''}. "
+            f"No visit after {month} was used, and visits within {WINDOW:g} months of either time counted."
+        )
+    if task.cohort.diagnoses["month"].isna().all() or task.cohort.diagnoses["subject"].is_unique:
+        return paragraph(
+            "Each subject has one label.", None if task.landmark is None else f"No visit after {month} was used."
+        )
+    when = "each subject's last labelled visit" if task.landmark is None else f"{month}, give or take {WINDOW:g} months"
+    return (
+        f"The class is the diagnosis at {when}, and no later visit was used. For "
+        f"{counted(class_curves.changed_class(task), 'subject')} it had changed since baseline."
+    )
+
+
+def directions(task: ClassTask) -> tuple[str, str]:
+    return f"lower in {shortened(task.classes[0], 20)}", f"higher in {shortened(task.classes[0], 20)}"
+
+
+def procedure(found: TaskResults) -> str:
+    many = len(found.task.strata_names) > 2
+    return paragraph(
+        "Probabilities were calibrated by Platt scaling on the inner folds' scores.",
+        CALLED,
+        "AUC, sensitivity, specificity, PPV and NPV are means of each class against the rest." if many else None,
+    )
+
+
+def blocks(found: TaskResults) -> list[Block]:
+    """ROC curves, calibration and confusion."""
+    task, best, classes = found.task, found.best, found.task.strata_names
+    predictions = found.predictions(best)
+    if len(classes) == 2:
+        labels = {name: name for name in found.contenders[:ROC_METHODS]} | {c: f"{c} (control)" for c in found.controls}
+        curves = {label: class_curves.roc(found.predictions(name), classes[0]) for name, label in labels.items()}
+        drawn, grey, pooled = "The leading methods and the controls", [labels[name] for name in found.controls], ""
+    else:
+        curves = {name: class_curves.roc(predictions, name) for name in classes}
+        drawn, grey, pooled = "Each class against the rest", [], ", pooled over the classes"
+    frames = {label: curve.reset_index() for label, curve in curves.items()}
+    roc = plots.lines(frames, "1 \N{MINUS SIGN} specificity", "Sensitivity", grey)
+    plots.diagonal(roc.axes[0])
+    curve = class_curves.calibration_curve(predictions, classes)
+    figures = [f"{name.replace('_', ' ')} {number(value)}" for name, value in task.calibration(predictions).items()]
+    caption = paragraph(
+        f"Groups of like predictions{pooled}, with 95% intervals. Trustworthy probabilities lie on the diagonal.",
+        f"For {shortened(classes[0], 40)}: {listed(figures)}. A slope under 1 means overconfidence."
+        if found.beats_chance(best)
+        else None,
+    )
+    calibration = plots.agreement({best: curve}, "Predicted probability", "Observed share")
+    return [
+        Picture("roc", "ROC curves", f"{drawn}, averaged over the test folds.", roc),
+        Picture("calibration", "Calibration", caption, calibration),
+        _confusion(found)
+        if found.beats_chance(best)
+        else Remark(f"`{best}` was not shown to beat chance, so the classes that it called are not shown as findings."),
+    ]
+
+
+def _confusion(found: TaskResults) -> Table:
+    counts = class_curves.mean_confusion(found.predictions(found.best), found.task.strata_names)
+    rows = [
+        [name, *(f"{n:,} ({n / max(sum(own), 1):.0%})" for n in own), f"{sum(own):,}"]
+        for name, *own in counts.itertuples()
+    ]
+    header = ["True class", *(f"Called {name}" for name in counts), "Subjects"]
+    data = counts.add_prefix("called_").reset_index(names="label")
+    return Table("confusion", "Confusion", f"Subjects, averaged over the repeats. {CALLED}", header, rows, data=data)
