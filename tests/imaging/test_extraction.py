@@ -103,7 +103,8 @@ def test_the_table_joins_a_participants_table(study, sessions):
     extract(images, study.atlas, out := study.folder / "regions.csv")
     cohort = read_cohort([out, participants])
     assert cohort.features.index.tolist() == [f"region_{label}" for label in range(1, 9)]
-    assert cohort.scans["label"].tolist() == np.repeat(["AD", "CN"], len(sessions)).tolist()
+    (regions,) = cohort.modalities.values()
+    assert regions.context["label"].tolist() == np.repeat(["AD", "CN"], len(sessions)).tolist()
 
 
 def test_the_table_is_a_cohort(study):
@@ -112,8 +113,9 @@ def test_the_table_is_a_cohort(study):
     extract(images, study.atlas, out := study.folder / "regions.csv", manifest=manifest)
     cohort = read_cohort(out)
     assert cohort.subjects.index.tolist() == ["sub-01", "sub-1"]
-    assert cohort.visits.months.tolist() == [0, 12, 0, 12]
-    np.testing.assert_allclose(cohort.visits.values, [study.planted] * 4)
+    (regions,) = cohort.modalities.values()
+    assert regions.visits.months.tolist() == [0, 12, 0, 12]
+    np.testing.assert_allclose(regions.visits.values, [study.planted] * 4)
     assert pd.read_csv(study.folder / "regions_qc/checks.csv")["grey_matter_ml"].tolist() == [6.2] * 4
 
 

@@ -166,3 +166,49 @@ def test_pooled_with_adni_aibl_keeps_its_own_subjects(sample):
     cohort = sample("aibl", MERGE)
     assert cohort.history("AIBL1901")[0] == (0, "AD")
     assert cohort.history("1901") == HISTORIES["1901"]
+
+
+def test_adni1s_other_dementia_is_not_ad(sample, read):
+    assert sample("cases/adni-othdem").left_out("value", "not due to Alzheimer's") == 2
+    cohort = read(
+        "PHASE,RID,VISCODE,EXAMDATE,DIAGNOSIS,DXAD,DXOTHDEM\n"
+        "ADNI1,1,bl,2007-01-01,Dementia,Yes,\nADNI1,2,bl,2007-01-01,Dementia,,Yes\n"
+    )
+    assert (cohort.history("1"), cohort.history("2")) == ([(0, "AD")], [])
+
+
+def test_tadpoles_scans_and_csf_keep_their_own_dates(raw):
+    table = raw(TADPOLE).query("RID == 1902 and VISCODE in ['bl', 'm06']").sort_values("EXAMDATE")
+    days = pd.to_datetime(table["EXAMDATE"])
+    table["EXAMDATE_UCSFFSX_11_02_15_UCSFFSX51_08_01_16"] = (days + pd.Timedelta(days=61)).astype(str)
+    table["EXAMDATE_UPENNBIOMK9_04_19_17"] = (days + pd.Timedelta(days=122)).astype(str)
+    table["ABETA_UPENNBIOMK9_04_19_17"] = [600, 500]
+    cohort, visit = read_cohort(table), 12 * table["Years_bl"].iloc[1]
+    assert cohort.modalities["mri"].visits.months == pytest.approx([0, visit + 2], abs=0.05)
+    assert cohort.modalities["csf"].visits.months == pytest.approx([0, visit + 4], abs=0.05)
+    assert cohort.modalities["cognition"].visits.months == pytest.approx([0, visit], abs=0.05)
+
+
+def test_adnis_single_tables_give_their_modalities(fixtures, write, view):
+    keys, row = "PHASE,RID,VISCODE,VISCODE2,", "ADNI1,1902,bl,bl,2006-05-10,"
+    tables = {
+        "UPENNBIOMK_MASTER": f"DRAWDTE,BATCH,ABETA,TAU\n{row}MEDIAN,150,90\n{row}UPENNBIOMK2,160,95",
+        "UPENN_FUJIREBIO": f"EXAMDATE,pT217_F,AB42_AB40_F,NfL_Q\n{row}0.4,0.08,-5",
+        "UCBERKELEY_AMY_6MM": f"SCANDATE,CENTILOIDS,PRECUNEUS_SUVR,PRECUNEUS_VOLUME\n{row}60,1.4,9000",
+        "UCBERKELEY_TAU_6MM": f"SCANDATE,PRECUNEUS_SUVR\n{row}1.1",
+        "MMSE": f"VISDATE,MMSCORE\n{row}26",
+    }
+    paths = [write(keys + text, f"{name}.csv") for name, text in tables.items()]
+    for data in paths, paths[::-1]:
+        cohort = view(read_cohort([*data, *fixtures.glob(MERGE)]))
+        first = cohort.scans.loc["1902"].iloc[0]
+        assert first[["ABETA", "amyloid_PRECUNEUS_SUVR", "tau_PRECUNEUS_SUVR"]].tolist() == [150, 1.4, 1.1]
+        assert pd.isna(first["NfL_Q"])
+        modalities = cohort.cohort.features["modality"]
+        assert modalities[["TAU", "pT217_F", "CENTILOIDS", "MMSE"]].tolist() == ["csf", "plasma", "pet", "cognition"]
+        assert "PRECUNEUS_VOLUME" not in modalities
+
+
+def test_ptdemog_gives_age_sex_and_education(read):
+    cohort = read("PHASE,RID,VISCODE,VISDATE,PTGENDER,PTDOB,PTEDUCAT\nADNI3,6001,sc,2020-07-01,2,03/1950,18\n")
+    assert cohort.subjects.loc["6001", ["age", "sex", "education"]].tolist() == pytest.approx([70, 0, 18], abs=0.1)

@@ -48,7 +48,30 @@ def test_oasis2_labels_each_visit_and_joins_by_visit_number(fixtures, view, samp
         "eTIV": "constant",
         "nWBV": "other",
     }
-    assert sample("oasis/oasis2*", label="Group").of("OAS2_9002", "label") == ["Converted"] * 2
+
+
+@pytest.mark.parametrize(
+    "visits",
+    [
+        {"ID": "OAS2_9002", "Visit": [3, 1]},
+        {"ID": ["OAS2_9002_MR3", "OAS2_9002_MR1"]},
+        {"ID": "OAS2_9002", "month": [47.5, 0]},
+    ],
+)
+def test_oasis2_withholds_a_converters_scans_from_the_conversion_on(fixtures, view, visits):
+    tables = [pd.DataFrame({**visits, "LeftHippoVol": [2900, 3100]}), fixtures / "oasis/oasis2_longitudinal.csv"]
+    rated = view(read_cohort(tables))
+    for data in tables, tables[::-1]:
+        cohort = view(read_cohort(data, label="Group"))
+        assert (cohort.of("OAS2_9002", "label"), cohort.of("OAS2_9002", "LeftHippoVol")) == (["Converted"], [3100])
+        assert cohort.left_out("row", "at or after the conversion") == 2
+        assert cohort.months("OAS2_9001") == rated.months("OAS2_9001")
+
+
+def test_oasis3_dates_a_death_from_entry(read):
+    cohort = read("OASISID,AgeatEntry,AgeatDeath,GENDER,EDUC\nOAS39001,70,72.5,1,16\nOAS39002,60,,2,12\n")
+    assert cohort.subjects["death_month"].dropna().to_dict() == {"OAS39001": 30}
+    assert cohort.subjects["education"].tolist() == [16, 12]
 
 
 def test_oasis3_takes_the_nearest_rating_within_a_year_and_the_earlier_of_two(sample):

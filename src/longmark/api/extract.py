@@ -16,10 +16,12 @@ from longmark.imaging.manifest import Manifest
 from longmark.imaging.meter import RegionMeter
 from longmark.imaging.region_table import ID_COLUMNS, list_scans, measure_scans, region_table, without_failures
 from longmark.imaging.t1.runs import Runs
+from longmark.options.keywords import known_keywords
 from longmark.solvers.threads import limited_to
 from longmark.text import listed
 
 
+@known_keywords()
 def extract(
     images: PathLike | Iterable[PathLike] | None,
     atlas: PathLike,

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from longmark.cohort.adni_ids import PTID
 from longmark.cohort.sessions import planned_month, visit_key
 from longmark.errors import InputError
 from longmark.text import listed
@@ -23,7 +24,7 @@ GREY_MATTER_NAMES = (
 )
 T1_NAMES = (r"_T1w\.",)
 TOOL_PREFIX = re.compile(r"^(s\d*)?(m0?)?wr?[pc]1_?|(_struc)?_GM_to_template_GM(_mod)?$")
-SUBJECT = re.compile(r"sub-[A-Za-z0-9]+(?:[+-][A-Za-z0-9]+)*|(?<!\d)\d{3}_S_\d{4,5}(?!\d)")  # BIDS or ADNI
+SUBJECT = re.compile(rf"sub-[A-Za-z0-9]+(?:[+-][A-Za-z0-9]+)*|(?<!\d)(?=\d+_S_)(?i:{PTID.pattern})(?!\d)")
 SESSION = re.compile(r"(?<![A-Za-z])ses-[A-Za-z0-9]+")
 logger = logging.getLogger("longmark")
 

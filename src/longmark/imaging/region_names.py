@@ -9,6 +9,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from longmark.errors import InputError
+from longmark.separators import find_separator, split_lines
 
 NUMBER = re.compile(r"[+-]?\d+(\.\d*)?")
 LABEL = re.compile(r"[+-]?\d+(\.0*)?")
@@ -71,10 +72,8 @@ def _from_list(names: list[str], labels: list[int]) -> dict[int, str]:
 
 
 def _split(lines: list[str]) -> list[list[str]]:
-    """Cells by the separator that most lines have, else by spaces."""
-    for separator in "\t;,":
-        if sum(separator in line for line in lines) * 2 > len(lines):
-            return [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=separator)]
+    if (separator := find_separator(lines)) != " " and sum(separator in line for line in lines) * 2 > len(lines):
+        return [[cell.strip() for cell in row] for row in split_lines(lines, separator)[0]]
     rows = [line.split() for line in lines]
     numbered = [row for row in rows if LABEL.fullmatch(row[0])]
     # Names may hold spaces: they end where the numbers that close every line, such as colours, begin.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeAlias
@@ -17,8 +17,10 @@ from longmark.files import PathLike
 from longmark.options.reading import ReadOptions
 from longmark.readers.columns.roles import NoSubjectColumn, keeps_text, understand
 from longmark.readers.columns.table import Layout, Table
+from longmark.readers.folders import files_in, passed_over
 from longmark.readers.genotypes import read_fam_table
-from longmark.readers.layouts import bids, cat12, freesurfer, recognise
+from longmark.readers.layouts import recognise
+from longmark.readers.layouts.stats_files import is_stats_file, read_stats
 from longmark.readers.sheets import Sheet, SheetFormat, from_frame, load_sheet, stacked
 from longmark.text import listed
 
@@ -26,9 +28,7 @@ Source: TypeAlias = PathLike | pd.DataFrame
 Data: TypeAlias = Source | Sequence[Source]
 
 SAMPLE_FILES = {".bed": ".fam", ".bim": ".fam", ".pgen": ".psam", ".pvar": ".psam"}
-TABLE_FILE = re.compile(r".*\.((csv|tsv)(\.gz)?|xls[xm]?|ods|parquet|table(\.dat)?)", re.I)
 IMAGE_OR_CALLS = re.compile(r".*\.(nii|mgz|mgh|vcf|bcf|raw|ped|bgen)(\.b?gz)?", re.I)
-SKIPPED_FOLDERS = re.compile(r"\..*|fsaverage\w*|sourcedata|mri|surf|label|scripts|touch|tmp|trash|anat|func|dwi")
 
 
 @dataclass
@@ -41,17 +41,17 @@ class Inputs:
 
 
 def read_inputs(data: Data, options: ReadOptions) -> Inputs:
-    inputs = Inputs()
-    frames, files = _gather(data)
+    frames, files, unread = _gather(data)
+    inputs = Inputs(notes=[passed_over(unread)] if unread else [])
     sheets = [
         from_frame(frame, "the table" if len(frames) == 1 else f"table {number}", options)
         for number, frame in enumerate(frames, 1)
     ]
-    if stats := [path for path in files if path.suffix == ".stats"]:
-        sheets.append(freesurfer.read_stats(stats, options))
+    if stats := [path for path in files if is_stats_file(path)]:
+        sheets.append(read_stats(stats, options))
     form = SheetFormat(options, keeps_text(options))
     sharing_name = Counter(path.name for path in files)
-    for path in (path for path in files if path.suffix != ".stats"):
+    for path in (path for path in files if not is_stats_file(path)):
         sheets.append(_read_plink(path, options, inputs) if _is_plink(path) else load_sheet(path, form))
         if sharing_name[path.name] > 1:
             sheets[-1] = replace(sheets[-1], name=str(path))
@@ -79,48 +79,32 @@ def read_text_table(path: PathLike) -> pd.DataFrame:
     return pd.DataFrame({column: sheet.text(column) for column in sheet.columns})
 
 
-def _gather(data: Data) -> tuple[list[pd.DataFrame], dict[Path, bool]]:
-    """The DataFrames, and each file once, with whether the user named it or only its folder."""
+def _gather(data: Data) -> tuple[list[pd.DataFrame], dict[Path, bool], list[Path]]:
+    """The DataFrames; each file once, with whether the user named it or only its folder; and the files not read."""
     sources = list(data) if isinstance(data, list | tuple) else [data]
     if not sources or not all(isinstance(source, str | os.PathLike | pd.DataFrame) for source in sources):
         raise InputError("The data must be a path, a folder or a DataFrame, or a list of them.")
     files: dict[Path, tuple[Path, bool]] = {}
+    others: list[Path] = []
     for path in (Path(source).expanduser() for source in sources if isinstance(source, str | os.PathLike)):
         if not os.path.exists(path):  # noqa: PTH110 - pathlib raises on a name that is too long
             raise InputError(f"{path} does not exist. Check the path.")
         if IMAGE_OR_CALLS.fullmatch(path.name):
             raise InputError(f"{path} is not a table. Give genotypes with --genotypes, and images to longmark extract.")
-        found = list(_in_folder(path)) if path.is_dir() else [path]
+        found, unknown = files_in(path) if path.is_dir() else ([path], [])
+        others += unknown
         if not found:
-            raise InputError(f"{path} holds no tables, .stats files or BIDS files. Name the files to read.")
+            example = f", such as {unknown[0]}" if unknown else ""
+            raise InputError(
+                f"{path} holds no tables, and none of BIDS or FreeSurfer below it. Name the files{example}."
+            )
         # A pattern such as study.* names one PLINK fileset three times.
         for file in sorted(found, key=lambda file: _is_plink(file)):
             same = _sample_file(file).resolve()
             if same not in files or file.suffix in (".bed", ".pgen"):
                 files[same] = (file, not path.is_dir())
-    return [source for source in sources if isinstance(source, pd.DataFrame)], dict(files.values())
-
-
-def _in_folder(root: Path) -> Iterator[Path]:
-    """Any table directly in a folder; deeper down, only the files that BIDS, Clinica, CAT12 and FreeSurfer name."""
-    visited = set()
-    for folder, subfolders, names in os.walk(root, followlinks=True):
-        here = Path(folder)
-        repeated = here.resolve() in visited
-        visited.add(here.resolve())
-        subfolders[:] = [] if repeated else sorted(name for name in subfolders if not SKIPPED_FOLDERS.fullmatch(name))
-        for name in [] if repeated else sorted(name for name in names if not name.startswith((".", "~$"))):
-            known = (
-                any(pattern.search(name) for pattern in (bids.SESSIONS_FILE, bids.STATISTICS_FILE))
-                or name in freesurfer.STATS_FILES
-            )
-            is_table = TABLE_FILE.fullmatch(name)
-            if (
-                known
-                or (is_table and cat12.FILE_NAME.search(name))
-                or (here == root and (is_table or name.endswith((".bed", ".pgen"))))
-            ):
-                yield here / name
+    unread = [path for path in dict.fromkeys(others) if path.resolve() not in files]
+    return [source for source in sources if isinstance(source, pd.DataFrame)], dict(files.values()), unread
 
 
 def _is_plink(path: Path) -> bool:
@@ -145,6 +129,7 @@ def _stack(sheets: Sequence[Sheet], options: ReadOptions) -> list[tuple[Sheet, L
     groups: dict[object, tuple[list[Sheet], Layout]] = {}
     for sheet in sheets:
         layout = recognise(sheet)
-        sheet = layout.prepare(sheet, options)
-        groups.setdefault(layout.name if layout.stacks else len(groups), ([], layout))[0].append(sheet)
+        for part in layout.split(sheet, options):
+            group, _ = groups.setdefault(layout.name if layout.stacks else len(groups), ([], layout))
+            group.append(layout.prepare(part, options))
     return [(stacked(group, f"{len(group):,} {layout.name} files"), layout) for group, layout in groups.values()]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from longmark.cohort.adni_ids import rid_of
 from longmark.cohort.sessions import visit_key
 from longmark.errors import InputError
 from longmark.readers.columns.table import Table
@@ -25,9 +26,11 @@ STANDARD_SCAN_IDS = (
 )
 # Image tools name scans, so in their tables a visit at the end of an id is no part of the subject.
 VISIT_SUFFIX = re.compile(
-    r"(?P<subject>\D*\d.*?)[_.-](?P<session>(tp|ses|visit|v|m|mr|wave)[_-]?\d{1,3}|bl|baseline)", re.I
+    r"(?P<subject>\D*\d.*?|.+(?=_ses-))[_.-]"
+    r"(?P<session>(tp|ses|visit|v|m|month|mr|wave)[_-]?\d{1,3}|ses-[a-z0-9]+|bl|baseline)",
+    re.I,
 )
-ADNI_SPELLING = re.compile(r"(?:\d{3}_S_|sub-ADNI\d{3}S|sub-AIBL)?0*(\d+)", re.I)
+RID = re.compile(r"(?:sub-AIBL)?0*(\d+)", re.I)
 
 
 class ScanId(NamedTuple):
@@ -87,7 +90,7 @@ def unify_subjects(tables: Sequence[Table]) -> list[Table]:
 
 def _with_rids(table: Table, prefix: str) -> Table:
     def rid(text: str) -> str:
-        match = ADNI_SPELLING.fullmatch(text)
+        match = RID.fullmatch(rid_of(text) or text)
         return text if match is None else (prefix if table.layout.study == "AIBL" or "AIBL" in text else "") + match[1]
 
     note = "ADNI and AIBL use the same RIDs for different people, so AIBL's ids start with AIBL."

@@ -3,12 +3,28 @@
 from collections.abc import Sequence
 
 from longmark.readers.columns.table import Layout, Table
-from longmark.readers.layouts import adni, aibl, bids, cat12, freesurfer, oasis, tidy, ucsf
+from longmark.readers.layouts import (
+    adni,
+    aibl,
+    bids,
+    cat12,
+    freesurfer,
+    nacc,
+    oasis,
+    plink_phenotypes,
+    redcap,
+    tidy,
+    ucsf,
+    uk_biobank,
+)
 from longmark.readers.sheets import Sheet
 
 # The first that matches applies.
 LAYOUTS = (
     tidy.EXPORTED,
+    redcap.REDCAP,
+    nacc.NACC,
+    uk_biobank.UK_BIOBANK,
     *aibl.LAYOUTS,
     adni.TADPOLE,
     adni.ADNIMERGE,
@@ -22,13 +38,14 @@ LAYOUTS = (
     *bids.LAYOUTS,
     cat12.CAT12,
     tidy.FAM,
+    plink_phenotypes.PHENOTYPES,
     tidy.TIDY,
 )
 
 
 def reconciled(tables: Sequence[Table]) -> list[Table]:
     """The tables, with the rules applied that concern several layouts at once."""
-    return adni.without_summaries(tables)
+    return oasis.without_converted_scans(adni.without_summaries(tables))
 
 
 def recognise(sheet: Sheet) -> Layout:

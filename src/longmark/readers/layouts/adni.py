@@ -9,17 +9,23 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from longmark.cohort import COGNITION
+from longmark.options.reading import ReadOptions
 from longmark.readers.columns.coding import plain
-from longmark.readers.columns.measures import is_volume
+from longmark.readers.columns.measures import CSF, PLASMA, is_volume, known_modality
 from longmark.readers.columns.table import NO_CLASS, Layout, Table
 from longmark.readers.layouts import ucsf
 from longmark.readers.layouts.adni_visits import ADNI_ROLES, MISSING_CODES, is_adni, with_visits
+from longmark.readers.layouts.reshaping import split_off
+from longmark.readers.layouts.shared_rules import with_tracer
 from longmark.readers.names import COGNITIVE, key
 from longmark.readers.sheets import Sheet
 
 MRI_SUMMARIES = ("ventricles", "hippocampus", "wholebrain", "entorhinal", "fusiform", "midtemp")
 NOT_MEASURES = re.compile(r"pt[a-z]+|.*(id|bl)|age|apoe4|d[12]|m|month|fldstreng|icv")
 CAN_BE_NEGATIVE = re.compile(r"mpacc|ravlt(learning|(perc)?forgetting)|(years|month)bl")
+SCORES = {"mmscore": "MMSE", "total13": "ADAS13", "faqtotal": "FAQ"}
+ASSAYS = {CSF: r"(abeta|p?tau)upennbiomk\d+", PLASMA: r"(pt217|ab4[02]|nfl|gfap)+[fq]"}
 STATES = {
     **dict.fromkeys(("cn", "nl", "smc", "normal", "1"), "CN"),
     **dict.fromkeys(("mci", "emci", "lmci", "2"), "MCI"),
@@ -41,16 +47,49 @@ def with_states(table: Table, typed: pd.Series, states: pd.Series) -> Table:
     )
 
 
+def with_usual_names(table: Table) -> Table:
+    """With ADNIMERGE's names for the scores of the single tables, and the modality of each assay."""
+    table = table.with_names({column: SCORES[key(column)] for column in table.sheet.columns if key(column) in SCORES})
+    for modality, assays in ASSAYS.items():
+        table = table.with_modality((name for name in table.sheet.columns if re.fullmatch(assays, key(name))), modality)
+    return table
+
+
 def without_summaries(tables: Sequence[Table]) -> list[Table]:
-    """Beside a UCSF table, its measures replace ADNIMERGE's six."""
-    has_ucsf = any(table.layout.name == ucsf.UCSF.name for table in tables)
-    reason = "a summary of the scans that a UCSF table gives in full"
+    """ADNIMERGE's copies give way to the tables that they were taken from."""
+    merged = [table for table in tables if table.layout.name in (ADNIMERGE.name, TADPOLE.name)]
+    sources = [table for table in tables if table.layout.name in (ucsf.UCSF.name, OTHER.name)]
+    given = {key(table.name_of(column)) for table in sources for column in table.sheet.columns}
+    given = {name for name in given if known_modality(name) in (CSF, COGNITION)}
+    if any(table.layout.name == ucsf.UCSF.name for table in sources):
+        given.update(MRI_SUMMARIES)
+    reason = "a copy of what another of ADNI's tables gives in full"
     return [
-        table.keeping_out((column for column in table.sheet.columns if key(column) in MRI_SUMMARIES), reason)
-        if has_ucsf and table.layout.study == "ADNI"
+        table.keeping_out((column for column in table.sheet.columns if key(column) in given), reason)
+        if table in merged
         else table
         for table in tables
     ]
+
+
+def _by_source(sheet: Sheet, options: ReadOptions) -> list[Sheet]:
+    """TADPOLE's scans and CSF have dates of their own, in columns with the suffix of their source."""
+    stream = "ucsffsl" if options.long_stream else "ucsffsx"
+    scans = [
+        column
+        for column in sheet.columns
+        if "ucsffs" in key(column) or key(column) in (*MRI_SUMMARIES, "icv", "fldstreng", "fsversion", "imageuid")
+    ]
+    sources = {"MRI": (stream, scans), "CSF": ("upennbiomk", [c for c in sheet.columns if "upennbiomk" in key(c)])}
+    groups, dates = {}, {}
+    for name, (source, columns) in sources.items() if sheet.has("EXAMDATE") and not options.time else ():
+        if date := next((column for column in columns if key(column).startswith(f"examdate{source}")), None):
+            groups[name], dates[f"{name} in {sheet.name}"] = columns, date
+    keys = filter(None, map(sheet.find, ("RID", "PTID", "VISCODE", "SITE", "EXAMDATE")))
+    main, *parts = split_off(sheet, keys, groups)
+    visit = str(sheet.find("EXAMDATE"))
+    own = [part.text(dates[part.name]).combine_first(part.text(visit)) for part in parts]
+    return [main, *(part.with_columns({visit: days}) for part, days in zip(parts, own, strict=True))]
 
 
 def _is_merged(sheet: Sheet) -> bool:
@@ -58,10 +97,15 @@ def _is_merged(sheet: Sheet) -> bool:
     return is_adni(sheet) and (sheet.has("DX_bl") or (sheet.has("DX") and has_mri))
 
 
+def _is_tadpole(sheet: Sheet) -> bool:
+    has_dates = any(key(column).startswith("examdateucsffs") for column in sheet.columns)
+    return _is_merged(sheet) and (has_dates or (sheet.has("D1", "D2") and any(map(_is_imaging, sheet.columns))))
+
+
 def _refine_merged(table: Table) -> Table:
     sheet = table.sheet
     states = table.text("DX", state) if table.reads_own_label("DX") else table.rows["label"]
-    table = with_states(_refine_other(table), table.text("DX"), states)
+    table = with_states(_with_codes(table), table.text("DX"), states)
     table = table.keeping_out(
         (column for column in sheet.columns if re.search(r"[\W_]bl$", column, re.I)), "a copy of the baseline's value"
     )
@@ -83,7 +127,8 @@ def _refine_merged(table: Table) -> Table:
     )
     # The user may have put other measures in the place of ADNI's.
     own_measures = replace(table.layout, is_feature=_is_own_measure, modality=None)
-    return table if any(map(_is_imaging, sheet.columns)) else replace(table, layout=own_measures)
+    is_own = table.layout.name == ADNIMERGE.name and not any(map(_is_imaging, sheet.columns))
+    return replace(table, layout=own_measures) if is_own else table
 
 
 def _is_own_measure(column: str) -> bool:
@@ -91,6 +136,8 @@ def _is_own_measure(column: str) -> bool:
 
 
 def _missing_code(column: str, values: np.ndarray) -> np.ndarray | bool:
+    if re.fullmatch(ASSAYS[PLASMA], key(column)):
+        return values < 0
     return not CAN_BE_NEGATIVE.match(key(column)) and (values == -1) | (values == -4)
 
 
@@ -110,9 +157,7 @@ def _refine_dxsum(table: Table) -> Table:
     ):
         typed = typed.where(typed.notna(), table.text(name))
         states = states.where(states.notna(), table.text(name, convert))
-    other_cause = (states == "AD") & table.text(
-        "DXDDUE", lambda text: plain(text) == "2" or "other" in text.casefold()
-    ).eq(True)
+    other_cause = (states == "AD") & _has_other_cause(table)
     table = with_states(table, typed, states.mask(other_cause, NO_CLASS))
     table = table.excluding("value", states.index[other_cause], "dementia that is not due to Alzheimer's disease")
     rows = table.rows
@@ -125,15 +170,26 @@ def _refine_dxsum(table: Table) -> Table:
     return table.keeping_best(["subject", "date"], merits, "a second diagnosis on one day (the last is kept)")
 
 
-def _refine_apoe(table: Table) -> Table:
-    if not table.sheet.has("APGEN1", "APGEN2"):
-        return table
-    first, second = (table.text(name, {"2": 0, "3": 0, "4": 1}.get).astype(float) for name in ("APGEN1", "APGEN2"))
-    return table.with_rows(apoe4=first + second).with_roles(apoe4=table.sheet.find("APGEN1"))
+def _has_other_cause(table: Table) -> pd.Series:
+    """ADNI1 ticks DXAD or DXOTHDEM, and later phases give the cause in DXDDUE."""
+    alzheimers, other = (table.text(name, plain).isin(("1", "Yes")) for name in ("DXAD", "DXOTHDEM"))
+    due_to_other = table.text("DXDDUE", lambda text: plain(text) == "2" or "other" in text.casefold()).eq(True)
+    return due_to_other | (other & ~alzheimers)
+
+
+def _with_codes(table: Table) -> Table:
+    return with_usual_names(with_visits(table)).with_fault("ADNI's code for a missing value (-1 or -4)", _missing_code)
 
 
 def _refine_other(table: Table) -> Table:
-    return with_visits(table).with_fault("ADNI's code for a missing value (-1 or -4)", _missing_code)
+    table = with_tracer(_with_codes(table))
+    if not table.sheet.has("BATCH"):
+        return table
+    run = pd.to_datetime(table.text("RUNDATE"), errors="coerce", format="ISO8601")
+    for same in ("session", "date"):
+        merits = [table.text("BATCH", key).eq("median"), run, table.text("BATCH")]
+        table = table.keeping_best(["subject", same], merits, "a sample's second assay (the median or last is kept)")
+    return table
 
 
 def is_apoe_table(sheet: Sheet) -> bool:
@@ -165,7 +221,7 @@ ADNIMERGE = Layout(
     refine=_refine_merged,
     study="ADNI",
 )
-TADPOLE = replace(ADNIMERGE, name="TADPOLE", matches=lambda sheet: _is_merged(sheet) and sheet.has("D1", "D2"))
+TADPOLE = replace(ADNIMERGE, name="TADPOLE", matches=_is_tadpole, split=_by_source)
 DXSUM = Layout(
     name="ADNI DXSUM",
     matches=_is_dxsum,
@@ -186,7 +242,6 @@ APOERES = Layout(
     name="ADNI APOERES",
     matches=is_apoe_table,
     roles={**ADNI_ROLES, "session": (), "time": (), "apoe4": ("genotype",)},
-    refine=_refine_apoe,
     study="ADNI",
     missing=MISSING_CODES,
 )

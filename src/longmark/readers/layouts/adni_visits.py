@@ -13,7 +13,7 @@ ADNI_ROLES = {
     "subject": ("rid", "ptid"),
     "scan": (),
     "session": ("viscode2", "viscode"),
-    "time": ("examdate", "visdate"),
+    "time": ("examdate", "visdate", "scandate|drawda?te"),
     "label": (),
     "site": ("site",),
 }
@@ -27,13 +27,17 @@ def is_adni(sheet: Sheet, dated: bool = True) -> bool:
 
 
 def with_visits(table: Table) -> Table:
-    """Screening and baseline are one visit. Codes other than `m06` and its kin do not say when a visit was."""
+    """With visits, years of birth and sites. Screening and baseline are one visit."""
     translated, raw = (table.text(name, _visit) for name in ("VISCODE2", "VISCODE"))
     table = table.with_rows(session=translated.where(translated.notna(), raw))
+    if born := table.sheet.find("PTDOBYY") or table.sheet.find("PTDOB"):
+        years = table.text(born, lambda text: (year := re.search(r"\d{4}", text)) and year[0])
+        table = table.with_roles(born=born).with_rows(born=years.astype(float))
     if "site" in table.roles or table.options.site:
         return table
     return table.with_rows(site=table.text("PTID", lambda ptid: ptid.partition("_")[0]))
 
 
 def _visit(code: str) -> str | None:
+    """Codes other than `m06` and its kin do not say when a visit was."""
     return "m0" if key(code) in FIRST_VISIT else visit_key(code) if re.fullmatch(r"m\d+", key(code)) else None

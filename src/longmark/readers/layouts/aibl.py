@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 
 from longmark.readers.columns.table import Layout, Table
@@ -20,11 +19,10 @@ def _is_aibl(sheet: Sheet) -> bool:
 
 
 def _refine(table: Table) -> Table:
-    table = with_visits(table)
-    if table.reads_own_label("DXCURREN"):
-        table = adni.with_states(table, table.text("DXCURREN"), table.text("DXCURREN", adni.state))
-    born = table.text("PTDOB", lambda text: (year := re.search(r"\d{4}", text)) and year[0]).astype(float)
-    return table.with_roles(born=table.sheet.find("PTDOB")).with_rows(born=born)
+    table = adni.with_usual_names(with_visits(table))
+    if not table.reads_own_label("DXCURREN"):
+        return table
+    return adni.with_states(table, table.text("DXCURREN"), table.text("DXCURREN", adni.state))
 
 
 LAYOUTS = (

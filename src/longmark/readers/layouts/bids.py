@@ -1,8 +1,7 @@
-"""BIDS participants and sessions files, and Clinica's tables."""
+"""BIDS participants, sessions and phenotype files, and Clinica's tables."""
 
 from __future__ import annotations
 
-import json
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -11,10 +10,13 @@ import numpy as np
 import pandas as pd
 
 from longmark.errors import InputError
-from longmark.options.reading import MONTHS_PER_UNIT, ReadOptions
+from longmark.options.reading import ReadOptions
+from longmark.readers.columns.measures import known_modality
 from longmark.readers.columns.table import Layout, Table
 from longmark.readers.layouts.freesurfer import is_measure
-from longmark.readers.names import ROLES, VAGUE_LABELS, key, time_unit
+from longmark.readers.layouts.shared_rules import in_listed_order
+from longmark.readers.layouts.sidecars import with_sidecars
+from longmark.readers.names import ROLES, VAGUE_LABELS, key, says
 from longmark.readers.sheets import Sheet, from_frame
 
 PIPELINE_COLUMN = re.compile(r"(t1|pet|dwi|flair)[\W_].*ROI[\W_]", re.I)
@@ -23,23 +25,30 @@ SESSIONS_FILE = re.compile(r"(?P<subject>sub-[^_]+)_sessions\.tsv", re.I)
 BIDS_ROLES = {"subject": ("participantid",), "label": (*ROLES["label"], *VAGUE_LABELS)}
 
 
-def _with_participant(sheet: Sheet, options: ReadOptions) -> Sheet:
+def _prepare(sheet: Sheet, options: ReadOptions) -> Sheet:
     if not sheet.has("participant_id") and (named := SESSIONS_FILE.fullmatch(Path(sheet.name).name)):
-        return sheet.with_columns({"participant_id": named["subject"]})
-    return sheet
+        sheet = sheet.with_columns({"participant_id": named["subject"]})
+    return with_sidecars(sheet)
 
 
 def _refine_bids(table: Table) -> Table:
-    """Ages are in years, unless the sidecar says otherwise."""
-    table = table.barring(column for column in table.sheet.columns if key(column).startswith("diagnosis"))
-    sidecar = table.sheet.paths[0].with_suffix(".json") if table.sheet.paths else None
-    if "age" not in table.roles or sidecar is None or not sidecar.is_file():
-        return table
-    try:
-        unit = time_unit(json.loads(sidecar.read_bytes()).get(table.roles["age"], {}).get("Units", ""))
-    except (ValueError, AttributeError) as error:
-        raise InputError(f"{sidecar} is not a BIDS sidecar ({error}). Correct or remove it.") from error
-    return table.with_rows(**table.rows[["age", "baseline_age"]] * MONTHS_PER_UNIT[unit or "years"] / 12)
+    if (sex := table.roles.get("sex")) and table.sheet.is_numeric(sex) and table.rows["sex"].notna().any():
+        table = table.noting(f"In {sex!r}, 1 is taken as male. If it is not, give its Levels in the sidecar.")
+    return table.barring(column for column in table.sheet.columns if key(column).startswith("diagnosis"))
+
+
+def _refine_phenotype(table: Table) -> Table:
+    """A file is named after its instrument, and a column such as `total` means little without that name."""
+    instrument = table.sheet.paths[0].name.partition(".")[0]
+    own = [column for column in table.sheet.columns if column not in table.roles.values()]
+    unclear = [column for column in own if not known_modality(column) and key(instrument) not in key(column)]
+    table = _refine_bids(table).with_names({column: f"{instrument}_{column}" for column in unclear})
+    is_outcome = says(instrument, r"cdr|dx\b|diagnos")
+    return table.keeping_out(own if is_outcome else (), "part of the diagnosis")
+
+
+def _is_phenotype(sheet: Sheet) -> bool:
+    return sheet.has("participant_id") and any(path.absolute().parent.name == "phenotype" for path in sheet.paths)
 
 
 def _is_statistics(sheet: Sheet) -> bool:
@@ -67,6 +76,7 @@ def _is_region(column: str) -> bool:
 PARTICIPANTS = Layout(
     name="BIDS participants",
     matches=lambda sheet: sheet.has("participant_id") and sheet.name.lower().endswith("participants.tsv"),
+    prepare=_prepare,
     roles=BIDS_ROLES,
     is_feature=is_measure,
     refine=_refine_bids,
@@ -78,6 +88,7 @@ LAYOUTS = (
             sheet.has("participant_id", "session_id")
             and (sheet.has("diagnosis_sc") or any(map(PIPELINE_COLUMN.match, sheet.columns)))
         ),
+        prepare=_prepare,
         roles={
             **BIDS_ROLES,
             "time": (),
@@ -98,8 +109,17 @@ LAYOUTS = (
         PARTICIPANTS,
         name="BIDS sessions",
         matches=lambda sheet: sheet.has("session_id") and sheet.name.lower().endswith("sessions.tsv"),
-        prepare=_with_participant,
+        refine=lambda table: in_listed_order(_refine_bids(table)),
         stacks=True,
+        trust=1,
+    ),
+    replace(
+        PARTICIPANTS,
+        name="BIDS phenotype",
+        matches=_is_phenotype,
+        is_feature=lambda column: True,
+        modality=None,
+        refine=_refine_phenotype,
         trust=1,
     ),
 )

@@ -8,7 +8,9 @@ from pathlib import Path
 from longmark.readers.columns.table import Layout, Table
 from longmark.readers.join.ids import STANDARD_SCAN_IDS, VISIT_SUFFIX, split_scan_ids
 
-FILE_NAME = re.compile(r"catROIs?_(?P<atlas>.+)_(?P<measure>[^_.]+)\.\w+$", re.I)
+FILE_NAME = re.compile(
+    r"(?:.*catROIs?|ROIs?(?=.*_(?:Vgm|Vwm|Vcsf|thickness)\.))_(?P<atlas>.+)_(?P<measure>[^_.]+)\.\w+$", re.I
+)
 
 
 def _refine(table: Table) -> Table:
@@ -18,7 +20,7 @@ def _refine(table: Table) -> Table:
         )
     if table.roles["subject"] != table.sheet.find("names"):
         return table
-    images = table.text("names", lambda name: re.sub(r".*[/\\]|\.nii(\.gz)?$", "", name))
+    images = table.text("names", lambda name: re.sub(r".*[/\\]|catROIs?_|\.nii(\.gz)?$", "", name))
     return split_scan_ids(table.with_rows(subject=images), (*STANDARD_SCAN_IDS, VISIT_SUFFIX))
 
 

@@ -1,22 +1,22 @@
-"""FreeSurfer: the tables of asegstats2table and aparcstats2table, .stats files, and qdec tables."""
+"""FreeSurfer's tables (asegstats2table, aparcstats2table, qdec), and those of SynthSeg and ENIGMA beside them."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from longmark.cohort import MRI
 from longmark.errors import InputError
 from longmark.options.reading import ReadOptions
-from longmark.readers.columns.measures import is_volume
+from longmark.readers.columns.measures import is_volume, known_modality
 from longmark.readers.columns.table import Layout, Table
 from longmark.readers.join.ids import STANDARD_SCAN_IDS, VISIT_SUFFIX, split_scan_id
 from longmark.readers.layouts.ucsf import LATER_SCANS
-from longmark.readers.names import COGNITIVE, ROLES, key
+from longmark.readers.names import COGNITIVE, ROLES, fits, key
 from longmark.readers.sheets import Sheet, from_frame
 
 CORNER = re.compile(
@@ -24,21 +24,32 @@ CORNER = re.compile(
     r"|(?P<side>[lr]h)\.(?P<atlas>.+)\.(?P<measure>volume|area|thickness\w*|\w+curv|\w+ind)",
     re.I,
 )
-STATS_FILES = ("aseg.stats", "lh.aparc.stats", "rh.aparc.stats")
-CORTICAL_MEASURES = {"ThickAvg": "thickness", "GrayVol": "volume", "SurfArea": "area"}
 RENAMES = {
     "-Thalamus-Proper": "-Thalamus",
     ".Thalamus.Proper": ".Thalamus",
     "CorticalWhiteMatterVol": "CerebralWhiteMatterVol",
 }
 OFTEN_ZERO = re.compile(r"5thventricle|hypointensities|vessel|opticchiasm|holes")
-NOT_ANATOMY = re.compile(r"holes|maskvol|numvert|^stiv$")
+NOT_ANATOMY = re.compile(r"holes|maskvol|numvert")
+SIDED = re.compile(r"(?<![a-z])(lh|rh|left|right|[lr](?=[\W_]))(?![a-z])", re.I)
 
 
 def is_measure(column: str) -> bool:
     """Whether a column's name is that of a brain measure, in a table that also has others."""
     cortical = re.fullmatch(r"[lr]h.+(thickness|area)", key(column))
     return bool(cortical or is_volume(column)) and not NOT_ANATOMY.search(key(column))
+
+
+def current_name(name: str) -> str:
+    """A measure's name in today's FreeSurfer."""
+    for old, new in RENAMES.items():
+        name = name.replace(old, new)
+    return name
+
+
+def volume_name(name: str) -> str:
+    """The name of a column of volumes, made to say so."""
+    return f"{name}_volume" if not is_measure(name) and is_volume(f"{name}_volume") else name
 
 
 def without_absent_regions(table: Table) -> Table:
@@ -68,6 +79,16 @@ def _untransposed(sheet: Sheet, options: ReadOptions) -> Sheet:
     return replace(sheet, columns=columns, places=np.arange(len(scans)) + 2, place_word="column")
 
 
+def _prepare(sheet: Sheet, options: ReadOptions) -> Sheet:
+    """A table of runs from several versions has a column for each name of a measure, with 0 for the other runs."""
+    sheet = _untransposed(sheet, options)
+    for old in [column for column in sheet.columns if column != current_name(column) in sheet.columns]:
+        values = sheet.numbers(current_name(old))
+        sheet = sheet.with_columns({current_name(old): np.where(values > 0, values, sheet.numbers(old))})
+        sheet = replace(sheet, columns={column: data for column, data in sheet.columns.items() if column != old})
+    return sheet
+
+
 def _refine(table: Table) -> Table:
     corner = str(_corner(table.sheet))
     table = without_absent_regions(_with_measure_names(table, corner))
@@ -77,13 +98,18 @@ def _refine(table: Table) -> Table:
 def _with_measure_names(table: Table, corner: str) -> Table:
     parts = CORNER.fullmatch(corner)
     assert parts
+    columns = [column for column in table.sheet.columns if column not in table.roles.values()]
+    # Tables of the left and the right subfields have the same columns, so only their files' names tell them apart.
+    in_name = None if any(map(SIDED.search, columns)) else SIDED.search("/".join(Path(table.sheet.name).parts[-2:]))
     names = {}
-    for column in table.sheet.columns.keys() - table.roles.values():
-        name = column
-        for old, new in RENAMES.items():
-            name = name.replace(old, new)
-        if COGNITIVE.match(key(column)) or NOT_ANATOMY.search(key(column)):
+    for column in columns:
+        name = current_name(column)
+        if fits(column, ROLES["head_size"]):
+            table = table.keeping_out([column], "another head size (--head-size chooses)")
+        elif NOT_ANATOMY.search(key(column)):
             table = table.keeping_out([column], "not a measure of the brain")
+        elif COGNITIVE.match(key(column)) or known_modality(column) not in (None, MRI):
+            pass
         elif parts["side"] and key(column) == "brainsegvolnotvent":
             table = table.keeping_out([column], "repeated in every aparc table")
         elif parts["side"]:
@@ -91,7 +117,9 @@ def _with_measure_names(table: Table, corner: str) -> Table:
             region = re.sub(rf"^{side}[\W_]|[\W_]{measure}$", "", name, flags=re.I)
             # Other atlases reuse the region names.
             name = "_".join(filter(None, (side, re.sub(r"^aparc\.?", "", atlas, flags=re.I), region, measure)))
-        elif parts["statistic"].lower() != "volume" and not re.search("vol", key(name)):
+        elif parts["statistic"].lower() == "volume":
+            name = volume_name(f"{in_name[1][0].lower()}h_{name}" if in_name else name)
+        elif not re.search("vol", key(name)):
             name = f"{name}_{parts['statistic']}_intensity"
         names[column] = name
     return table.with_names(names)
@@ -137,56 +165,11 @@ def _with_runs(table: Table, corner: str) -> Table:
     return table.noting(LATER_SCANS, is_long[table.rows.index].any())
 
 
-def read_stats(paths: Sequence[Path], options: ReadOptions) -> Sheet:
-    """One row for each run, which is named after its folder: the header's subject name can be any word."""
-    runs: dict[Path, dict[str, str]] = {}
-    for path in paths:
-        folder = path.absolute().parent
-        folder = folder.parent if folder.name == "stats" else folder
-        runs.setdefault(folder, {"Measure:volume": folder.name}).update(_read_stats_file(path))
-    sheet = from_frame(pd.DataFrame(list(runs.values())), "FreeSurfer .stats files", options)
-    return replace(sheet, places=np.array([str(folder) for folder in runs], dtype=object), paths=tuple(paths))
-
-
-def _read_stats_file(path: Path) -> dict[str, str]:
-    values, header, side = {}, [], path.name[:2] if path.name[:3] in ("lh.", "rh.") else None
-    atlas = re.sub(r"^[lr]h\.(aparc\.?)?|\.?stats$", "", path.name)
-    prefix = "_".join(filter(None, (side, atlas)))
-    lines = path.read_text(encoding="utf-8", errors="replace").splitlines()
-    for number, line in enumerate(lines, 1):
-        words = line.split()
-        if words[:2] == ["#", "ColHeaders"]:
-            header = words[2:]
-        elif words[:2] == ["#", "Measure"] and len(parts := [part.strip() for part in line.split(",")]) >= 4:
-            # Version 6.0 omits a comma, but the value is always second from last.
-            if side is None:
-                values[parts[1]] = parts[-2]
-            elif parts[1] in ("eTIV", "MeanThickness"):
-                values["eTIV" if parts[1] == "eTIV" else f"{prefix}_MeanThickness_thickness"] = parts[-2]
-        elif words and not line.startswith("#"):
-            if len(words) != len(header) or "StructName" not in header:
-                raise InputError(f"{path}, line {number}: the row does not fit '# ColHeaders'. Make the file again.")
-            row = dict(zip(header, words, strict=True))
-            region = row["StructName"].replace("-Thalamus-Proper", "-Thalamus")
-            if "Volume_mm3" in row:
-                values[region] = row["Volume_mm3"]
-            values.update(
-                {
-                    f"{prefix}_{region}_{name}": row[column]
-                    for column, name in CORTICAL_MEASURES.items()
-                    if column in row
-                }
-            )
-    if not header or lines[-1].startswith("#"):
-        raise InputError(f"{path} has no table of regions. Make the file again.")
-    return values
-
-
 LAYOUTS = (
     Layout(
         name="FreeSurfer",
         matches=lambda sheet: _corner(sheet) is not None,
-        prepare=_untransposed,
+        prepare=_prepare,
         roles={
             "subject": (
                 *ROLES["subject"],
@@ -198,4 +181,11 @@ LAYOUTS = (
         refine=_refine,
     ),
     Layout(name="FreeSurfer qdec", matches=lambda sheet: sheet.has("fsid", "fsid-base")),
+    Layout(name="SynthSeg quality scores", matches=lambda sheet: sheet.has("general white matter", "general csf")),
+    # Its other columns, such as SDx and the age of onset, describe patients only.
+    Layout(
+        name="ENIGMA covariates",
+        matches=lambda sheet: sheet.has("SubjID", "Dx") and (sheet.has("SDx") or "covariates" in sheet.name.lower()),
+        is_feature=lambda column: known_modality(column) == MRI,
+    ),
 )

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from longmark.cohort.sessions import visit_number
+from longmark.options.reading import ReadOptions
 from longmark.readers.columns.table import Layout, Table
-from longmark.readers.join.ids import split_scan_id, without_rescans
+from longmark.readers.join.ids import split_scan_id, split_scan_ids, without_rescans
 from longmark.readers.layouts.freesurfer import is_measure, without_absent_regions
 from longmark.readers.names import key
 from longmark.readers.sheets import Sheet
@@ -39,6 +42,41 @@ def _refine_first(table: Table) -> Table:
     return table.noting(
         f"{young:,} controls are under {YOUNGEST_PATIENT}, and OASIS-1 has no patients so young.", young
     )
+
+
+def without_converted_scans(tables: Sequence[Table]) -> list[Table]:
+    """OASIS-2's label `Converted` tells the future, so nothing from the conversion onwards may predict it."""
+    source = next(
+        (table for table in tables if table.layout.name == "OASIS-2" and table.reads_own_label("Group")), None
+    )
+    if source is None:
+        return list(tables)
+
+    def clocks(rows: pd.DataFrame) -> pd.DataFrame:
+        return rows[["month"]].assign(visit=rows["session"].map(visit_number, na_action="ignore").astype(float))
+
+    rows = source.rows
+    is_rated = pd.Series(source.sheet.numbers(str(source.sheet.find("CDR"))))[rows.index] > 0
+    converted = rows[is_rated & rows["label"].map(key, na_action="ignore").eq("converted")]
+    firsts = clocks(converted).groupby(converted["subject"]).min()
+
+    def withheld(table: Table) -> Table:
+        limits = firsts.reindex(table.rows["subject"]).set_axis(table.rows.index)
+        late = (clocks(table.rows) >= limits - 1e-6).any(axis=1)
+        table = replace(table, rowless=table.rowless.union(table.rows["subject"][late]))
+        return table.without(
+            late, "a converter's visit at or after the conversion, which the label Converted foretells"
+        )
+
+    return [withheld(split_scan_ids(table)) for table in tables]
+
+
+def _with_death(sheet: Sheet, options: ReadOptions) -> Sheet:
+    """OASIS-3 counts its time from entry."""
+    entry, death = sheet.find("AgeatEntry"), sheet.find("AgeatDeath")
+    if not (entry and death):
+        return sheet
+    return sheet.with_columns({"years to death": sheet.numbers(death) - sheet.numbers(entry)})
 
 
 def _refine_third(table: Table) -> Table:
@@ -90,12 +128,14 @@ LAYOUTS = (
     Layout(
         name="OASIS-3",
         matches=_is_third,
+        prepare=_with_death,
         roles={
             "subject": ("oasisid", "subject"),
             "scan": SESSION_COLUMNS,
             "session": (),
             "time": ("daystovisit",),
             "label": ("cdrtot", "cdr"),
+            "death": ("yearstodeath",),
         },
         is_feature=is_measure,
         refine=_refine_third,

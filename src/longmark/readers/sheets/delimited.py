@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
@@ -20,8 +18,8 @@ from pyarrow import csv as arrow_csv
 from longmark.errors import InputError
 from longmark.readers.sheets import cells
 from longmark.readers.sheets.header import column_names, find_header
+from longmark.separators import find_separator, split_lines
 
-SEPARATORS = ("\t", ";", ",", "|", " ")
 SAMPLE_LINES = 60
 SAMPLE_CELLS = 30_000
 MAX_LINE = 1 << 22
@@ -44,8 +42,8 @@ def read_delimited(
         raise InputError(f"{path} is empty. Export the table again.")
     if lines[0].count("\0") > len(lines[0]) / 4:
         raise UnicodeError
-    separator = max(SEPARATORS, key=lambda separator: _agreement(lines, separator))
-    rows, line_ends = _split(lines, separator)
+    separator = find_separator(lines)
+    rows, line_ends = split_lines(lines, separator)
     at = find_header(rows, subject)
     body = [row for row in rows[at + 1 :] if "".join(row).strip()]
     names = column_names(_fitted(rows[at], body), str(path))
@@ -77,25 +75,6 @@ def read_delimited(
 
 def open_text(path: Path, encoding: str) -> io.TextIOWrapper:
     return io.TextIOWrapper(pa.input_stream(path), encoding, newline="")
-
-
-def _split(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
-    """Rows of cells, and the line on which each ends."""
-    bare = (line.removeprefix("\ufeff") for line in lines)
-    reader = csv.reader(map(str.strip, bare) if separator == " " else bare, delimiter=separator, skipinitialspace=True)
-    numbered = [(row, reader.line_num) for row in reader]
-    return [row for row, _ in numbered], [end for _, end in numbered]
-
-
-def _agreement(lines: list[str], separator: str) -> float:
-    """How many lines a separator splits alike. Spaces are also common within cells, so they count for less."""
-    if not any(separator in line for line in lines):
-        return 0
-    try:
-        widths = Counter(len(row) for row in _split(lines, separator)[0] if len(row) > 1)
-    except csv.Error:
-        return 0
-    return max(widths.values(), default=0) * (0.3 if separator == " " else 1)
 
 
 def _fitted(header: list[str], body: list[list[str]]) -> list[str]:

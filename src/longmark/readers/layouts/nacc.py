@@ -1,0 +1,141 @@
+"""NACC's Uniform Data Set (UDS), and its MRI, CSF and PET files."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from longmark.cohort import COGNITION, MRI
+from longmark.options.reading import ReadOptions
+from longmark.readers.columns.coding import plain
+from longmark.readers.columns.measures import CSF
+from longmark.readers.columns.table import NO_CLASS, Layout, Table
+from longmark.readers.layouts.freesurfer import is_measure, volume_name
+from longmark.readers.layouts.reshaping import split_off
+from longmark.readers.layouts.shared_rules import with_tracer
+from longmark.readers.names import ROLES, key
+from longmark.readers.sheets import Sheet
+
+# The year, month and day of each kind of visit.
+DATES = {
+    "UDS": ("VISITYR", "VISITMO", "VISITDAY"),
+    "MRI": ("MRIYR", "MRIMO", "MRIDY"),
+    "CSF": ("CSFLPYR", "CSFLPMO", "CSFLPDY"),
+}
+OWN_COLUMNS = ("NACCADC", "NACCUDSD", "NACCICV", "NACCMMSE", "SCANDT", *(year for year, _, _ in DATES.values()))
+STATES = {"1": "CN", "2": "Impaired", "3": "MCI", "4": "AD"}
+E4_COUNTS = {"naccne4s": {"0": 0, "1": 1, "2": 2}, "naccapoe": {"1": 0, "2": 1, "3": 0, "4": 2, "5": 1, "6": 0}}
+MISSING_CODES = [-4, -4.4] + [
+    float(f"{digit * whole}.{digit * decimals}") for digit in "89" for whole in (1, 2, 3, 4) for decimals in (3, 4)
+]
+# Above its highest score, a test's column says why it was not taken.
+HIGHEST_SCORES = {
+    **{"naccmmse": 30, "mocatots": 30, "naccmoca": 30, "craftvrs": 44, "crafturs": 25, "logimem": 25, "memunits": 25},
+    **{"udsbentc": 17, "digforct": 14, "digbacct": 14, "digif": 12, "digib": 12, "animals": 77, "veg": 77},
+    **{"boston": 30, "traila": 150, "trailb": 300},
+}
+HIGHEST = {**HIGHEST_SCORES, "educ": 36, "naccgds": 15, "cdrsum": 18, "cdrglob": 3}
+CORTEX = (
+    "cac|cmf|cun|ent|fus|infpar|inftemp|insula|isthc|latocc|latorbf|ling|medorbf|midtemp|parcen|parhip|parsop|parorb"
+    "|partri|percal|poscen|poscin|precen|precun|rosanc|rosmf|supfr|suppar|suptem|supmar|trtem"
+)
+VOLUMES = re.compile(
+    rf"[lr]({CORTEX})|nacc(brnv|wmvl)|(front|occip|par|temp)(gry|wht|csf)|(csf|gray|white|wmh|hippo)vol"
+    r"|cere(all|tiss|csf|gr|wh)|[lr]hippo|[lr]?(latvent|frcort|oc+cort|parcort|tempcor)|thirvent"
+    r"|brainseg|([lr]h)?(cortex|cerebralwhitematter)|(subcort|total)gray|supratentorial(notvent)?|gm|wmh|cerebrumtcv"
+)
+OTHER_MRI = re.compile(rf"[lr]({CORTEX}|inftem|latorb|medorb|midtem)m|[lr]h.+(avgth|sarea)")
+ANALYTES = re.compile("csf(abeta|ptau|ttau)")
+DIAGNOSES = re.compile(r"nacc(udsd|alz[dp]|etpr|tmci|idem|norm)|demented|normcog|impnomci")
+
+
+def _is_nacc(sheet: Sheet) -> bool:
+    return sheet.has("NACCID") and any(map(sheet.has, OWN_COLUMNS)) and not sheet.has("label")
+
+
+def _is_mri(column: str) -> bool:
+    return bool(VOLUMES.fullmatch(key(column)) or OTHER_MRI.fullmatch(key(column)) or is_measure(column))
+
+
+def _by_visit_kind(sheet: Sheet, options: ReadOptions) -> list[Sheet]:
+    """In a file that merges them, scans and lumbar punctures keep their own dates."""
+    owns = {"MRI": lambda column: _is_mri(column) or key(column) == "naccicv", "CSF": lambda c: key(c)[:3] == "csf"}
+    groups: dict[str, list[str]] = {}
+    for kind in [kind for kind, parts in DATES.items() if sheet.has(*parts) and not options.time][1:]:
+        own = (column for column in sheet.columns if owns[kind](column) and (kind == "MRI" or not _is_mri(column)))
+        groups[kind] = list(dict.fromkeys([*filter(None, map(sheet.find, DATES[kind])), *own]))
+    return split_off(sheet, filter(None, map(sheet.find, ("NACCID", "NACCADC"))), groups)
+
+
+def _with_dates(sheet: Sheet, options: ReadOptions) -> Sheet:
+    def numbers(name: str) -> pd.Series:
+        return pd.Series(sheet.numbers(str(sheet.find(name))))
+
+    def dates(year: pd.Series, month: pd.Series, day: pd.Series | int) -> pd.Series:
+        parts = pd.DataFrame({"year": year, "month": month, "day": day})
+        parts = parts[year.between(1900, 2200) & month.between(1, 12) & parts["day"].between(1, 31)]
+        return pd.to_datetime(parts, errors="coerce").reindex(year.index)
+
+    found = {}
+    if parts := next((parts for parts in DATES.values() if sheet.has(*parts)), None):
+        found["date"] = dates(*map(numbers, parts))
+    if found and sheet.has("NACCYOD", "NACCMOD"):
+        # Only the month of a death is given, or only its year. It cannot precede the last visit.
+        deaths = dates(numbers("NACCYOD"), numbers("NACCMOD").where(lambda month: month.between(1, 12), 7), 15)
+        last = found["date"].groupby(sheet.text(str(sheet.find("NACCID")))).transform("max")
+        found["death date"] = deaths.mask(deaths < last, last)
+    return sheet.with_columns({name: days.dt.strftime("%Y-%m-%d").astype(object) for name, days in found.items()})
+
+
+def _is_missing(column: str, values: np.ndarray) -> np.ndarray:
+    return np.isin(values, MISSING_CODES) | (values > HIGHEST.get(key(column), np.inf))
+
+
+def _refine(table: Table) -> Table:
+    columns = table.sheet.columns
+    table = with_tracer(table).with_fault("NACC's code for a missing value", _is_missing)
+    table = table.with_modality((column for column in columns if key(column) in HIGHEST_SCORES), COGNITION)
+    table = table.with_modality((column for column in columns if ANALYTES.fullmatch(key(column))), CSF)
+    table = table.with_modality(filter(_is_mri, columns), MRI)
+    table = table.with_names({column: volume_name(column) for column in columns if VOLUMES.fullmatch(key(column))})
+    table = table.with_names({column: "MMSE" for column in columns if key(column) == "naccmmse"})
+    if column := table.roles.get("education"):
+        table = table.with_rows(education=table.values(column))
+    if coded := next(filter(table.sheet.has, E4_COUNTS), None):
+        counts = table.text(coded, lambda text: E4_COUNTS[coded].get(plain(text))).astype(float)
+        table = table.with_roles(apoe4=table.sheet.find(coded)).with_rows(apoe4=counts)
+    table = table.barring(column for column in columns if DIAGNOSES.fullmatch(key(column)))
+    return _with_states(table) if table.reads_own_label("NACCUDSD") else table
+
+
+def _with_states(table: Table) -> Table:
+    states = table.text("NACCUDSD", lambda text: STATES.get(plain(text)))
+    unknown = states.isna() & table.text("NACCUDSD").notna()
+    other_cause = (states == "AD") & table.text("NACCALZD", plain).eq("0")
+    table = table.excluding("value", states.index[unknown], "a diagnosis code that is not 1 to 4")
+    table = table.excluding("value", states.index[other_cause], "dementia that is not due to Alzheimer's disease")
+    return table.with_rows(label=states.mask(other_cause, NO_CLASS)).noting(
+        "Without NACCALZD, dementia of any cause counts as AD.", not table.sheet.has("NACCALZD")
+    )
+
+
+NACC = Layout(
+    name="NACC",
+    matches=_is_nacc,
+    split=_by_visit_kind,
+    prepare=_with_dates,
+    roles={
+        "subject": ("naccid",),
+        "scan": (),
+        "session": (),
+        "time": ("date", "scandt|scandate|visitdate", "naccfdys"),
+        "label": ("naccudsd",),
+        "age": ("naccage", *ROLES["age"]),
+        "sex": ("sex|naccsex",),
+        "head_size": ("naccicv", *ROLES["head_size"]),
+        "site": ("naccadc",),
+    },
+    refine=_refine,
+)

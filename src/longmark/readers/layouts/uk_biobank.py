@@ -1,0 +1,153 @@
+"""UK Biobank's tables, which have one row a participant and one column for each field at each visit (instance)."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from longmark.cohort import COGNITION, MRI
+from longmark.options.reading import ReadOptions
+from longmark.readers.columns.measures import known_modality
+from longmark.readers.columns.table import Layout, Table
+from longmark.readers.layouts.reshaping import filled, part_of
+from longmark.readers.names import ROLES, best_match, key
+from longmark.readers.sheets import Sheet, stacked
+
+IDS = ("(f|n|participant)?eid", "participantid")
+SPELLINGS = (
+    # 53-2.0, and as R and Stata write it: f.53.2.0, X53.2.0, n_53_2_0.
+    re.compile(r"(?:f\.|X|[ns]_|ts_)?(?P<field>\d+)[-._](?P<instance>\d)[._](?P<item>\d+)"),
+    re.compile(r"(?:participant\.)?p(?P<field>\d+)(?:_i(?P<instance>\d))?(?:_a(?P<item>\d+))?"),
+    re.compile(r"(?P<field>.+?) \| Instance (?P<instance>\d)(?: \| Array (?P<item>\d+))?"),
+)
+NUCLEI = ("thalamus", "caudate", "putamen", "pallidum", "hippocampus", "amygdala", "accumbens")
+# The fields that have a role, under the names that give it.
+ROLE_FIELDS = {
+    **dict.fromkeys(("31", "Sex"), "sex"),
+    **dict.fromkeys(("53", "Date of attending assessment centre"), "date"),
+    **dict.fromkeys(("54", "UK Biobank assessment centre"), "site"),
+    **dict.fromkeys(("21003", "Age when attended assessment centre"), "age"),
+    **dict.fromkeys(("26521", "Volume of EstimatedTotalIntraCranial (whole brain)"), "eTIV"),
+    **dict.fromkeys(("40000", "Date of death"), "death date"),
+}
+RECRUITMENT_AGE = ("21022", "Age at recruitment")
+TITLES = {
+    str(25011 + 2 * place + offset): f"Volume of {nucleus} ({side})"
+    for place, nucleus in enumerate(NUCLEI)
+    for offset, side in enumerate(("left", "right"))
+}
+# Brain measures, by the first and last field of each run.
+MEASURES = {
+    "volume": (
+        *((field, field) for field in (25002, 25004, 25006, 25008, 25010)),
+        *((25781, 25920), (26552, 26565), (26583, 26596), (26620, 26663), (26789, 26821), (26890, 26922)),
+    ),
+    "normalised": tuple((field, field) for field in (25001, 25003, 25005, 25007, 25009)),
+    "area": ((26721, 26754), (26822, 26855)),
+    "thickness": ((26755, 26788), (26856, 26889)),
+}
+TESTS = re.compile(r"20016|20023|Fluid intelligence score|Mean time to correctly identify matches")
+# Deaths, hospital records and first reports of a disease, which belong to no visit.
+RECORDS = re.compile(r"4[0-2]\d{3}|13\d{4}|(Date|Source) .*report.*|.*death.*")
+NO_ANSWER = (-1, -3)
+
+
+class Field(NamedTuple):
+    """A column's field, by number or title, with its visit and its place among several answers."""
+
+    name: str
+    instance: str | None
+    item: int
+
+
+def _field(column: str) -> Field | None:
+    match = next(filter(None, (spelling.fullmatch(column) for spelling in SPELLINGS)), None)
+    if match is None:
+        return Field(column, None, 0) if column in (*ROLE_FIELDS, *RECRUITMENT_AGE) else None
+    is_lifelong = match["field"] == "31" or RECORDS.fullmatch(match["field"])
+    if is_lifelong and match["instance"] not in (None, "0"):
+        return Field(column, None, 0)
+    return Field(match["field"], None if is_lifelong else match["instance"], int(match["item"] or 0))
+
+
+def _is_biobank(sheet: Sheet) -> bool:
+    ids = best_match(sheet.columns, IDS)
+    spellings = SPELLINGS if ids and key(ids).endswith("eid") else SPELLINGS[2:]
+    return ids is not None and any(spelling.fullmatch(column) for column in sheet.columns for spelling in spellings)
+
+
+def _one_row_a_visit(sheet: Sheet, options: ReadOptions) -> Sheet:
+    """A field's column keeps the name of its first visit, unless the field has a role."""
+    fields = {column: _field(column) for column in sheet.columns}
+    if not any(field and ROLE_FIELDS.get(field.name) == "age" for field in fields.values()):
+        fields |= {
+            column: Field("21003", "0", 0) for column, own in fields.items() if own and own.name in RECRUITMENT_AGE
+        }
+    asked = {options.subject, options.time, options.label, options.site, options.group, options.head_size}
+    names: dict[tuple[str, int], str] = {}
+    visits: dict[str | None, dict[str, str]] = defaultdict(dict)
+    for column, field in sorted(
+        fields.items(), key=lambda pair: (pair[0] not in asked, (pair[1] and pair[1].instance) or "")
+    ):
+        if field is None:
+            visits[None][column] = column
+        else:
+            role = None if column in asked else ROLE_FIELDS.get(field.name)
+            name = role if role and sheet.find(role) in (None, column) else column
+            visits[field.instance][names.setdefault((field.name, field.item), name)] = column
+    lifelong = visits.pop(None)
+    if not visits:
+        return part_of(sheet, lifelong, np.ones(len(sheet), dtype=bool))
+    attended = {instance: filled(sheet, columns.values()) for instance, columns in visits.items()}
+    attended[next(iter(attended))] |= ~np.any(list(attended.values()), axis=0)
+    parts = [
+        part_of(sheet, lifelong | visits[instance], rows).with_columns({"instance": str(instance)})
+        for instance, rows in attended.items()
+    ]
+    return replace(stacked(parts), name=sheet.name, paths=sheet.paths, notes=sheet.notes)
+
+
+def _measure(field: Field) -> str | None:
+    number = int(field.name) if field.name.isdecimal() else 0
+    return next((kind for kind, runs in MEASURES.items() if any(a <= number <= b for a, b in runs)), None)
+
+
+def _feature_name(field: Field) -> str:
+    name = TITLES.get(field.name) or (f"p{field.name}" if field.name.isdecimal() else field.name)
+    return "_".join(filter(None, (name, f"a{field.item}" if field.item else None, _measure(field))))
+
+
+def _is_no_answer(column: str, values: np.ndarray) -> np.ndarray | bool:
+    return _field(column) is not None and not (values % 1 > 0).any() and np.isin(values, NO_ANSWER)
+
+
+def _refine(table: Table) -> Table:
+    with_role = set(table.roles.values())
+    fields = {column: field for column in table.sheet.columns if column not in with_role and (field := _field(column))}
+    names = {column: _feature_name(field) for column, field in fields.items()}
+    brain = {column for column, field in fields.items() if _measure(field) or known_modality(names[column]) == MRI}
+    tests = {column for column, field in fields.items() if TESTS.fullmatch(field.name)}
+    records = [
+        column
+        for column in table.sheet.columns
+        if RECORDS.fullmatch(fields[column].name if column in fields else column)
+    ]
+    table = table.with_names(names).with_modality(brain, MRI).with_modality(tests, COGNITION)
+    table = table.keeping_out(fields.keys() - brain - tests if brain else (), "not a known measure of the brain")
+    table = table.keeping_out(set(records) - with_role, "from health records, which tell of later years")
+    return table.with_fault("UK Biobank's code for no answer (-1 or -3)", _is_no_answer)
+
+
+UK_BIOBANK = Layout(
+    name="UK Biobank",
+    matches=_is_biobank,
+    prepare=_one_row_a_visit,
+    roles={"subject": IDS, "session": ("instance",), "time": ("date", *ROLES["time"])},
+    is_feature=lambda column: True,
+    modality=None,
+    refine=_refine,
+)
