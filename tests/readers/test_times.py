@@ -41,6 +41,11 @@ def test_two_columns_of_dates_need_a_choice(read):
     assert read(MRI, csf, time="drawn").months("a") == [0, 24]
 
 
+def test_a_date_in_a_subjects_history_is_no_visit(read):
+    assert read("subject,visit,consent,x\na,1,2020-01-01,1\na,2,2020-01-01,2\n").of("a", "x") == [1, 2]
+    assert read(MRI, "subject,age,diagnosis_date\na,70,2015-01-01\n").subjects["age"].tolist() == [70]
+
+
 def test_a_modality_keeps_its_own_column_of_dates(read):
     rows = "a,2020-01-01,1,2020-09-01,5,7\na,2021-01-01,2,2020-09-01,5,7\nb,2020-01-01,3,,6,7\nb,2021-01-01,3,,,7\n"
     cohort = read(f"subject,MRI date,Left-Caudate,LP_date,tau,x\n{rows}")

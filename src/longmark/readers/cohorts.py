@@ -14,9 +14,12 @@ from longmark.cohort import Cohort
 from longmark.cohort.genotype_table import GenotypeTable
 from longmark.cohort.sessions import planned_month
 from longmark.errors import InputError
+from longmark.options.keywords import known_keywords
 from longmark.options.reading import ReadOptions, join_names, with_modalities
+from longmark.readers.columns.choice import Choice, find_columns
 from longmark.readers.columns.date_columns import split_by_dates
-from longmark.readers.columns.features import Choice, absent_features, choose, choose_for_model, find_columns
+from longmark.readers.columns.features import choose
+from longmark.readers.columns.model_features import absent_features, choose_for_model
 from longmark.readers.columns.roles import NAMED_ROLES
 from longmark.readers.columns.table import Table
 from longmark.readers.columns.times import lacks_unit, with_assumed_unit
@@ -35,6 +38,7 @@ CARRIED_OVER = (*NAMED_ROLES, "covariates", "window", "date_order", "missing", "
 FARTHEST_SCALE = 5
 
 
+@known_keywords(ReadOptions)
 def read_cohort(data: Data, genotypes: Data | None = None, **options: Any) -> Cohort:
     """Read tables, and genotypes if there are any, into one cohort.
 
@@ -70,7 +74,7 @@ def read(
     says that a task needs the event columns, so that their faults are errors.
     """
     inputs = _with_unit(_understood(data, options, named=options), None)
-    choice, attached = _with_genotypes(choose(inputs.tables, options, scores), inputs, genotypes, options, None)
+    choice, attached = _with_genotypes(choose(inputs.tables, options, scores, events), inputs, genotypes, options, None)
     pool = Pool.of(choice.tables, options.window)
     known = _known_demographics(pool, attached)
     choice = replace(choice, demographics={role: use for role, use in choice.demographics.items() if role in known})
@@ -90,6 +94,8 @@ def read_for_model(
     modalities: Mapping[str, Sequence[str]],
     variants: pd.DataFrame | None,
     *,
+    attributes: Iterable[str] = (),
+    events: bool = False,
     trained_gap: float | None = None,
     one_clock: bool = False,
 ) -> Cohort:
@@ -117,7 +123,15 @@ def read_for_model(
         raise InputError(f"{choice.tables[index].sheet.name}: column {column!r} must hold ages in years. Convert it.")
     if absent and (len(absent) < len(choice.demographics) or not (choice.modalities or attached)):
         raise absent_features(choice.tables, absent, sum(map(len, modalities.values())))
-    cohort = assemble(pool, choice, merged, apoe4=attached.apoe4 if attached else None, one_clock=one_clock)
+    cohort = assemble(
+        pool,
+        choice,
+        merged,
+        apoe4=attached.apoe4 if attached else None,
+        attributes=attributes,
+        events=events,
+        one_clock=one_clock,
+    )
     gap = visit_gap(cohort)
     if unitless and gap and trained_gap and not 1 / FARTHEST_SCALE < gap / trained_gap < FARTHEST_SCALE:
         column = unitless[0].roles.get("time") or unitless[0].roles["session"]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from longmark.cohort import DEMOGRAPHICS, MRI, Cohort
 from longmark.errors import InputError
-from longmark.readers.columns.features import MEASURES
+from longmark.readers.columns.grouping import MEASURES
 from longmark.readers.columns.measures import known_modality
 from longmark.readers.join.pool import nearest
 from longmark.readers.layouts.tidy import LABEL_MONTH

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 
 UNIT = "(month|year|week|day)s?"
 PERSON = "(subject|subj|sub|participant|patient|pat|person|individual|proband)"
@@ -93,7 +93,12 @@ def _stem(name: str) -> str:
 
 
 def fits(name: str, patterns: Iterable[str]) -> bool:
-    return re.fullmatch("|".join(patterns), _stem(name)) is not None
+    return _any_of(tuple(patterns)).fullmatch(_stem(name)) is not None
+
+
+@cache
+def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(patterns))
 
 
 def best_match(columns: Iterable[str], patterns: Iterable[str]) -> str | None:
@@ -121,7 +126,12 @@ def time_unit(name: str) -> str | None:
 
 def says(name: str, words: str) -> bool:
     """Whether a pattern matches at the start of any word of a name. Words are in lower case, between single spaces."""
-    return re.search(rf"(?m)\b(?:{words})", _words(name)) is not None
+    return _word_starts(words).search(_words(name)) is not None
+
+
+@cache
+def _word_starts(words: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{words})", re.M)
 
 
 @lru_cache(maxsize=1 << 16)

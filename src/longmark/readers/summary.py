@@ -113,7 +113,7 @@ def _modality(name: str, modality: Modality) -> Iterable[str]:
     for heading, names, most in (
         ("known", known, 8),
         ("not known", default.drop(known), len(default)),
-        ("only if named", features.index.drop(default), MOST_NAMES),
+        ("if named", features.index.drop(default), MOST_NAMES),
     ):
         if len(names):
             yield _line(heading, listed(names, most))

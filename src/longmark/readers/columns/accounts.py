@@ -9,7 +9,8 @@ import numpy as np
 
 from longmark.cohort import Exclusion
 from longmark.cohort.cohort import TableSummary
-from longmark.readers.columns.features import EVENT_ROLES, Choice
+from longmark.readers.columns.choice import Choice
+from longmark.readers.columns.giveaways import EVENTS
 from longmark.readers.columns.table import Table
 from longmark.text import listed
 
@@ -36,7 +37,7 @@ def accounts(choice: Choice) -> tuple[tuple[TableSummary, ...], tuple[Exclusion,
         exclusions += [entry for entry in table.log if isinstance(entry, Exclusion)]
         exclusions += [
             *_unused_columns(
-                table, {*read, *(column for role, column in table.roles.items() if role not in EVENT_ROLES)}
+                table, {*read, *(column for column in table.roles.values() if table.kept_out.get(column) != EVENTS)}
             ),
             *_faults(table, dict.fromkeys(read)),
         ]
@@ -58,8 +59,6 @@ def _unused_columns(table: Table, used: set[str]) -> Iterator[Exclusion]:
 def _why_unused(table: Table, column: str) -> str:
     if column in table.barred:
         return "holds the diagnosis, or times"
-    if table.role_of(column, EVENT_ROLES):
-        return "an event or its time, which only a task can use"
     is_feature = table.layout.is_feature
     reason = table.kept_out.get(column) or (
         "not one of the layout's measures"
@@ -68,7 +67,7 @@ def _why_unused(table: Table, column: str) -> str:
         if table.sheet.is_numeric(column)
         else "text"
     )
-    return reason if reason == "no values" else f"{reason}; --features +NAME adds one"
+    return reason if reason in ("no values", EVENTS) else f"{reason}; --features +NAME adds one"
 
 
 def _faults(table: Table, columns: Iterable[str]) -> Iterator[Exclusion]:

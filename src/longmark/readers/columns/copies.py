@@ -30,7 +30,8 @@ SAME_ORDER, SAME_TIME = 0.95, 0.999
 
 def outcomes_of(tables: Sequence[Table]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """By subject: the first and last label, whether they differ, and the event; and the times of event and death."""
-    classes, times = {}, {}
+    classes: dict[str, pd.Series] = {}
+    times = {}
     labelled = [_in_order(table) for table in tables if table.rows["label"].notna().any()]
     if labelled:
         labels = pd.concat(labelled).sort_values(["when", "label"]).groupby("subject")["label"]

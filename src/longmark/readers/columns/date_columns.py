@@ -24,6 +24,8 @@ DATE_PART = re.compile(
 )
 # Dates on which something was done to the record, and not to the subject.
 STAMPS = r"(last ?)?update|export|download|upload|creat|modif|process|run ?date|user ?date|time ?stamp|data entry|stamp"
+# Dates in a subject's history, on which nothing need have been measured.
+MILESTONES = r"diagnos|dx\b|onset|conver|dement|censor|last|end\b|drop|withdr"
 
 
 def holds_dates(sheet: Sheet, column: str) -> bool:
@@ -71,11 +73,16 @@ def free_dates(sheet: Sheet, taken: set[str]) -> list[str]:
 
 
 def with_any_date(table: Table, alone: bool) -> Table:
-    """A table with no usual column of times takes its only column of dates."""
+    """A table with no usual column of times takes its only column of dates that could be those of visits."""
     if "time" in table.roles or "time" in table.layout.roles:
         return table
     dates = free_dates(table.sheet, set(table.roles.values()))
-    needs_none = "session" in table.roles or (alone and table.rows["subject"].is_unique)
+    subjects = table.rows["subject"]
+    if subjects.is_unique:
+        dates = [name for name in dates if not says(name, MILESTONES)]
+    else:
+        dates = [name for name in dates if table.sheet.text(name).groupby(subjects).nunique().max() > 1]
+    needs_none = "session" in table.roles or (alone and subjects.is_unique)
     if len(dates) > 1 and not needs_none:
         raise InputError(
             f"{table.sheet.name} has several columns of dates: {listed(dates)}. Name that of the visit with --time."

@@ -25,12 +25,17 @@ def with_demographics(table: Table) -> Table:
     table = table.with_roles(**{role: None for role in numbers if not sheet.is_numeric(table.roles[role])})
     if column := table.roles.get("age"):
         field = "baseline_age" if re.search("bl|baseline|entry|enrol|meta", key(column)) else "age"
-        table = table.with_rows(**{field: sheet.numbers(column) * (MONTHS_PER_UNIT[time_unit(column) or "years"] / 12)})
+        table = table.with_rows(**{field: years_in(table, column)})
     if column := table.roles.get("born"):
         table = table.with_rows(born=sheet.text(column, _birth_year).astype(float))
     if column := table.roles.get("education"):
         table = table.with_rows(education=np.where(sheet.numbers(column) < 0, np.nan, sheet.numbers(column)))
     return _with_apoe(_with_sex(table))
+
+
+def years_in(table: Table, column: str) -> np.ndarray:
+    """A column of ages, in years whatever unit its name states."""
+    return table.values(column) * (MONTHS_PER_UNIT[time_unit(column) or "years"] / 12)
 
 
 def _birth_year(text: str) -> float | None:

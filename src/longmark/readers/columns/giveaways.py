@@ -9,6 +9,7 @@ from longmark.readers.names import IDENTIFIER, ROLES, ROW_NUMBERS, UNIT, VAGUE_L
 
 IDS = "ids or row numbers"
 OUTCOMES = "a diagnosis or an outcome"
+EVENTS = "an event or its time, which only a time-to task can use"
 TIMES = "a time or a date"
 RECORDS = "how the data was collected"
 RATING = "the Clinical Dementia Rating, which defines the diagnosis"

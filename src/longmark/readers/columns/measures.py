@@ -41,11 +41,12 @@ NOT_VOLUME = re.compile(
 # The rest are patterns for `names.says`, which match at the start of any word of a name.
 BRAIN = (
     r"hippo|amygd|thalam|caudate|putamen|pallid|accumbens|ventricles\b|(lat(eral)?|3rd|4th|third|fourth) ?vent"
-    r"|cerebel|cortex|cortical|(gr[ae]y|white) ?matter|(gm(?! csf)|wm|mta|wmh|nwbv|asf|icv|e?tiv|roi|v(gm(?! csf)|wm|mta|csf))\b|csf ?vol"
+    r"|cerebel|cortex|cortical|(gr[ae]y|white) ?matter|csf ?vol"
+    r"|(gm(?! csf)|wm|mta|wmh|nwbv|asf|icv|e?tiv|roi|v(gm|wm|csf))\b"
     r"|(pre|post|para)central|(pre)?cuneus|cingul|insula\b|entorhinal|fusiform|lingual|calcarine|pericalcarine|bankssts"
-    r"|parahippo|supramarginal|pars ?(oper|orbit|triang)|(\w*|pre)(frontal|temporal|parietal|occipital)|subiculum"
-    r""
-    r"|brain(?! (derived|natri))|callos|scheltens|fazekas|koedam|[lr]h .*(thickness|area|volume)\b|(thick|surf) ?avg|[lr](thickness|surf ?area)\b"
+    r"|parahippo|supramarginal|pars ?(oper|orbit|triang)|\w*(frontal|temporal|parietal|occipital)|subiculum"
+    r"|brain(?! (derived|natri))|callos|scheltens|fazekas|koedam"
+    r"|[lr]h .*(thickness|area|volume)\b|(thick|surf) ?avg|[lr](thickness|surf ?area)\b"
 )
 TESTS = (
     r"mmse|mmscore|moca|adas|ravlt|ecog(pt|sp)|m?pacc|ldeltotal|digitscor|trabscor|cdr|sumbox|cerad|fcsrt|cvlt|hvlt"
@@ -103,6 +104,7 @@ def known_modality(name: str, file: str = "") -> str | None:
     return None
 
 
+@lru_cache
 def modality_of_file(name: str) -> str | None:
     """The fluid or PET that a file's name says."""
     return next((modality for modality in (PET, PLASMA, CSF) if says(name, OCCASIONS[modality])), None)

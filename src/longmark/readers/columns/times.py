@@ -12,7 +12,7 @@ from longmark.errors import InputError
 from longmark.options.reading import MONTHS_PER_UNIT
 from longmark.readers.columns.date_columns import holds_dates, with_any_date
 from longmark.readers.columns.table import Table
-from longmark.readers.names import ROLES, fits, key, says_date, time_unit
+from longmark.readers.names import ROLES, fits, key, says, says_date, time_unit
 from longmark.readers.sheets.dates import compact_date
 
 LONGEST_STUDY_MONTHS = 600
@@ -46,7 +46,7 @@ def _with_follow_up(table: Table, alone: bool) -> Table:
     untimed = table.with_roles(time=None) if column == roles.get("time") else table
     if lacks_end:
         return untimed.with_roles(event_time=column)
-    is_visit = fits(column, ROLES["time"][:1]) or "event_time" in roles or not alone
+    is_visit = fits(column, ROLES["time"][:1]) or "event_time" in roles or not (alone or says(column, r"follow|fu\b"))
     return table if is_visit else untimed.keeping_out([column], FOLLOW_UP)
 
 
@@ -58,7 +58,8 @@ def _stated_unit(table: Table) -> str | None:
 
 def lacks_unit(table: Table) -> bool:
     """Whether a table's times are numbers whose unit neither their name nor an option states."""
-    return "time" in table.roles and _stated_unit(table) is None and bool(table.rows["month"].notna().any())
+    is_numbers = table.rows["month"].notna().any() and table.rows["date"].isna().all()
+    return bool(is_numbers and "time" in table.roles and not says_date(table.roles["time"]) and not _stated_unit(table))
 
 
 def with_assumed_unit(table: Table, unit: str | None) -> Table:

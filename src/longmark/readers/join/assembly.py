@@ -12,10 +12,11 @@ from longmark.cohort import DEMOGRAPHICS, MRI, Cohort, Modality, Visits
 from longmark.cohort.visits import offsets_of
 from longmark.options.reading import ReadOptions
 from longmark.readers.columns.accounts import accounts
+from longmark.readers.columns.choice import Choice, Feature, is_head_size
 from longmark.readers.columns.coding import one_spelling
-from longmark.readers.columns.features import Choice, Feature, is_head_size
-from longmark.readers.columns.measures import is_volume
-from longmark.readers.columns.table import NO_CLASS
+from longmark.readers.columns.demographics import years_in
+from longmark.readers.columns.measures import CSF, PET, PLASMA, is_volume
+from longmark.readers.columns.table import DEMOGRAPHIC_ROLES, NO_CLASS
 from longmark.readers.join.diagnoses import diagnosis_rows
 from longmark.readers.join.endpoints import endpoints
 from longmark.readers.join.facts import attribute, column_values, subject_facts
@@ -66,7 +67,7 @@ def assemble(
                 for feature in features
             ],
         )
-        table = _feature_table({feature.name: (_kind(pool, feature), feature.use) for feature in features})
+        table = _feature_table({feature.name: (_kind(pool, name, feature), feature.use) for feature in features})
         modalities[name] = modality(table, days[name], values)
     if scans := modalities.get(MRI):
         for place, feature in enumerate(choice.modalities[MRI]):
@@ -142,8 +143,9 @@ def _feature_table(features: Mapping[str, tuple[str, str]]) -> pd.DataFrame:
     return pd.DataFrame(list(features.values()), pd.Index(list(features), name="feature"), ["kind", "use"])
 
 
-def _kind(pool: Pool, feature: Feature) -> str:
-    return "constant" if is_head_size(pool.tables, feature) else "volume" if is_volume(feature.name) else "other"
+def _kind(pool: Pool, modality: str, feature: Feature) -> str:
+    scales = modality not in (CSF, PLASMA, PET) and is_volume(feature.name)
+    return "constant" if is_head_size(pool.tables, feature) else "volume" if scales else "other"
 
 
 def _carried(pool: Pool, days: Days, values: pd.Series) -> pd.Series:
@@ -162,11 +164,14 @@ def _context(pool: Pool, days: Days, diagnoses: pd.DataFrame) -> pd.DataFrame:
 
 def _covariate(pool: Pool, days: Days, subjects: pd.DataFrame, columns: Mapping[int, str]) -> pd.Series:
     """Demographics are in their usual coding, whatever the table's. Any other column is numbers or text."""
-    roles = (
-        pool.tables[index].role_of(column, ("sex", "apoe4", "education", "head_size"))
-        for index, column in columns.items()
-    )
-    role = next(filter(None, roles), None)
-    if role in (None, "head_size"):
-        return _carried(pool, days, pool.rows[role] if role else column_values(pool, columns))
-    return pd.Series(subjects.reindex(columns=[role])[role].to_numpy(float)[days.times["owner"]])
+    roles = (pool.tables[index].role_of(column, (*DEMOGRAPHIC_ROLES, "head_size")) for index, column in columns.items())
+    match next(filter(None, roles), None):
+        case None:
+            return _carried(pool, days, column_values(pool, columns))
+        case "head_size":
+            return _carried(pool, days, pool.rows["head_size"])
+        case "age":
+            years = {index: years_in(pool.tables[index], column) for index, column in columns.items()}
+            return _carried(pool, days, pool.of_sheets(years))
+        case role:
+            return pd.Series(subjects.reindex(columns=[role])[role].to_numpy(float)[days.times["owner"]])

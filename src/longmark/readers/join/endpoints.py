@@ -19,7 +19,7 @@ LONGEST_FOLLOW_UP_MONTHS = 1500
 
 def endpoints(pool: Pool, required: bool) -> pd.DataFrame:
     """`event`, `event_month` and `death_month`, where tables give them. Their faults matter only if `required`."""
-    found = {}
+    found: dict[str, pd.Series] = {}
     for read in (_events, _deaths):
         try:
             found |= read(pool)

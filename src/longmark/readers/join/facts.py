@@ -7,8 +7,8 @@ from collections.abc import Mapping
 import pandas as pd
 
 from longmark.errors import InputError
+from longmark.readers.columns.choice import find_columns
 from longmark.readers.columns.coding import one_spelling, plain
-from longmark.readers.columns.features import find_columns
 from longmark.readers.join.pool import Pool
 from longmark.readers.join.timeline import ages
 from longmark.readers.sheets.sheet import no_such_column

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from longmark.errors import InputError
-from longmark.readers.columns.features import Feature
+from longmark.readers.columns.choice import Feature
 from longmark.readers.columns.table import DEMOGRAPHIC_ROLES, Table
 from longmark.readers.join.pool import SAME_TIME, Pool, nearest
 from longmark.solvers.threads import spread

@@ -8,13 +8,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from longmark.readers.columns.features import Feature
+from longmark.readers.columns.choice import Feature
 from longmark.readers.join.pool import Pool, nearest
 
 
 def on_one_clock(pool: Pool, features: Sequence[Feature], filled: Mapping[int, np.ndarray]) -> Pool:
     """Each row moved to the nearest visit of a wider table, and each row with no time repeated at every visit."""
-    rows, seen = pool.rows.copy(), set()
+    rows = pool.rows.copy()
+    seen: set[str] = set()
     measured = rows[pool.of_sheets(filled).reindex(rows.index)]
     names = {index: {feature.name for feature in features if index in feature.columns} for index in filled}
     times = measured[["owner", "month"]][:0]
