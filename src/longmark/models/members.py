@@ -148,7 +148,7 @@ def _ridge(X: np.ndarray, target: Datafit, freedom: float) -> np.ndarray:
 LEVEL, CHANGE, VARIANTS = ("level",), ("level", "slope"), ("variants",)
 
 FOR_ANY = {
-    "ridge": Member(CHANGE, "level", partial(ridge, freedom=0.05), 1.5),
+    "ridge": Member(CHANGE, "level", partial(ridge, freedom=0.05), 2),
     "weighted ridge": Member(CHANGE, "level", partial(weighted_ridge, freedom=0.15), 1),
     "lasso": Member(CHANGE, "level", partial(lasso, penalty=0.3), 0.9),
     "extra trees": Member(CHANGE, "level", partial(extra_trees, min_leaf=2, power=0.5), 1.2, joint=False),

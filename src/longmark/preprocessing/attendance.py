@@ -11,6 +11,7 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from longmark.cohort import Visits
+from longmark.solvers.vectors import moments
 
 LEVEL = 0.05  # of each test: a false alarm costs little, and a miss is a leak
 
@@ -22,17 +23,17 @@ def schedule_summary(visits: Visits) -> np.ndarray:
     return np.column_stack([visits.counts, span, visits.sums(elapsed) / np.maximum(visits.counts, 1)])
 
 
+def separations(X: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """Each column's chi-square statistic of a difference between the strata's means."""
+    (mean, spread), members = moments(X), strata == np.unique(strata)[:, None]
+    return ((members @ ((X - mean) / spread)) ** 2 / members.sum(axis=1)[:, None]).sum(axis=0)
+
+
 def follows_class(facts: np.ndarray, strata: np.ndarray) -> bool:
     """Whether the strata differ in the mean of one fact about each member, or of several, by more than chance."""
-    facts = facts.reshape(len(strata), -1)[strata >= 0].astype(float)
-    strata = np.unique(strata[strata >= 0], return_inverse=True)[1]
-    facts = facts[:, facts.std(axis=0) > 1e-9]
-    if not facts.size or not strata.any():
-        return False
-    facts = (facts - facts.mean(axis=0)) / facts.std(axis=0)
-    members = strata == np.arange(strata.max() + 1)[:, None]
-    between = ((members @ facts) ** 2 / members.sum(axis=1)[:, None]).sum(axis=0)
-    return bool(chdtrc(strata.max(), between.max()) < LEVEL / len(between))
+    between = separations(facts.reshape(len(strata), -1)[strata >= 0].astype(float), strata[strata >= 0])
+    freedom = len(np.unique(strata[strata >= 0])) - 1
+    return bool(freedom > 0 and between.any() and chdtrc(freedom, between.max()) < LEVEL / np.count_nonzero(between))
 
 
 def schedule_follows_class(visits: Visits, strata: np.ndarray) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from longmark.preprocessing.attendance import separations
 from longmark.preprocessing.base import UNSCALED, Representation
 from longmark.preprocessing.columns import Columns
 from longmark.preprocessing.preparation import Prepared
@@ -16,6 +17,8 @@ from longmark.solvers.thinning import thinned
 from longmark.solvers.trajectories import MixedModel
 
 QUANTILE_VISITS = 4000
+WEIGHT_MEMBERS = 2000
+SLOPE_WEIGHTS = (0.5, 1.25)  # the least and the most, unless the user sets one
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +40,7 @@ class Trajectory(Representation):
         The representation that it stands in for, if any.
     """
 
-    grid: ClassVar[dict[str, tuple[Any, ...]]] = {"slope_weight": (1.0,)}
+    grid: ClassVar[dict[str, tuple[Any, ...]]] = {"slope_weight": ()}
 
     quantiles: QuantileMap
     model: MixedModel
@@ -46,17 +49,30 @@ class Trajectory(Representation):
     replaces: str = ""
 
     @classmethod
+    def candidates(cls, prepared: Prepared, fixed: dict[str, Any]) -> list[dict[str, Any]]:
+        return [fixed]
+
+    @classmethod
     def fit(cls, prepared: Prepared, strata: np.ndarray, *, linear: bool, guarded: bool, **settings: Any) -> Trajectory:
         prepared, strata = prepared.in_task(strata), strata[strata >= 0]
-        visits, weight = prepared.visits, settings.get("slope_weight", 1.0)
+        visits, weight = prepared.visits, settings.get("slope_weight")
         quantiles = QuantileMap.fit(thinned(visits.values, QUANTILE_VISITS))
         model = MixedModel.fit(quantiles.apply(visits.values), prepared.years, visits.offsets, strata)
         follow_up = float(prepared.last_years.sum() / max(len(visits.baselines), 1))
-        sloped = model.changing & (weight > 0)
+        sloped = model.changing & (weight != 0)
         fitted = cls(**UNSCALED, quantiles=quantiles, model=model, follow_up=follow_up, sloped=sloped)
         fitted = fitted.standardized(prepared)
-        fitted = replace(fitted, scale=fitted.scale / np.repeat([1, weight], [len(sloped), sloped.sum()]))
+        if sloped.any():
+            weight = weight or fitted._slope_weight(prepared, strata)
+            fitted = replace(fitted, scale=fitted.scale / np.repeat([1, weight], [len(sloped), sloped.sum()]))
         return fitted.blurred(prepared, strata) if guarded else fitted
+
+    def _slope_weight(self, prepared: Prepared, strata: np.ndarray) -> float:
+        """How much the slopes separate the strata, against the levels. It varies less than a choice by inner folds."""
+        members = thinned(np.arange(len(prepared)), WEIGHT_MEMBERS)
+        between = separations(self.transform(prepared.take(members)).values, strata[members]) + 1e-9
+        levels, slopes = np.split(between, [len(self.sloped)])
+        return float(np.clip(np.sqrt(slopes.mean() / levels.mean()), *SLOPE_WEIGHTS))
 
     def columns(self, prepared: Prepared) -> Columns:
         visits, model, landmarks = prepared.visits, self.model, prepared.landmarks / 12

@@ -114,7 +114,8 @@ class MixedModel:
         model = cls(curve, start.copy(), p)
         for weighting in range(REWEIGHTINGS if model.changing.any() else 0):
             sums = _sums(curve, values, times, offsets, sample, model) if weighting else sums
-            _maximize_likelihood(sums, start, model.variances)
+            counts = np.array([(sums[:, 0] > 0).sum(axis=0), sums[:, 0].sum(axis=0)])
+            _maximize_likelihood(sums, counts, start, model.variances, np.zeros_like(start))
         return model
 
     @property
@@ -153,7 +154,9 @@ def _within_regression(values: np.ndarray, basis: np.ndarray, offsets: np.ndarra
     """The effect of each term on each feature, with an intercept for every subject, whose average comes first."""
     terms, features = basis.shape[1], values.shape[1]
     products, means = np.zeros((terms, terms, features)), np.zeros((terms, features))
-    _within_products(writable(values), basis, writable(offsets, np.int64), products, means)
+    _within_products(
+        writable(values), basis, writable(offsets, np.int64), products, means, np.zeros((2, terms + 1, features))
+    )
     gram, moment = products[1:, 1:].transpose(2, 0, 1), products[1:, :1].transpose(2, 0, 1)
     ridge = STIFFNESS * np.diag([1, 0.02, *np.where(np.arange(terms - 3) < bends, 1, 0.02)])  # slopes are all but free
     shape = np.linalg.solve(gram + ridge, moment)[:, :, 0].T
@@ -184,7 +187,9 @@ def _sums(
     sums, effects = np.zeros((len(subjects), 6, d)), _shaped(curve.effects, basis.shape[1], d)
     variances, p = _shaped(model.variances if model else np.zeros(1), 4, d), float(model.p if model else 2)
     rows = writable(offsets[subjects], np.int64), writable(offsets[subjects + 1], np.int64)
-    _accumulate(writable(values), writable(times), basis, effects, variances, p, *rows, sums)
+    most = np.diff(offsets).max(initial=0)
+    work = np.zeros((most, d)), np.zeros(most), np.zeros((5, d))
+    _accumulate(writable(values), writable(times), basis, effects, variances, p, *rows, sums, *work)
     return sums
 
 
@@ -203,11 +208,16 @@ def _starting_variances(sums: np.ndarray) -> np.ndarray:
 
 @kernel
 def _within_products(
-    values: np.ndarray, basis: np.ndarray, offsets: np.ndarray, products: np.ndarray, means: np.ndarray
+    values: np.ndarray,
+    basis: np.ndarray,
+    offsets: np.ndarray,
+    products: np.ndarray,
+    means: np.ndarray,
+    work: np.ndarray,
 ) -> None:
     """Cross-products of the terms about each subject's means, and the average of those means. Term 0 is the value."""
     terms, d = means.shape
-    row, totals, count, subjects = np.zeros((terms, d)), np.zeros((terms, d)), np.zeros(d), np.zeros(d)
+    row, totals, count, subjects = work[0], work[1], work[0, terms], work[1, terms]
     for i in range(len(offsets) - 1):
         repeated = offsets[i + 1] - offsets[i] > 1
         for j in range(d):
@@ -252,11 +262,11 @@ def _accumulate(
     starts: np.ndarray,
     ends: np.ndarray,
     sums: np.ndarray,
+    departures: np.ndarray,
+    weights: np.ndarray,
+    lines: np.ndarray,
 ) -> None:
-    d, most = values.shape[1], 0
-    for i in range(len(starts)):
-        most = max(most, ends[i] - starts[i])
-    departures, weights, lines = np.zeros((most, d)), np.zeros(most), np.zeros((5, d))
+    d = values.shape[1]
     for i in range(len(starts)):
         first, count = starts[i], ends[i] - starts[i]
         for v in range(count):
@@ -320,13 +330,11 @@ def _line(sums: np.ndarray, variances: np.ndarray, i: int, j: int) -> tuple[floa
 
 
 @kernel
-def _maximize_likelihood(sums: np.ndarray, start: np.ndarray, variances: np.ndarray) -> None:
+def _maximize_likelihood(
+    sums: np.ndarray, counts: np.ndarray, start: np.ndarray, variances: np.ndarray, totals: np.ndarray
+) -> None:
+    """Update the variances in place. `counts` are each feature's subjects and values."""
     d = sums.shape[2]
-    totals, counts = np.zeros((4, d)), np.zeros((2, d))
-    for i in range(len(sums)):
-        for j in range(d):
-            counts[0, j] += 1.0 if sums[i, 0, j] > 0 else 0.0
-            counts[1, j] += sums[i, 0, j]
     for _ in range(ITERATIONS):
         for i in range(len(sums)):
             for j in range(d):
