@@ -212,3 +212,8 @@ def test_adnis_single_tables_give_their_modalities(fixtures, write, view):
 def test_ptdemog_gives_age_sex_and_education(read):
     cohort = read("PHASE,RID,VISCODE,VISDATE,PTGENDER,PTDOB,PTEDUCAT\nADNI3,6001,sc,2020-07-01,2,03/1950,18\n")
     assert cohort.subjects.loc["6001", ["age", "sex", "education"]].tolist() == pytest.approx([70, 0, 18], abs=0.1)
+
+
+def test_every_table_at_once_prefers_ucsfs_own_scans(sample):
+    everything, scans = sample("adni/*"), sample("adni/UCSF*")
+    assert everything.of("1901", "Left-Hippocampus") == scans.of("1901", "Left-Hippocampus")

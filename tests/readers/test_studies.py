@@ -1,5 +1,7 @@
 """The exports of NACC, UK Biobank and REDCap, and PLINK's phenotype files."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -46,8 +48,17 @@ def test_uk_biobanks_ids_are_no_features(sample, name):
     assert cohort.subjects.index[0] == "9000001"
 
 
-def test_uk_biobanks_titles(sample):
-    cohort = sample("cases/ukb-eid/titles.csv")
+def test_an_impossible_nacc_date_is_refused(read):
+    with pytest.raises(InputError, match="line 2: 2015-2-30 is no date"):
+        read("NACCID,VISITYR,VISITMO,VISITDAY,NACCUDSD\na,2015,2,30,1\n")
+
+
+@pytest.mark.parametrize(
+    "spell", [str, lambda name: re.sub(r"\W", ".", name), lambda name: re.sub(r"\W+", "_", name.lower())]
+)
+def test_uk_biobanks_titles_also_as_r_spells_them(fixtures, view, spell):
+    cohort = view(read_cohort(pd.read_csv(fixtures / "cases/ukb-eid/titles.csv").rename(columns=spell)))
+    assert cohort.cohort.modalities["mri"].features["kind"].tolist() == ["volume"]
     assert (cohort.subjects["age"].iloc[0], cohort.of("9000001", "head_size")) == (60, [1652394])
 
 

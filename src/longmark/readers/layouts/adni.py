@@ -62,7 +62,7 @@ def without_summaries(tables: Sequence[Table]) -> list[Table]:
     given = {key(table.name_of(column)) for table in sources for column in table.sheet.columns}
     given = {name for name in given if known_modality(name) in (CSF, COGNITION)}
     if any(table.layout.name == ucsf.UCSF.name for table in sources):
-        given.update(MRI_SUMMARIES)
+        given.update(key(column) for table in merged for column in table.sheet.columns if _is_imaging(column))
     reason = "a copy of what another of ADNI's tables gives in full"
     return [
         table.keeping_out((column for column in table.sheet.columns if key(column) in given), reason)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from longmark.cohort import COGNITION, MRI
+from longmark.errors import InputError
 from longmark.options.reading import ReadOptions
 from longmark.readers.columns.coding import plain
 from longmark.readers.columns.measures import CSF
@@ -24,6 +25,7 @@ DATES = {
     "MRI": ("MRIYR", "MRIMO", "MRIDY"),
     "CSF": ("CSFLPYR", "CSFLPMO", "CSFLPDY"),
 }
+NO_DATE = (-4, 88, 99, 8888, 9999)
 OWN_COLUMNS = ("NACCADC", "NACCUDSD", "NACCICV", "NACCMMSE", "SCANDT", *(year for year, _, _ in DATES.values()))
 STATES = {"1": "CN", "2": "Impaired", "3": "MCI", "4": "AD"}
 E4_COUNTS = {"naccne4s": {"0": 0, "1": 1, "2": 2}, "naccapoe": {"1": 0, "2": 1, "3": 0, "4": 2, "5": 1, "6": 0}}
@@ -74,9 +76,14 @@ def _with_dates(sheet: Sheet, options: ReadOptions) -> Sheet:
         return pd.Series(sheet.numbers(str(sheet.find(name))))
 
     def dates(year: pd.Series, month: pd.Series, day: pd.Series | int) -> pd.Series:
-        parts = pd.DataFrame({"year": year, "month": month, "day": day})
-        parts = parts[year.between(1900, 2200) & month.between(1, 12) & parts["day"].between(1, 31)]
-        return pd.to_datetime(parts, errors="coerce").reindex(year.index)
+        parts = pd.DataFrame({"year": year, "month": month, "day": day}).replace(dict.fromkeys(NO_DATE, np.nan))
+        parts = parts.fillna({"day": 15}).dropna()
+        days = pd.to_datetime(parts[(parts.abs() < 3000).all(axis=1)], errors="coerce").reindex(parts.index)
+        if days.hasnans:
+            row = days.isna().idxmax()
+            written = "-".join(f"{part:g}" for part in parts.loc[row])
+            raise InputError(f"{sheet.place(row)}: {written} is no date. Correct it, or leave its year empty.")
+        return days.reindex(year.index)
 
     found = {}
     if parts := next((parts for parts in DATES.values() if sheet.has(*parts)), None):

@@ -20,8 +20,7 @@ PHENOTYPE = re.compile(r"pheno(type)?\d*")
 
 
 def _has_header(sheet: Sheet) -> bool:
-    first = list(sheet.columns)[:2]
-    return list(map(key, first)) == ["fid", "iid"] or first[0] == "#IID"
+    return sheet.has("FID", "IID") or "#IID" in sheet.columns
 
 
 def _with_ids(sheet: Sheet, options: ReadOptions) -> Sheet:
@@ -48,7 +47,7 @@ def _refine(table: Table) -> Table:
     ]
     label = table.roles.get("label") or (None if table.options.label else next(iter(unnamed), None))
     if label and sheet.is_numeric(label):
-        codes = set(pd.Series(sheet.numbers(label)).dropna())
+        codes = set(pd.Series(sheet.numbers(label))[table.rows.index].dropna())
         # Under another name, 0, 1 and 2 could be three diagnoses.
         is_plinks = PHENOTYPE.fullmatch(key(label)) or sheet.name.endswith(SUFFIXES) or "label" not in table.roles
         if codes and codes <= ({0, 1, 2} if is_plinks and codes != {0, 1} else {1, 2}):

@@ -18,7 +18,7 @@ from longmark.readers.sheets import Sheet
 
 EVENT, INSTRUMENT, INSTANCE = "(redcap)?eventname", "(redcap)?repeatinstrument", "(redcap)?repeatinstance"
 SITE = "(redcap)?dataaccessgroup"
-FORM_END = re.compile(r"(?P<form>\w+)_complete|Complete\?( \d+)?")
+FORM_END = re.compile(r"(?P<form>.+)[_ .]complete|Complete\?( \d+)?", re.I)
 BOOKKEEPING = re.compile(r"redcap.*|.*timestamp|surveyidentifier|repeatinst(rument|ance)")
 VISIT_DATE = "(visit|assessment|exam)?date|dateof(visit|assessment|exam)"
 DATE = "(?!.*(birth|dob|death|died|consent|onset|withdr|enrol|diagnos|dx|conver|event))(dateof.*|.*(?<!cau)(?<!up)date)"
@@ -28,14 +28,14 @@ def _is_redcap(sheet: Sheet) -> bool:
     columns = list(sheet.columns)
     if any(key(column).startswith("redcap") for column in columns):
         return True
-    has_events = any(fits(column, (EVENT, INSTRUMENT)) for column in columns[1:2])
-    return has_events or (key(columns[0]) == "recordid" and any(map(FORM_END.fullmatch, columns)))
+    has_events = any(fits(column, (EVENT, INSTRUMENT)) for column in columns[: None if sheet.has("record_id") else 2])
+    return has_events or (sheet.has("record_id") and any(map(FORM_END.fullmatch, columns)))
 
 
 def _parts(sheet: Sheet, options: ReadOptions) -> list[Sheet]:
     """One part for each form that has a date of its own. Without events, also one for the forms that never repeat."""
     first = next(iter(sheet.columns))
-    ids = (first, sheet.find(options.subject or first))
+    ids = (sheet.find("record_id") or first, sheet.find(options.subject or "record_id"))
     keys = [column for column in sheet.columns if column in ids or fits(column, (EVENT, INSTRUMENT, INSTANCE, SITE))]
     forms: dict[str, list[str]] = {}
     columns: list[str] = []
@@ -65,14 +65,16 @@ def _parts(sheet: Sheet, options: ReadOptions) -> list[Sheet]:
 def _with_record_id(sheet: Sheet, options: ReadOptions) -> Sheet:
     """The first column is the record's id, whatever it is called."""
     sheet, first = with_whole_dates(sheet, options), next(iter(sheet.columns))
-    is_found = options.subject or first == best_match(sheet.columns, REDCAP.roles["subject"])
+    is_found = options.subject or sheet.has("record_id") or first == best_match(sheet.columns, REDCAP.roles["subject"])
     return sheet if is_found else sheet.with_columns({"record_id": sheet.text(first)})
 
 
 def _refine(table: Table) -> Table:
     columns = list(table.sheet.columns)
     bookkeeping = [column for column in columns if FORM_END.fullmatch(column) or BOOKKEEPING.fullmatch(key(column))]
-    table = table.keeping_out({columns[0], *bookkeeping} - set(table.roles.values()), "REDCap's bookkeeping")
+    # A record id that was added to the sheet copies its first column.
+    bookkeeping += columns[:1] if table.text(columns[0]).equals(table.text("record_id")) else []
+    table = table.keeping_out(set(bookkeeping) - set(table.roles.values()), "REDCap's bookkeeping")
     planned = table.rows["session"].map(planned_month, na_action="ignore").astype(float)
     return _with_opening_events(table, planned) if (planned > 0).any() else in_listed_order(table)
 

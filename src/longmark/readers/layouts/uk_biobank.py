@@ -20,21 +20,21 @@ from longmark.readers.sheets import Sheet, stacked
 IDS = ("(f|n|participant)?eid", "participantid")
 SPELLINGS = (
     # 53-2.0, and as R and Stata write it: f.53.2.0, X53.2.0, n_53_2_0.
-    re.compile(r"(?:f\.|X|[ns]_|ts_)?(?P<field>\d+)[-._](?P<instance>\d)[._](?P<item>\d+)"),
-    re.compile(r"(?:participant\.)?p(?P<field>\d+)(?:_i(?P<instance>\d))?(?:_a(?P<item>\d+))?"),
-    re.compile(r"(?P<field>.+?) \| Instance (?P<instance>\d)(?: \| Array (?P<item>\d+))?"),
+    re.compile(r"(?:f\.|X|[ns]_|ts_)?(?P<field>\d+)[-._](?P<instance>\d)[._](?P<item>\d+)", re.I),
+    re.compile(r"(?:participant\.)?p(?P<field>\d+)(?:_i(?P<instance>\d))?(?:_a(?P<item>\d+))?", re.I),
+    re.compile(r"(?P<field>.+?)[ |._]+Instance[ ._]?(?P<instance>\d)(?:[ |._]+Array[ ._]?(?P<item>\d+))?", re.I),
 )
 NUCLEI = ("thalamus", "caudate", "putamen", "pallidum", "hippocampus", "amygdala", "accumbens")
-# The fields that have a role, under the names that give it.
+# The fields that have a role, by number and by title, and the names that give it.
 ROLE_FIELDS = {
-    **dict.fromkeys(("31", "Sex"), "sex"),
-    **dict.fromkeys(("53", "Date of attending assessment centre"), "date"),
-    **dict.fromkeys(("54", "UK Biobank assessment centre"), "site"),
-    **dict.fromkeys(("21003", "Age when attended assessment centre"), "age"),
-    **dict.fromkeys(("26521", "Volume of EstimatedTotalIntraCranial (whole brain)"), "eTIV"),
-    **dict.fromkeys(("40000", "Date of death"), "death date"),
+    **dict.fromkeys(("31", "sex"), "sex"),
+    **dict.fromkeys(("53", "dateofattendingassessmentcentre"), "date"),
+    **dict.fromkeys(("54", "ukbiobankassessmentcentre"), "site"),
+    **dict.fromkeys(("21003", "agewhenattendedassessmentcentre"), "age"),
+    **dict.fromkeys(("26521", "volumeofestimatedtotalintracranialwholebrain"), "eTIV"),
+    **dict.fromkeys(("40000", "dateofdeath"), "death date"),
 }
-RECRUITMENT_AGE = ("21022", "Age at recruitment")
+RECRUITMENT_AGE = ("21022", "ageatrecruitment")
 TITLES = {
     str(25011 + 2 * place + offset): f"Volume of {nucleus} ({side})"
     for place, nucleus in enumerate(NUCLEI)
@@ -50,9 +50,9 @@ MEASURES = {
     "area": ((26721, 26754), (26822, 26855)),
     "thickness": ((26755, 26788), (26856, 26889)),
 }
-TESTS = re.compile(r"20016|20023|Fluid intelligence score|Mean time to correctly identify matches")
+TESTS = ("20016", "20023", "fluidintelligencescore", "meantimetocorrectlyidentifymatches")
 # Deaths, hospital records and first reports of a disease, which belong to no visit.
-RECORDS = re.compile(r"4[0-2]\d{3}|13\d{4}|(Date|Source) .*report.*|.*death.*")
+RECORDS = re.compile(r"4[0-2]\d{3}|13\d{4}|(Date|Source).*report.*|.*death.*", re.I)
 NO_ANSWER = (-1, -3)
 
 
@@ -67,7 +67,7 @@ class Field(NamedTuple):
 def _field(column: str) -> Field | None:
     match = next(filter(None, (spelling.fullmatch(column) for spelling in SPELLINGS)), None)
     if match is None:
-        return Field(column, None, 0) if column in (*ROLE_FIELDS, *RECRUITMENT_AGE) else None
+        return Field(column, None, 0) if key(column) in (*ROLE_FIELDS, *RECRUITMENT_AGE) else None
     is_lifelong = match["field"] == "31" or RECORDS.fullmatch(match["field"])
     if is_lifelong and match["instance"] not in (None, "0"):
         return Field(column, None, 0)
@@ -83,9 +83,9 @@ def _is_biobank(sheet: Sheet) -> bool:
 def _one_row_a_visit(sheet: Sheet, options: ReadOptions) -> Sheet:
     """A field's column keeps the name of its first visit, unless the field has a role."""
     fields = {column: _field(column) for column in sheet.columns}
-    if not any(field and ROLE_FIELDS.get(field.name) == "age" for field in fields.values()):
+    if not any(field and ROLE_FIELDS.get(key(field.name)) == "age" for field in fields.values()):
         fields |= {
-            column: Field("21003", "0", 0) for column, own in fields.items() if own and own.name in RECRUITMENT_AGE
+            column: Field("21003", "0", 0) for column, own in fields.items() if own and key(own.name) in RECRUITMENT_AGE
         }
     asked = {options.subject, options.time, options.label, options.site, options.group, options.head_size}
     names: dict[tuple[str, int], str] = {}
@@ -96,7 +96,7 @@ def _one_row_a_visit(sheet: Sheet, options: ReadOptions) -> Sheet:
         if field is None:
             visits[None][column] = column
         else:
-            role = None if column in asked else ROLE_FIELDS.get(field.name)
+            role = None if column in asked else ROLE_FIELDS.get(key(field.name))
             name = role if role and sheet.find(role) in (None, column) else column
             visits[field.instance][names.setdefault((field.name, field.item), name)] = column
     lifelong = visits.pop(None)
@@ -130,7 +130,7 @@ def _refine(table: Table) -> Table:
     fields = {column: field for column in table.sheet.columns if column not in with_role and (field := _field(column))}
     names = {column: _feature_name(field) for column, field in fields.items()}
     brain = {column for column, field in fields.items() if _measure(field) or known_modality(names[column]) == MRI}
-    tests = {column for column, field in fields.items() if TESTS.fullmatch(field.name)}
+    tests = {column for column, field in fields.items() if key(field.name) in TESTS}
     records = [
         column
         for column in table.sheet.columns
