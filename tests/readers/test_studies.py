@@ -63,7 +63,8 @@ def test_uk_biobanks_titles_also_as_r_spells_them(fixtures, view, spell):
 
 
 @pytest.mark.parametrize(
-    ("ids", "spelling"), [("eid", "{}-{}.0"), ("f.eid", "f.{}.{}.0"), ("participant.eid", "participant.p{}_i{}")]
+    ("ids", "spelling"),
+    [("eid", "{}-{}.0"), ("f.eid", "f.{}.{}.0"), ("eid", "title_f{}_{}_0"), ("participant.eid", "participant.p{}_i{}")],
 )
 def test_uk_biobanks_instances_are_visits(view, ids, spelling):
     fields = {

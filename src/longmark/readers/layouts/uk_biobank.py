@@ -19,8 +19,8 @@ from longmark.readers.sheets import Sheet, stacked
 
 IDS = ("(f|n|participant)?eid", "participantid")
 SPELLINGS = (
-    # 53-2.0, and as R and Stata write it: f.53.2.0, X53.2.0, n_53_2_0.
-    re.compile(r"(?:f\.|X|[ns]_|ts_)?(?P<field>\d+)[-._](?P<instance>\d)[._](?P<item>\d+)", re.I),
+    # 53-2.0, and as R, Stata and ukbtools write it: f.53.2.0, X53.2.0, n_53_2_0, date_of_visit_f53_2_0.
+    re.compile(r"(?:f\.|X|[ns]_|ts_|\w+_f)?(?P<field>\d+)[-._](?P<instance>\d)[._](?P<item>\d+)", re.I),
     re.compile(r"(?:participant\.)?p(?P<field>\d+)(?:_i(?P<instance>\d))?(?:_a(?P<item>\d+))?", re.I),
     re.compile(r"(?P<field>.+?)[ |._]+Instance[ ._]?(?P<instance>\d)(?:[ |._]+Array[ ._]?(?P<item>\d+))?", re.I),
 )
