@@ -7,8 +7,9 @@ from itertools import product
 import numpy as np
 
 from longmark.cohort import SNP
-from longmark.models import members
+from longmark.models import members, score_members
 from longmark.models.blending import blend_weights
+from longmark.models.event_members import FOR_EVENTS
 from longmark.models.members import Member, Rows
 from longmark.models.predictors import Additive
 from longmark.models.problem import CONTEXT, Model, Problem, Settings, View
@@ -21,8 +22,8 @@ MAX_VALUES = 12_000_000  # that a member sees; beyond it, a sample of the rows. 
 # The members for each loss, by name.
 MEMBERS: dict[Loss, dict[str, Member]] = {
     Loss.LOGISTIC: members.FOR_CLASSES,
-    Loss.COX: members.FOR_ANY,
-    Loss.ABSOLUTE: members.FOR_ANY,
+    Loss.COX: FOR_EVENTS,
+    Loss.ABSOLUTE: score_members.FOR_SCORES,
 }
 
 

@@ -8,6 +8,7 @@ from longmark.models.problem import View
 
 SHRINKAGE = 20.0  # how many subjects' worth of evidence the prior weights count for
 SHARPNESS = 0.3  # the power of the likelihood; below 1, since the members' errors are far from independent
+JOINT_PRIOR = 3.0  # the prior weight of modalities fitted together, against that of all of them fitted apart
 
 
 def blend_weights(
@@ -33,10 +34,10 @@ def blend_weights(
     for weights, view in zip(by_view, distinct, strict=True):
         members = np.array([own == view for own in views])
         own, prior = standard[members], priors[members] / priors[members].sum()
-        weights[members] = _stacked(own, truth, prior, subjects) + _by_evidence(own, truth, prior, subjects)
+        weights[members] = _stacked(own, truth, prior, subjects) + 2 * _by_evidence(own, truth, prior, subjects)
     by_view /= _spread(by_view @ standard)[:, None]
-    sizes = np.array([max(len(view), 1) for view in distinct])
-    weights = _stacked(by_view @ standard, truth, sizes / sizes.sum(), 10 * subjects) @ by_view
+    shares = np.array([JOINT_PRIOR * len(view) if len(view) > 1 else 1 for view in distinct])
+    weights = _stacked(by_view @ standard, truth, shares / shares.sum(), subjects) @ by_view
     # Members with almost no say would only make the model larger.
     weights = np.where(weights > 0.02 * weights.max(), weights / spread, 0)
     return weights if weights.any() else (np.arange(len(scores)) == 0).astype(float)

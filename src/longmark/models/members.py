@@ -148,18 +148,18 @@ def _ridge(X: np.ndarray, target: Datafit, freedom: float) -> np.ndarray:
 LEVEL, CHANGE, VARIANTS = ("level",), ("level", "slope"), ("variants",)
 
 FOR_ANY = {
-    "ridge": Member(CHANGE, "level", partial(ridge, freedom=0.05), 2),
-    "weighted ridge": Member(CHANGE, "level", partial(weighted_ridge, freedom=0.15), 1),
-    "lasso": Member(CHANGE, "level", partial(lasso, penalty=0.3), 0.9),
-    "extra trees": Member(CHANGE, "level", partial(extra_trees, min_leaf=2, power=0.5), 1.2, joint=False),
+    "ridge": Member(CHANGE, "level", partial(ridge, freedom=0.05), 4),
+    "weighted ridge": Member(CHANGE, "level", partial(weighted_ridge, freedom=0.15), 1, joint=False),
+    "lasso": Member(CHANGE, "level", partial(lasso, penalty=0.3), 1),
+    "extra trees": Member(CHANGE, "level", partial(extra_trees, min_leaf=2, power=0.5), 1.4, joint=False),
     "boosted trees": Member(CHANGE, "level", boosted_trees, 0.5, joint=False),
-    "loose ridge": Member(LEVEL, "level", partial(ridge, freedom=4.0), 0.4),
-    "severity": Member(LEVEL, "severity", partial(severity_ridge, freedom=0.05), 3),
+    "loose ridge": Member(LEVEL, "level", partial(ridge, freedom=4.0), 0.4, joint=False),
+    "severity": Member(LEVEL, "severity", partial(severity_ridge, freedom=0.05), 5),
     "few variants": Member(VARIANTS, "variants", partial(lasso, penalty=1.2), 1),
     "more variants": Member(VARIANTS, "variants", partial(lasso, penalty=0.8), 1),
     "all variants": Member(VARIANTS, "variants", partial(weighted_ridge, freedom=0.015), 1),
 }
 FOR_CLASSES = FOR_ANY | {
-    "discriminant": Member(LEVEL, "level", discriminant, 0.4, joint=False),
-    "leading features": Member(LEVEL, "level", leading_features, 0.5),
+    "discriminant": Member(LEVEL, "level", discriminant, 0.3, joint=False),
+    "leading features": Member(LEVEL, "level", leading_features, 0.6, joint=False),
 }

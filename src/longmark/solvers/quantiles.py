@@ -30,8 +30,9 @@ class QuantileMap:
 
     @classmethod
     def fit(cls, X: np.ndarray) -> QuantileMap:
-        """Learn from one row or more, in which NaN is a missing value."""
-        ordered, last = np.nan_to_num(np.sort(X, axis=0)), np.maximum((~np.isnan(X)).sum(axis=0) - 1, 0)
+        """Learn from rows in which NaN is a missing value."""
+        ordered = np.nan_to_num(np.sort(X, axis=0)) if len(X) else np.zeros((1, X.shape[1]))
+        last = np.maximum((~np.isnan(X)).sum(axis=0) - 1, 0)
         position = QUANTILES[:, None] * last
         low, high = (np.take_along_axis(ordered, end(position).astype(int), axis=0) for end in (np.floor, np.ceil))
         return cls(low + position % 1 * (high - low), moments(X)[1])
