@@ -71,6 +71,7 @@ def best_of(runs, setup, path):
 def main():
     cases = [
         ("tidy CSV, 1,000 x 100", "small.csv", lambda: tidy(200, 5, 100), 3),
+        ("tidy CSV, 100 x 10,000", "broad.csv", lambda: tidy(100, 1, 10_000), 2),
         ("ADNI-style CSV, 15,000 x 2,000", "adni.csv", lambda: adni_style(3000, 5, 2000), 2),
         ("tidy CSV, 250,000 x 300", "large.csv", lambda: tidy(50_000, 5, 300), 1),
         ("tidy Parquet, 250,000 x 300", "large.parquet", lambda: tidy(50_000, 5, 300), 1),

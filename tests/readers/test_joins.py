@@ -98,6 +98,7 @@ def test_scores_and_attributes(write):
         ("subject,month,x,event,event_month\na,0,1,1,24\na,6,1,1,24\n", {}),
         ("subject,date,x,event,event_date\na,2020-01-01,1,yes,2022-01-01\n", {}),
         ("subject,x,status,time\na,1,true,730\n", {"event": "status", "event_time": "time", "time_unit": "days"}),
+        ("subject,days,x,event,event_days\na,18000,1,1,18730\na,18200,1,1,18730\n", {}),
         ("subject,age,x,event,age_at_event\na,70,1,1,72\na,71,1,1,72\n", {"time": "age"}),
     ],
 )

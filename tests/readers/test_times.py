@@ -80,8 +80,9 @@ def test_one_time_a_subject_is_follow_up_and_does_not_reach_the_age(read):
     ],
 )
 def test_wide_columns_are_visits(read, header, months):
-    cohort = read(f"subject,sex,{header}\na,F,MCI,AD,3,2,1\nb,M,CN,,5,,4\n")
+    cohort = read(f"subject,sex,{header}\na,F,MCI,AD,3,2,1\nb,M,CN,,5,,4\nTotal,,,,8,2,\n")
     assert (cohort.features, cohort.months("a"), cohort.of("a", "x")) == (["x"], months, [3, 2, 1])
+    assert list(cohort.subjects.index) == ["a", "b"]
     assert cohort.history("a") == [(0, "MCI"), (months[-1], "AD")]
     assert (cohort.months("b"), cohort.subjects["sex"].tolist()) == (months[::2], [0, 1])
 

@@ -131,7 +131,8 @@ def _without_totals(table: Table, subject: str) -> Table:
         if any(TOTALS.fullmatch(cell or "") for cell in sheet.columns[column][foot:].cast("string").to_pylist()):
             totals = sheet.text(column, TOTALS.fullmatch).notna()
             if column == subject or (column != table.roles.get("label") and totals.sum() == 1 and totals.iloc[-1]):
-                table = table.without(totals & (totals.index >= foot), "a row of totals")
+                ids = sheet.text(column)
+                table = table.without(totals & ids.isin(ids[foot:]), "a row of totals")
     return table
 
 

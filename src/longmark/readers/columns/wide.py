@@ -117,7 +117,7 @@ def _melted(sheet: Sheet, subject: str | None, cells: Sequence[Cell]) -> Sheet:
     if "m0" not in codes and {key(cell.stem) for cell in cells if cell.visit == order[0]} & set(map(key, rest)):
         codes["m0"], order = "baseline", ["m0", *order]
     ids = {subject: rest[subject]} if subject else {"subject": pa.chunked_array([_numbers_or_names(sheet, rest)])}
-    parts = []
+    parts, rows = [], []
     for visit in order:
         columns = dict(rest) if visit == order[0] else {}
         for cell in (cell for cell in cells if cell.visit == visit):
@@ -126,19 +126,17 @@ def _melted(sheet: Sheet, subject: str | None, cells: Sequence[Cell]) -> Sheet:
             columns[cell.stem] = sheet.columns[cell.column]
         came = np.any([filled(data) for data in columns.values()], axis=0) | np.full(len(sheet), visit == order[0])
         columns = {name: data.filter(came) for name, data in (ids | columns).items()}
-        part = replace(sheet, columns=columns, places=sheet.places[came], paths=(), notes=())
+        part = replace(sheet, columns=columns, places=sheet.places[came])
         parts.append(part.with_columns({"visit": codes[visit]}))
+        rows.append(np.flatnonzero(came))
     note = (
         f"Columns such as {cells[0].column!r} are read as the visits {listed((codes[visit] for visit in order), 12)}."
         " --features keeps the columns as they are if it names any."
     )
-    places = np.concatenate([part.places for part in parts])
+    by_row = np.argsort(np.concatenate(rows), kind="stable")
+    columns = {name: data.take(by_row) for name, data in stacked(parts).columns.items()}
     return replace(
-        stacked(parts, sheet.name),
-        places=places,
-        place_word=sheet.place_word,
-        paths=sheet.paths,
-        notes=(*sheet.notes, note),
+        sheet, columns=columns, places=sheet.places[np.concatenate(rows)[by_row]], notes=(*sheet.notes, note)
     )
 
 

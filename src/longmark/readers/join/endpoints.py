@@ -69,7 +69,7 @@ def _months(pool: Pool, role: str) -> pd.Series:
                     " Give it as months since baseline."
                 )
             months = (months - origins) * DAY
-        elif unit is None and months.max() > LONGEST_FOLLOW_UP_MONTHS:
+        elif (months := months - pool.rows["shift"][months.index]).max() > LONGEST_FOLLOW_UP_MONTHS and unit is None:
             raise InputError(f"{table.sheet.name}: column {column!r} spans too long for months. Give --time-unit.")
         parts.append(months.round(9))
     return pd.concat(parts)

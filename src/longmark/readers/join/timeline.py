@@ -16,12 +16,15 @@ from longmark.readers.sheets.dates import compact_date
 
 DAY = MONTHS_PER_UNIT["days"]
 LONGEST_SCREENING_MONTHS = 6
+# Times that start further from 0 count from a birth or an epoch, and not from a baseline.
+FARTHEST_START_MONTHS = 240
 
 
 def with_months(pool: Pool, ranks: pd.Series) -> Pool:
     """With each row's `month`, NaN if it describes its subject at all times, and `origin`, the date of month 0.
 
     Where only dates are given, month 0 is a subject's first row of the best rank: 2 for MRI, 1 for any other measure.
+    Numeric times keep their own zero, less a `shift` if they start far from it.
     """
     rows = _with_borrowed_times(pool.rows)
     planned = _of_visits(rows["session"], planned_month)
@@ -34,7 +37,9 @@ def with_months(pool: Pool, ranks: pd.Series) -> Pool:
     screening = pool.of_tables([table.layout.study is not None for table in pool.tables]) & (planned == 0)
     screening &= screening.groupby([rows["table"], rows["owner"]]).transform("sum") == 1
     months = months.mask(screening & (months.abs() <= LONGEST_SCREENING_MONTHS), 0.0)
-    pool = replace(pool, rows=rows.assign(month=months.round(9) + 0.0, origin=origins))
+    starts = months.groupby(rows["owner"]).transform("min")
+    shifts = starts.where((starts.abs() > FARTHEST_START_MONTHS) & origins.isna(), 0.0)
+    pool = replace(pool, rows=rows.assign(month=(months - shifts).round(9) + 0.0, origin=origins, shift=shifts))
     return pool if months.notna().all() else _without_untimed(_with_numbered_visits(pool, unclocked), ranks > 0)
 
 
