@@ -6,43 +6,46 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
 from inspect import cleandoc
-from typing import Any, TypeVar
 
 from longmark.cohort import Cohort
 from longmark.errors import InputError
+from longmark.options.conditions import columns_in, parse_condition
 from longmark.options.configuration import Configuration
-from longmark.options.study import GENOTYPE_OPTIONS, TrainingOptions
+from longmark.options.keywords import Function, known_keywords
+from longmark.options.reading import ReadOptions, split_names
+from longmark.options.study import GENOTYPE_OPTIONS, StudyOptions, TrainingOptions
 from longmark.outcomes import Task, reading_needs, task_names
 from longmark.readers import read
 from longmark.text import counted, listed
-
-Function = TypeVar("Function", bound=Callable[..., Any])
+from longmark.validation.attributes import chosen
 
 log = logging.getLogger("longmark")
 
 
 def with_options(*groups: type) -> Callable[[Function], Function]:
-    """List these groups' options in a function's docstring, where they are declared only once."""
+    """List these groups' options in a function's docstring, and refuse keywords that are no option at all."""
 
     def document(function: Function) -> Function:
         options = (cleandoc(group.__doc__ or "").partition("----------\n")[2] for group in groups)
         function.__doc__ = "\n".join(
             [cleandoc(function.__doc__ or ""), "\nOther Parameters\n----------------", *options]
         )
-        return function
+        return known_keywords(ReadOptions, TrainingOptions, StudyOptions)(function)
 
     return document
 
 
 def read_data(configuration: Configuration) -> Cohort:
-    """The cohort with what its tasks need, unless the data is a cohort already."""
-    data, genotypes = configuration.data, configuration.genotypes
+    """The subjects that `--where` chooses, read with what their tasks need unless the data is a cohort already."""
+    data, genotypes, where = configuration.data, configuration.genotypes, configuration.training.where
     if not isinstance(data, Cohort):
-        return read(data, genotypes, configuration.reading, **reading_needs(configuration.training))
+        columns = [*split_names(configuration.study.subgroups), *(columns_in(parse_condition(where)) if where else ())]
+        needs: dict[str, Any] = reading_needs(configuration.training) | {"attributes": tuple(dict.fromkeys(columns))}
+        return chosen(read(data, genotypes, configuration.reading, **needs), where)
     for name, value in (vars(configuration.reading) | {"genotypes": genotypes}).items():
         if value is not None and value is not False:
             raise InputError(f"The data is a cohort that has been read already. Give {name} to read_cohort instead.")
-    return data
+    return chosen(data, where)
 
 
 def announced(cohort: Cohort) -> Cohort:

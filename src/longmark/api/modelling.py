@@ -12,7 +12,8 @@ from longmark.deployment.trained import TrainedModel, load_model, train
 from longmark.errors import InputError
 from longmark.files import PathLike, protect_inputs, write_table
 from longmark.models.methods import parse_method
-from longmark.options.configuration import configure, names_of, refuse_unused
+from longmark.options.configuration import configure, refuse_unused
+from longmark.options.keywords import names_of
 from longmark.options.reading import ReadOptions
 from longmark.options.settings import check_jobs
 from longmark.options.study import PREDICTION_OPTIONS, StudyOptions, TrainingOptions
@@ -54,6 +55,10 @@ def fit(
     >>> model = longmark.fit(longmark.simulate(subjects=200).visits, task="AD:CN")
     """
     check_jobs(jobs)
+    if not isinstance(method, str):
+        raise InputError(
+            "Your own estimator can be evaluated but not stored, since a model file holds no code."
+        )
     chosen = parse_method(method)
     if "methods" in options:
         raise InputError("fit trains one method: name it with method, not methods.")
@@ -98,33 +103,37 @@ def predict(
     same_strand : bool
         Vouch that the genotypes are on the training strand, so that A/T and C/G variants can be used.
     **options
-        `horizon` and `landmark`, as for `evaluate`; and how to read the data, where that differs from training.
+        `horizon`, `landmark` and `threshold`, as for `evaluate`; and how to read the data, where that differs
+        from training.
 
     Returns
     -------
     DataFrame
         `subject`, the task's columns, and `flags` for those who deserve less trust. Where the outcomes are known,
-        `attrs["validation"]` maps each metric to its `value`, `low`, `high` and `subjects`.
+        `attrs["validation"]` maps each metric to its `value`, `low`, `high` and `subjects`. Subjects whom the model
+        was trained on are left out of it, unless there are no others: `trained_on` then counts them.
     """
     refuse_unused("predict", options, set(names_of(TrainingOptions, StudyOptions)) - set(PREDICTION_OPTIONS))
     if options.get("features") or options.get("variants"):
         log.warning("--features and --variants have no effect: the model names its own.")
     trained = model if isinstance(model, TrainedModel) else load_model(model)
     configuration, trained_with = configure(None, data=data, **options), ReadOptions(**trained.reading)
-    cohort = read_for_model(data, genotypes, configuration.reading, trained_with, trained.modalities, trained.variants)
+    cohort = read_for_model(
+        data,
+        genotypes,
+        configuration.reading,
+        trained_with,
+        trained.modalities,
+        trained.variants,
+        trained_gap=trained.visit_gap,
+        one_clock=trained.one_clock,
+    )
     outputs = [Path(out), Path(out).expanduser().with_suffix(".validation.csv")] if out else []
     inputs = [*cohort.sources, *([] if isinstance(model, TrainedModel) else [model])]
     protect_inputs([*outputs, *([Path(explain, EXPLANATIONS)] if explain else [])], inputs)
 
     cohort = checked(trained, announced(cohort), same_strand=same_strand)
     predictions, explanations = predict_cohort(trained, cohort, configuration.training, explain=bool(explain))
-    if (
-        predictions.drop(columns=["subject", "flags"]).iloc[:, -1].isna().all()
-        and predictions["flags"].str.match("no ").all()
-    ):
-        raise InputError(
-            f"No subject has anything that the model uses ({predictions['flags'].iloc[0]}). Check the files."
-        )
     if flagged := predictions["subject"][predictions["flags"] != ""].nunique():
         log.warning(f"{flagged:,} of {len(cohort):,} subjects are flagged; the flags column says why.")
     asked = {name: options[name] for name in PREDICTION_OPTIONS if options.get(name) is not None}
@@ -136,7 +145,8 @@ def predict(
         from longmark.report.explanations import draw_explanations
 
         write_table(explanations, Path(explain, EXPLANATIONS))
-        draw_explanations(predictions, explanations, repr(trained), Path(explain).expanduser())
+        folder = Path(explain).expanduser()
+        draw_explanations(trained, cohort, configuration.training, predictions, explanations, folder)
     if validation is not None:
         predictions.attrs["validation"] = validation.set_index("metric").to_dict("index")
         if out:

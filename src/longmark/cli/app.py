@@ -58,6 +58,8 @@ def evaluate(
     *data: Data,
     out: Path,
     genotypes: Genotypes = None,
+    test: list[Path] | None = None,
+    test_genotypes: list[Path] | None = None,
     config: Config = None,
     jobs: Jobs = None,
     scheduler: str | None = None,
@@ -72,6 +74,10 @@ def evaluate(
     ----------
     out
         Folder for the results. An interrupted study resumes when the command is run again.
+    test
+        Table or folder of another cohort, to score in place of folds. Repeat for several.
+    test_genotypes
+        Its genotypes.
     scheduler
         Address of a Dask scheduler whose workers run the folds.
     overwrite
@@ -82,6 +88,8 @@ def evaluate(
             data or None,
             out,
             genotypes=genotypes,
+            test=test,
+            test_genotypes=test_genotypes,
             config=config,
             jobs=jobs,
             scheduler=scheduler,
@@ -130,6 +138,7 @@ def predict(
     explain: Path | None = None,
     horizon: str | None = None,
     landmark: float | None = None,
+    threshold: float | None = None,
     same_strand: bool = False,
     reading: Reading = None,
 ) -> None:
@@ -147,6 +156,8 @@ def predict(
         Months ahead for risks and forecasts, comma-separated. Default: those of training.
     landmark
         Month to predict from; no later value is used. Default: the model's, or each subject's latest visit.
+    threshold
+        Probability at which the positive class of two is called. Default: the model's.
     same_strand
         Vouch that the genotypes are on the training strand, so that A/T and C/G variants can be used.
     """
@@ -159,6 +170,7 @@ def predict(
             explain=explain,
             horizon=horizon,
             landmark=landmark,
+            threshold=threshold,
             same_strand=same_strand,
             **typed(reading),
         )

@@ -50,7 +50,8 @@ def progress_bar(unit: str) -> Iterator[Callable[[int, int], None]]:
 
 def show_summary(results: Results) -> None:
     """Each task's methods, with the headline metric, its interval, and the next few metrics."""
-    for task in results.plan.tasks:
+    spread, added = results.site_spread, results.added_value
+    for t, task in enumerate(results.plan.tasks):
         rows, others = results.summary[results.summary["task"] == task.name], list(task.metrics)[1:5]
         width, title = rows["method"].str.len().max() + 2, f"{task.metrics[task.headline].label} (95% interval)"
         say(f"\n{task.name}\n{'method':{width}}  {title:22}  " + "  ".join(f"{name:>8}" for name in others))
@@ -58,10 +59,18 @@ def show_summary(results: Results) -> None:
             score = f"{row[task.headline]:.3f} ({row['low']:.3f}-{row['high']:.3f})"
             cells = (f"{row[name]:{max(len(name), 8)}.3f}" for name in others)
             say(f"{row['method']:{width}}  {score:{max(len(title), 22)}}  " + "  ".join(cells))
+        for row in spread[(spread["task"] == task.name) & (spread["method"] == results.best(t))].itertuples():
+            say(f"{row.method} at {row.sites} held-out sites: {row.min:.3f} to {row.max:.3f}, SD {row.sd:.3f}")
+        for row in added[(added["task"] == task.name) & (added["contrast"] == "added")].itertuples():
+            whom = "" if row.among == "all" else f", in the {row.subjects:,} who had it"
+            change = f"{row.difference:+.3f} ({row.low:+.3f} to {row.high:+.3f}), adjusted p {row.p_holm:.2g}"
+            say(f"Adding {row.modality} to the reference{whom}: {task.metrics[task.headline].label} {change}")
 
 
 def show_validation(validation: dict[str, dict[str, float]]) -> None:
-    say(f"\nExternal validation on {next(iter(validation.values()))['subjects']:,} subjects (95% interval)")
+    first = next(iter(validation.values()))
+    title = "Too optimistic to quote: the fit to its own" if first["trained_on"] else "External validation on"
+    say(f"\n{title} {first['subjects']:,} {'training ' if first['trained_on'] else ''}subjects (95% interval)")
     for metric, row in validation.items():
         interval = f" ({row['low']:.3f}-{row['high']:.3f})" if row["low"] <= row["high"] else ""
         say(f"{metric:18} {row['value']:.3f}{interval}")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass
+from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,17 @@ import numpy as np
 import pandas as pd
 
 from longmark.archive import Format
+from longmark.cohort import Cohort
+from longmark.deployment.explain import NORM, fit_norms
 from longmark.deployment.ranges import Limits, Ranges
+from longmark.deployment.recognition import Seen
 from longmark.deployment.upgrades import from_version_1
 from longmark.deployment.validate_file import is_sound
 from longmark.errors import InputError
 from longmark.files import PathLike
 from longmark.models.methods import MODELS, Method, takes
 from longmark.models.predictors import Additive
+from longmark.options.keywords import known_keywords
 from longmark.options.reading import ReadOptions
 from longmark.options.study import TrainingOptions
 from longmark.outcomes import LINKS, Task
@@ -27,6 +32,7 @@ from longmark.pipeline.training import Training
 from longmark.preprocessing import RECORDS
 from longmark.preprocessing.controls import Facts
 from longmark.preprocessing.variants import Variants
+from longmark.readers import visit_gap
 from longmark.solvers.threads import serial_blas
 from longmark.solvers.trees import Nodes
 
@@ -54,6 +60,14 @@ class TrainedModel:
     pipeline : Pipeline
     notes : tuple of str
         What training cut, left out or withheld.
+    norms : DataFrame or None
+        Each feature's usual value by age, for explanations. Models of release 0.1.0 have none.
+    seen : Seen or None
+        What tells its training subjects from others; None in a model from release 0.1.
+    visit_gap : float or None
+        The usual months between training visits, which shows new times to be on another scale.
+    one_clock : bool
+        Whether new tables' rows join the nearest scan, as a model from release 0.1 expects.
     """
 
     task: str
@@ -68,9 +82,17 @@ class TrainedModel:
     limits: dict[str, Limits]
     pipeline: Pipeline
     notes: tuple[str, ...] = ()
+    norms: pd.DataFrame | None = None
+    seen: Seen | None = None
+    visit_gap: float | None = None
+    one_clock: bool = False
 
     def __repr__(self) -> str:
         return f"{self.method} for {self.task}, trained on {sizes(self.classes, self.counts)}"
+
+    def _repr_html_(self) -> str:
+        leading = pd.Series(self.importance, name="importance", dtype=float).head(10).to_frame()
+        return f"<p>{escape(repr(self))}</p>{leading.to_html(float_format='{:.1%}'.format)}"
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -85,7 +107,13 @@ class TrainedModel:
     @property
     def variants(self) -> pd.DataFrame | None:
         """The variants that it reads, with their alleles."""
-        return next((block.table for block in self.pipeline.blocks if isinstance(block, Variants)), None)
+        return variants.table if (variants := _variants(self.pipeline)) else None
+
+    def recognises(self, cohort: Cohort) -> np.ndarray:
+        """Which subjects of a cohort that was read for it are among those it was trained on."""
+        if self.seen is None:
+            return np.zeros(len(cohort), dtype=bool)
+        return self.seen.recognises(cohort, self.modalities, _variants(self.pipeline))
 
     def save(self, path: PathLike) -> None:
         """Write the model's file."""
@@ -96,13 +124,14 @@ class TrainedModel:
 MODEL_FILE = Format(
     "longmark model",
     {"model": TrainedModel, "limits": Limits, "ranges": Ranges, "pipeline": Pipeline, "additive": Additive}
-    | {"nodes": Nodes, "measures": Measures, "facts": Facts, "variants": Variants}
+    | {"nodes": Nodes, "measures": Measures, "facts": Facts, "variants": Variants, "seen": Seen}
     | RECORDS
     | LINKS,
     upgrades=(from_version_1,),
 )
 
 
+@known_keywords()
 def load_model(path: PathLike) -> TrainedModel:
     """Read a model file of this or any earlier release.
 
@@ -140,25 +169,33 @@ def train(task: Task, method: Method, options: TrainingOptions) -> TrainedModel:
     with serial_blas():
         training = Training(task, np.concatenate([task.inside, task.outside]), options)
         fitted = training.fit(method)
-    cohort, pipeline = task.cohort, fitted.pipeline
+    cohort, pipeline, sample = task.cohort, fitted.pipeline, training.preparing.sample
     measures = [block for block in pipeline.blocks if isinstance(block, Measures)]
     read = {block.modality for block in measures} | set(cohort.features["modality"].filter(pipeline.link.context_names))
     if any(isinstance(block, Facts) and block.modality not in cohort.modalities for block in pipeline.blocks):
         read |= set(cohort.default_modalities)  # who came and what is missing are facts about all of them
+    features = {name: tuple(modality.features.index) for name, modality in cohort.modalities.items() if name in read}
     return TrainedModel(
         task.name,
         method.name,
         fitted.settings,
         task.strata_names,
         tuple(task.counts.tolist()),
-        {name: tuple(modality.features.index) for name, modality in cohort.modalities.items() if name in read},
+        features,
         fitted.importance["importance"].sort_values(ascending=False).to_dict(),
         asdict(cohort.reading) | {"variants": None} | ({} if measures else {"covariates": None}),
         asdict(options),
-        {block.modality: Limits.fit(block, training.preparing.sample) for block in measures},
+        {block.modality: Limits.fit(block, sample) for block in measures},
         pipeline,
         fitted.notes,
+        norms=fit_norms(sample, task.controls[sample.subjects], sorted(read & set(cohort.modalities))),
+        seen=Seen.of(cohort, training.preparing.sample.subjects, features, _variants(pipeline)),
+        visit_gap=visit_gap(cohort),
     )
+
+
+def _variants(pipeline: Pipeline) -> Variants | None:
+    return next((block for block in pipeline.blocks if isinstance(block, Variants)), None)
 
 
 def _is_described(model: TrainedModel) -> bool:
@@ -166,6 +203,10 @@ def _is_described(model: TrainedModel) -> bool:
         repr(model)
         TrainingOptions(**model.training)
         ReadOptions(**model.reading)
+        if model.norms is not None:
+            model.norms.set_index("feature", verify_integrity=True)[NORM].astype(float)
+        if model.seen and (model.seen.bits.dtype != np.uint8 or len(model.seen.bits) != max(model.seen.bits.size, 1)):
+            return False
         return all(isinstance(name, str) for name in (model.task, *model.classes, *model.features, *model.importance))
     except (AttributeError, LookupError, TypeError, ValueError):
         return False

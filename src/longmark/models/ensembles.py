@@ -15,7 +15,7 @@ def _ensemble(grid: list[Settings], fixed: Callable[[int], dict[str, Any]]) -> M
 
     def fit(problem: Problem, candidates: Sequence[Settings]) -> list[Additive]:
         width = problem.X.shape[1]
-        shared = fixed(width) | {"seed": problem.seed, "uncertainty": problem.columns.uncertainty}
+        shared: Settings = fixed(width) | {"seed": problem.seed, "uncertainty": problem.columns.uncertainty}
         return [
             Additive.of_forests(
                 [grow_trees(problem.X, target.balanced(), **shared, **candidate) for target in problem.targets], width

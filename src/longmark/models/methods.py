@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from longmark.cohort import COGNITION, DEMOGRAPHICS, MRI, SNP
 from longmark.errors import InputError
@@ -41,7 +41,7 @@ class Whole(NamedTuple):
 
     model: Model
     representation: type[Representation] | None = None
-    link_settings: Settings = {}
+    link_settings: Settings = {}  # noqa: RUF012 (never changed)
 
 
 WHOLE: dict[str, Whole] = {
@@ -66,6 +66,10 @@ class Method:
     model_name : empty for a whole method.
     source_settings, model_settings : those that the user fixed.
     modality : as the user wrote it, such as "mri+csf" or "!snp"; empty for the default ones.
+    match_visits : False turns off the guard against visit schedules, to show what it prevents.
+    auxiliary : whether it runs only to show what a modality adds.
+    estimator : a user's own, in place of a model of the table. `model_name` is then their name for it, in quotes.
+    alias : the user's name for it, which holds while its `spelling` is the one beside it.
     """
 
     source: str
@@ -73,17 +77,27 @@ class Method:
     source_settings: Settings = field(default_factory=dict)
     model_settings: Settings = field(default_factory=dict)
     modality: str = ""
+    match_visits: bool = True
+    auxiliary: bool = False
+    estimator: Any = None
+    alias: tuple[str, str] = ("", "")
 
     @property
     def name(self) -> str:
+        return self.alias[0] if self.alias[1] == self.spelling else self.spelling
+
+    @property
+    def spelling(self) -> str:
+        """Its parts and their settings, as they would be typed."""
         of_source = self.source_settings | ({"modality": self.modality} if self.modality else {})
+        of_source |= {} if self.match_visits else {"match_visits": "false"}
         parts = (self.source, of_source), (self.model_name, self.model_settings)
         return "+".join(name + _spelled(settings) for name, settings in parts if name)
 
     @property
     def identity(self) -> str:
-        """The name, with its modalities in one order."""
-        return replace(self, modality="+".join(sorted(self.modality.split("+")))).name
+        """The spelling, with its modalities in one order."""
+        return replace(self, modality="+".join(sorted(self.modality.split("+")))).spelling
 
     @property
     def representation(self) -> type[Representation] | None:
@@ -91,6 +105,8 @@ class Method:
 
     @property
     def model(self) -> Model:
+        if self.estimator is not None:
+            return adapter.own_model(self.name, self.estimator)
         return MODELS[self.model_name] if self.model_name else WHOLE[self.source].model
 
     @property
@@ -100,6 +116,11 @@ class Method:
     @property
     def is_control(self) -> bool:
         return self.representation is None
+
+    @property
+    def contends(self) -> bool:
+        """Whether it may be called the best: it is no control, serves no other method, and is guarded."""
+        return not self.is_control and not self.auxiliary and self.match_visits
 
     def on(self, source: str) -> Method:
         """The same model and modalities on another representation."""
@@ -127,6 +148,8 @@ class Method:
     def check(self, task: Task) -> None:
         """Refuse a task that the method cannot take."""
         if not takes(self.model, task):
+            if self.estimator is not None:
+                raise InputError(f"The estimator of {self.name!r} cannot take the task {task.name}. A regressor can.")
             models = listed((name for name, model in MODELS.items() if takes(model, task)), len(MODELS))
             raise InputError(f"{self.name} cannot take the task {task.name}. Use auto, or one of the models {models}.")
         if lack := self.lacks(task):
@@ -174,13 +197,26 @@ def parse_method(text: str) -> Method:
             f"Representations: {', '.join(REPRESENTATIONS)}. Models: {', '.join(MODELS)}."
         )
     method, written = Method(*names), [part[2] or "" for part in parts if part] + [""]  # type: ignore[arg-type]
-    allowed = ("modality", *method.representation.grid) if method.representation else ()
+    allowed = ("modality", "match_visits", *method.representation.grid) if method.representation else ()
     of_source = _parse_settings(written[0], method.source, allowed)
     of_model, modality = (
         _parse_settings(written[1], method.model_name, method.model.settings),
         of_source.pop("modality", ""),
     )
-    return replace(method, source_settings=of_source, model_settings=of_model, modality=modality)
+    guarded = of_source.pop("match_visits", "true") == "true"
+    return replace(method, source_settings=of_source, model_settings=of_model, modality=modality, match_visits=guarded)
+
+
+def own_method(name: str, representation: str, estimator: Any) -> Method:
+    """The method of a user's scikit-learn estimator, on a representation such as `mean` or `last(modality=mri)`."""
+    if isinstance(estimator, type) or not all(hasattr(estimator, part) for part in ("fit", "get_params")):
+        raise InputError(f"Method {name!r} needs a scikit-learn estimator, such as SVC(); got {estimator!r:.200}.")
+    if representation.partition("(")[0].strip().lower() not in REPRESENTATIONS:
+        raise InputError(f"Method {name!r}: {representation!r} is none of {', '.join(REPRESENTATIONS)}.")
+    if not name.strip() or name == "chance":
+        raise InputError(f"A method cannot be called {name!r}. Give it another name.")
+    method = replace(parse_method(f"{representation}+svm"), model_name=repr(name), estimator=estimator)
+    return replace(method, alias=(name, method.spelling))
 
 
 def _parse_settings(text: str, owner: str, allowed: Sequence[str]) -> Settings:

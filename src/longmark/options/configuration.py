@@ -5,41 +5,48 @@ from __future__ import annotations
 import os
 import tomllib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
-from difflib import get_close_matches
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from longmark.errors import InputError
-from longmark.options.reading import ReadOptions, with_modalities
+from longmark.options.keywords import names_of, refuse_unknown
+from longmark.options.reading import ReadOptions, join_names, with_modalities
 from longmark.options.study import StudyOptions, TrainingOptions
 
 FORMAT_VERSION = 2  # version 1 has fewer options, and means the same by them
 FILE_OPTIONS = ("atlas", "variants")
-INPUTS = ("data", "genotypes")
+INPUTS = ("data", "genotypes", "test", "test_genotypes")
 _GROUPS = (ReadOptions, TrainingOptions, StudyOptions)
 
 
 @dataclass(frozen=True)
 class Configuration:
-    """The inputs and options of a command. `checksums` are those that a study file recorded for its inputs."""
+    """The inputs and options of a command.
+
+    Attributes
+    ----------
+    checksums : those that a study file recorded for its inputs.
+    estimators : the methods that are a name, a representation and an estimator, which no file can hold.
+    not_given : what the study file's study had in memory, and has not been given again.
+    """
 
     data: Any
     genotypes: Any
+    test: Any
+    test_genotypes: Any
     reading: ReadOptions
     training: TrainingOptions
     study: StudyOptions
     checksums: dict[Path, str]
+    estimators: list[tuple[str, str, Any]]
+    not_given: list[str]
 
     @property
     def options(self) -> dict[str, Any]:
         """Every option that has a value."""
         every = vars(self.reading) | vars(self.training) | vars(self.study)
         return {name: value for name, value in every.items() if value is not None}
-
-
-def names_of(*groups: Any) -> list[str]:
-    return [field.name for group in groups for field in fields(group)]
 
 
 def refuse_unused(command: str, given: Mapping[str, Any], unused: Iterable[str]) -> None:
@@ -53,17 +60,15 @@ def configure(config: str | os.PathLike[str] | None, **given: Any) -> Configurat
     """The options in a study file, if there is one, overridden by those given that are not None."""
     stored = {} if config is None else _read_study_file(Path(config).expanduser())
     record = stored.pop("record", {})
+    names, estimators = _split_methods(given.get("methods"))
+    not_given = [name for name in record.get("in_memory", []) if given.get(name) is None]
+    refuse_not_given(config, [name for name in not_given if name in INPUTS[:2]])
     chosen = stored | {name: _plain(name, value) for name, value in with_modalities(given).items() if value is not None}
-    for name in INPUTS:
-        if name in record.get("in_memory", []) and chosen.get(name) is None:
-            raise InputError(f"The study in {config} had its {name} in memory, not in a file. Give the {name} again.")
+    if estimators:
+        chosen["methods"] = _plain("methods", names) or None
     if chosen.get("data") is None or (isinstance(chosen["data"], list | tuple) and not chosen["data"]):
         raise InputError("No data was given. Name a table or a folder, or a --config file that does.")
-    known = [*INPUTS, "modalities", *names_of(*_GROUPS)]
-    for name in chosen.keys() - known:
-        advice = "".join(f" Did you mean {match}?" for match in get_close_matches(name, known, 1))
-        place = f"{config}: " if name in stored else ""
-        raise InputError(f"{place}{name} is not an option.{advice}")
+    refuse_unknown(chosen, [*INPUTS, "modalities", *names_of(*_GROUPS)], config)
 
     def build(group: Any) -> Any:
         return group(**{name: chosen[name] for name in names_of(group) if name in chosen})
@@ -73,13 +78,42 @@ def configure(config: str | os.PathLike[str] | None, **given: Any) -> Configurat
         _within(Path(config or ".").expanduser().parent, name).resolve(): sha
         for name, sha in record.get("sha256", {}).items()
     }
-    return Configuration(chosen["data"], chosen.get("genotypes"), reading, training, study, checksums)
+    data, genotypes, test, test_genotypes = map(chosen.get, INPUTS)
+    return Configuration(
+        data, genotypes, test, test_genotypes, reading, training, study, checksums, estimators, not_given
+    )
+
+
+def refuse_not_given(config: object, names: list[str]) -> None:
+    """A study cannot be run again from its file alone if some of it was in memory."""
+    for name in names:
+        raise InputError(f"The study in {config} had its {name} in memory, not in a file. Give the {name} again.")
+
+
+def _split_methods(methods: Any) -> tuple[list[str], list[tuple[str, str, Any]]]:
+    """The methods that are names, and those that are a user's own."""
+    if methods is None or isinstance(methods, str):
+        return [], []
+    items = list(methods) if isinstance(methods, list | tuple) else [methods]
+    items = [tuple(items)] if len(items) == 3 and hasattr(items[2], "fit") else items
+    own = [item for item in items if not isinstance(item, str)]
+    for item in own:
+        if not isinstance(item, list | tuple) or [isinstance(part, str) for part in item] != [True, True, False]:
+            raise InputError(
+                "Each of methods is a name, such as 'auto', or a name, a representation and a scikit-learn estimator, "
+                f"such as ('forest', 'mean', RandomForestClassifier()); got {item!r:.200}."
+            )
+    return [item for item in items if isinstance(item, str)], [tuple(item) for item in own]
 
 
 def _plain(name: str, value: Any) -> Any:
     """Options are stored as TOML and JSON, so lists of names become text, and so do paths."""
     if name in ("methods", "task", "among") and isinstance(value, list | tuple):
         return ",".join(map(str, value))
+    if name == "subgroups" and isinstance(value, list | tuple):
+        return join_names(value)
+    if name == "reference" and isinstance(value, list | tuple):
+        return "+".join(map(str, value))
     if name in FILE_OPTIONS and isinstance(value, str | os.PathLike) and (file := _file(Path(), value)):
         return str(file.absolute())
     if name == "atlas":

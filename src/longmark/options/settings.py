@@ -36,6 +36,7 @@ RULES: dict[str, Rule] = {
     "discard": _number("a share of at least 0 and below 1", lambda value: 0 <= value < 1),
     "keep": _number("a share above 0 and at most 1", lambda value: 0 < value <= 1),
     "manifold": NOT_NEGATIVE,
+    "match_visits": one_of("true", "false"),
     "max_depth": whole(1, 100),
     "max_iter": whole(1, 100_000),
     "min_leaf": whole(1, 10_000),

@@ -5,10 +5,11 @@ from numbers import Real
 from typing import Any
 
 from longmark.errors import InputError
+from longmark.options.conditions import parse_condition
 from longmark.options.settings import BOOLEAN, NOT_NEGATIVE, POSITIVE, SHARE, TEXT, check_settings, one_of, whole
 
 MAX_HORIZONS = 50
-PREDICTION_OPTIONS = ("landmark", "horizon")
+PREDICTION_OPTIONS = ("landmark", "horizon", "threshold")
 GENOTYPE_OPTIONS = ("min_call_rate", "min_allele_frequency", "min_hardy_weinberg", "ancestry", "max_snps")
 
 
@@ -27,6 +28,10 @@ class TrainingOptions:
         Months after the landmark to predict for, comma-separated. Default for pMCI:sMCI: 24.
     among
         Study only those with this diagnosis at the landmark, or one of several, comma-separated.
+    where
+        Use only the subjects whose first values meet a condition, such as 'age >= 60 and site in (A, B)'.
+    threshold
+        Probability at which the positive class of two is called. Default: its share of the training subjects.
     strict_stable
         Leave out of sMCI those who convert after the horizon.
     match_visits
@@ -55,6 +60,8 @@ class TrainingOptions:
     landmark: float | None = None
     horizon: tuple[float, ...] | None = field(default=None, metadata={"typed_as": str})
     among: str | None = None
+    where: str | None = None
+    threshold: float | None = None
     strict_stable: bool = False
     match_visits: bool = True
     match_ages: bool = True
@@ -71,6 +78,8 @@ class TrainingOptions:
         if self.horizon is not None:
             object.__setattr__(self, "horizon", _horizons(self.horizon))
         _check(self)
+        if self.where is not None:
+            parse_condition(self.where)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,6 +92,12 @@ class StudyOptions:
         Comma-separated, such as 'auto,enriched(p=0.25)+svm'. By default auto, both papers' methods and a baseline.
     suite
         Run every experiment of a paper: enrichment or selection.
+    reference
+        Modalities against which added value is measured, such as demographics+cognition. Default: demographics.
+    subgroups
+        Columns to divide the results by, comma-separated, beside sex, age and site.
+    split
+        'site' holds out one site at a time, in place of random folds.
     folds
         Outer folds. Default: 5, or 10 for a suite.
     repeats
@@ -95,6 +110,9 @@ class StudyOptions:
 
     methods: str | None = None
     suite: str | None = None
+    reference: str | None = None
+    subgroups: str | None = None
+    split: str | None = None
     folds: int | None = None
     repeats: int | None = None
     permutations: int = 0
@@ -105,7 +123,7 @@ class StudyOptions:
 
 
 _RULES = {
-    **dict.fromkeys(["task", "among", "methods", "atlas"], TEXT),
+    **dict.fromkeys(["task", "among", "where", "methods", "reference", "subgroups", "atlas"], TEXT),
     **dict.fromkeys(["strict_stable", "match_visits", "match_ages", "adjust_head_size"], BOOLEAN),
     **dict.fromkeys(["min_call_rate", "min_allele_frequency", "min_hardy_weinberg"], SHARE),
     "landmark": NOT_NEGATIVE,
@@ -114,6 +132,8 @@ _RULES = {
     "inner_folds": whole(2, 20),
     "seed": whole(0, 2**32 - 1),
     "suite": one_of("enrichment", "selection"),
+    "split": one_of("site"),
+    "threshold": ("a probability above 0 and below 1", lambda value: isinstance(value, float) and 0 < value < 1),
     "folds": whole(2, 100),
     "repeats": whole(1, 1000),
     "permutations": whole(0, 10_000),

@@ -6,13 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from longmark.cohort import Cohort
-from longmark.cohort.spelling import positions_in
 from longmark.errors import InputError
 from longmark.options.reading import split_names
 from longmark.options.study import TrainingOptions
 from longmark.outcomes.class_link import ClassLink
 from longmark.outcomes.classes import class_task
-from longmark.outcomes.stages import latest_diagnosis, stage, stages
+from longmark.outcomes.event_link import EventLink
+from longmark.outcomes.events import event_needs, event_task
+from longmark.outcomes.score_course import ForecastLink
+from longmark.outcomes.score_estimates import EstimateLink, estimate_task
+from longmark.outcomes.score_forecasts import forecast_task
+from longmark.outcomes.stages import is_diagnosed, latest_diagnosis
 from longmark.outcomes.task import OUTSIDE, Cases, Link, Metric, Task
 from longmark.text import listed
 
@@ -33,9 +37,18 @@ class Outcome(NamedTuple):
 
 
 # By what precedes the colon. Any other name lists classes.
-OUTCOMES: dict[str, Outcome] = {}
+OUTCOMES: dict[str, Outcome] = {
+    "time-to": Outcome(event_task, event_needs),
+    "forecast": Outcome(forecast_task, lambda score: {"scores": (score,) if score else ()}),
+    "estimate": Outcome(estimate_task, lambda score: {"scores": (score,) if score else ()}),
+}
 # By the tag under which a model file holds them.
-LINKS: dict[str, type[Link]] = {"class link": ClassLink}
+LINKS: dict[str, type[Link]] = {
+    "class link": ClassLink,
+    "event link": EventLink,
+    "forecast link": ForecastLink,
+    "estimate link": EstimateLink,
+}
 
 
 def task_names(options: TrainingOptions) -> list[str]:
@@ -56,7 +69,7 @@ def make_task(cohort: Cohort, name: str | None, options: TrainingOptions) -> Tas
     """The task of this name; without one, that of all the classes present."""
     outcome, target = _outcome(name or "")
     task = outcome.make(cohort, target, options) if outcome else class_task(cohort, name, options)
-    return _among(task, split_names(options.among)) if options.among else task
+    return among(task, options)
 
 
 def _outcome(name: str) -> tuple[Outcome | None, str]:
@@ -64,14 +77,15 @@ def _outcome(name: str) -> tuple[Outcome | None, str]:
     return OUTCOMES.get(kind.strip().casefold().replace("_", "-")), target.strip()
 
 
-def _among(task: Task, wanted: list[str]) -> Task:
-    """The task for those with one of these diagnoses. A name that the data lacks stands for its stage."""
+def among(task: Task, options: TrainingOptions) -> Task:
+    """The task for those with a diagnosis that `--among` lists. A name that the data lacks stands for its stage."""
+    if not (wanted := split_names(options.among)):
+        return task
     labels = sorted(task.cohort.diagnoses["label"].unique())
     diagnosis = latest_diagnosis(task.cohort, np.nan_to_num(task.sample.landmarks, nan=np.inf))
     chosen = np.zeros(len(diagnosis), dtype=bool)
     for name in wanted:
-        is_label = name.casefold() in map(str.casefold, labels)
-        own = positions_in([name], diagnosis) == 0 if is_label else stages(diagnosis) == stage(name)
+        own = is_diagnosed(diagnosis, name, task.cohort)
         if not own.any():
             known = f"The labels are {listed(labels, 8)}." if labels else "The data has no diagnoses."
             raise InputError(f"--among {name}: no subject has that diagnosis at the landmark. {known}")

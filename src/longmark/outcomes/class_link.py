@@ -10,9 +10,10 @@ import pandas as pd
 from scipy.optimize import minimize
 
 from longmark.cohort import Cohort, Sample
+from longmark.errors import InputError
 from longmark.options.study import TrainingOptions
 from longmark.outcomes.class_metrics import auc, codes
-from longmark.outcomes.stages import CONTROL, DEMENTIA, WINDOW, latest_diagnosis, stages
+from longmark.outcomes.stages import CONTROL, DEMENTIA, WINDOW, landmark_months, latest_diagnosis, stages
 from longmark.outcomes.task import Cases, Link
 from longmark.solvers.datafits import Datafit, Loss
 
@@ -34,6 +35,7 @@ class ClassLink(Link):
     prevalence : each class's share of the training subjects.
     slope, intercept : from each target's score to its log odds.
     at_risk_only : whether a model of progression refuses to score controls and patients with dementia.
+    threshold : the probability at which the first of two classes is called; None for its prevalence.
     """
 
     classes: tuple[str, ...]
@@ -43,10 +45,16 @@ class ClassLink(Link):
     slope: np.ndarray
     intercept: np.ndarray
     at_risk_only: bool = True
+    threshold: float | None = None
 
     @property
     def last_month(self) -> float | None:
         return self.landmark
+
+    def asked(self, options: TrainingOptions) -> ClassLink:
+        if options.threshold is not None and len(self.classes) > 2:
+            raise InputError(f"--threshold needs two classes, not {':'.join(self.classes)}. Choose two with --task.")
+        return self if options.threshold is None else replace(self, threshold=options.threshold)
 
     def datafits(self, cases: Cases) -> list[Datafit]:
         y = codes(self.classes, cases.table["label"])
@@ -77,7 +85,8 @@ class ClassLink(Link):
     def predict(self, scores: np.ndarray, cases: Cases) -> pd.DataFrame:
         """The class called is the one whose probability rose most above its prevalence, so rare classes count alike."""
         probabilities = np.exp(_log_probabilities(scores * self.slope + self.intercept))
-        called = np.array(self.classes, dtype=object)[(probabilities / self.prevalence).argmax(axis=1)]
+        bars = self.prevalence if self.threshold is None else np.array([self.threshold, 1 - self.threshold])
+        called = np.array(self.classes, dtype=object)[(probabilities / bars).argmax(axis=1)]
         by_class = {f"p_{name}": column for name, column in zip(self.classes, probabilities.T, strict=True)}
         return pd.DataFrame({"predicted": called} | by_class)
 
@@ -89,11 +98,11 @@ class ClassLink(Link):
 
     def ask(self, sample: Sample, options: TrainingOptions) -> tuple[Cases, np.ndarray]:
         landmark = self.landmark if options.landmark is None else options.landmark
-        reasons = np.full(len(sample), "", dtype=object)
+        reasons, months = np.full(len(sample), "", dtype=object), landmark_months(sample.cohort, landmark or 0.0)
         if self.progression and self.at_risk_only:
-            stage = stages(latest_diagnosis(sample.cohort, landmark or 0.0))[sample.subjects]
+            stage = stages(latest_diagnosis(sample.cohort, months))[sample.subjects]
             reasons[(stage == CONTROL) | (stage == DEMENTIA)] = "not at risk: not MCI"
-        sample = sample if landmark is None else sample.until(landmark, WINDOW)
+        sample = sample if landmark is None else sample.until(months[sample.subjects], WINDOW)
         return Cases(sample, np.arange(len(sample)), pd.DataFrame(index=range(len(sample)))), reasons
 
     def task(self, cohort: Cohort, options: TrainingOptions) -> ClassTask:

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import brentq
+from scipy.special import expit, logit
 
 from longmark.outcomes.task import Metric
 from longmark.solvers.datafits import Datafit, Loss
@@ -22,6 +24,7 @@ METRICS = {
     "brier": Metric("Brier score", direction=-1, bounds=(0.0, 2.0)),
     "ppv": Metric("PPV", is_share=True),
     "npv": Metric("NPV", is_share=True),
+    "sensitivity_at_90": Metric("sensitivity at 90% specificity", is_share=True),
 }
 
 
@@ -43,6 +46,15 @@ def auc(y: np.ndarray, scores: np.ndarray) -> np.ndarray:
             wins = [(rest.searchsorted(own, "left") + rest.searchsorted(own, "right")).sum() for own, rest in pairs]
             areas.append(np.array(wins) / (2 * positives.shape[1] * negatives.shape[1]))
     return (np.mean(areas, axis=0) if areas else np.full(len(flat), np.nan)).reshape(scores.shape[:-2])
+
+
+def sensitivity_at(specificity: float, positive: np.ndarray, score: np.ndarray) -> float:
+    """The height of the ROC curve at a specificity. Tied scores are crossed in a straight line."""
+    if positive.all() or not positive.any():
+        return np.nan
+    level = np.unique(-score, return_inverse=True)[1] + 1
+    hits, alarms = (np.bincount(level, own).cumsum() / own.sum() for own in (positive, ~positive))
+    return float(np.interp(1 - specificity + 1e-12, alarms, hits))
 
 
 def confusion(y: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
@@ -68,6 +80,9 @@ def measure_classes(y: np.ndarray, probabilities: np.ndarray, predicted: np.ndar
             "brier": ((probabilities - np.eye(classes)[y])[:, scored] ** 2).sum(axis=1).mean(),
             "ppv": (right / called)[scored].mean(),
             "npv": (rejected / (len(y) - called))[scored].mean(),
+            "sensitivity_at_90": np.mean(
+                [sensitivity_at(0.9, y == k, probabilities[:, k]) for k in range(classes)[scored]]
+            ),
         }
     return {name: float(value) for name, value in values.items()}
 
@@ -79,3 +94,11 @@ def calibration_slope(positive: np.ndarray, probability: np.ndarray) -> float:
     probability = probability.clip(1e-6, 1 - 1e-6)
     log_odds = np.log(probability / (1 - probability))
     return float(fit_linear(log_odds[:, None], Datafit.of(Loss.LOGISTIC, positive), 1e4)[0])
+
+
+def calibration_intercept(positive: np.ndarray, probability: np.ndarray) -> float:
+    """What the log odds would have to gain for as many to be expected as were seen: above 0 means too low."""
+    if positive.all() or not positive.any():
+        return float("nan")
+    log_odds = logit(probability.clip(1e-6, 1 - 1e-6))
+    return float(brentq(lambda gain: expit(log_odds + gain).mean() - positive.mean(), -40, 40))

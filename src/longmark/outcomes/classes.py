@@ -14,9 +14,19 @@ from longmark.errors import InputError
 from longmark.options.study import TrainingOptions
 from longmark.outcomes.ages import outside_shared_ages
 from longmark.outcomes.class_link import ClassLink
-from longmark.outcomes.class_metrics import METRICS, calibration_slope, codes, measure_classes
+from longmark.outcomes.class_metrics import METRICS, calibration_intercept, calibration_slope, codes, measure_classes
+from longmark.outcomes.decisions import decision_curve
 from longmark.outcomes.severity import severity_cases
-from longmark.outcomes.stages import CONTROL, DEMENTIA, MCI, WINDOW, latest_diagnosis, nearest_diagnosis, stages
+from longmark.outcomes.stages import (
+    CONTROL,
+    DEMENTIA,
+    MCI,
+    WINDOW,
+    landmark_months,
+    latest_diagnosis,
+    nearest_diagnosis,
+    stages,
+)
 from longmark.outcomes.task import OUTSIDE, Cases, Metric, Task, has_data
 from longmark.solvers.datafits import Datafit
 from longmark.text import listed
@@ -62,7 +72,8 @@ class ClassTask(Task):
     def link(self, cases: Cases, options: TrainingOptions, **settings: Any) -> ClassLink:
         prevalence = np.bincount(self.strata[cases.subjects]) / len(cases)
         targets = 1 if len(self.classes) == 2 else len(self.classes)
-        return ClassLink(self.classes, self.landmark, self.progression, prevalence, np.ones(targets), np.zeros(targets))
+        link = ClassLink(self.classes, self.landmark, self.progression, prevalence, np.ones(targets), np.zeros(targets))
+        return link.asked(options)
 
     def measure(self, predictions: pd.DataFrame) -> dict[str, float]:
         probabilities = np.column_stack([predictions[f"p_{name}"] for name in self.classes])
@@ -70,8 +81,14 @@ class ClassTask(Task):
         return measure_classes(y, probabilities, predicted)
 
     def calibration(self, predictions: pd.DataFrame) -> dict[str, float]:
-        positive, probability = predictions["label"] == self.classes[0], predictions[f"p_{self.classes[0]}"]
-        return {"calibration_slope": calibration_slope(positive.to_numpy(), probability.to_numpy())}
+        first = self._first_class(predictions)
+        return {"calibration_slope": calibration_slope(*first), "calibration_intercept": calibration_intercept(*first)}
+
+    def decision_curve(self, predictions: pd.DataFrame) -> pd.DataFrame:
+        return decision_curve(*self._first_class(predictions)) if len(self.classes) == 2 else pd.DataFrame()
+
+    def _first_class(self, predictions: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        return (predictions["label"] == self.classes[0]).to_numpy(), predictions[f"p_{self.classes[0]}"].to_numpy(float)
 
     def permuted(self, donors: np.ndarray) -> ClassTask:
         strata, controls = self.strata.copy(), self.controls.copy()
@@ -114,7 +131,7 @@ def label_subjects(
     sample, diagnosis = _at_landmark(cohort, landmark)
     outcome, by_then = diagnosis, "" if landmark is None else " at the landmark"
     if progression:
-        outcome, onset = _progression(cohort, diagnosis, landmark or 0.0, options)
+        outcome, onset = _progression(cohort, diagnosis, sample.landmarks, options)
         sample = sample.before(onset)
     elif landmark is not None:
         at_last_visit = _last_labelled_visit(sample)["label"]
@@ -151,7 +168,8 @@ def _at_landmark(cohort: Cohort, landmark: float | None) -> tuple[Sample, pd.Ser
     """The usable visits, and each subject's diagnosis at the time of prediction."""
     everything = Sample.of(cohort)
     if landmark is not None:
-        return everything.until(landmark, WINDOW), nearest_diagnosis(cohort, landmark)
+        months = landmark_months(cohort, landmark)
+        return everything.until(months, WINDOW), nearest_diagnosis(cohort, months)
     last = _last_labelled_visit(everything)
     unmeasured = ~has_data(replace(everything, cohort=replace(cohort, genotypes=None))) | (not everything.dated)
     sample = replace(everything.until(last["month"].to_numpy(float)), landmarks=everything.landmarks)
@@ -171,13 +189,13 @@ def _last_labelled_visit(sample: Sample) -> pd.DataFrame:
 
 
 def _progression(
-    cohort: Cohort, diagnosis: pd.Series, landmark: float, options: TrainingOptions
+    cohort: Cohort, diagnosis: pd.Series, landmarks: np.ndarray, options: TrainingOptions
 ) -> tuple[pd.Series, np.ndarray]:
     """pMCI or sMCI, or for anyone else with a diagnosis why they are neither; and each subject's month of dementia."""
     if len(options.horizon or ()) > 1:
         raise InputError("pMCI:sMCI takes one --horizon. For several, use --task time-to:AD --among MCI.")
-    later = cohort.diagnoses[cohort.diagnoses["month"] > landmark]
-    everyone, horizon = range(len(cohort)), landmark + (options.horizon or (HORIZON,))[0]
+    later = cohort.diagnoses[cohort.diagnoses["month"] > landmarks[cohort.diagnoses["subject"]]]
+    everyone, horizon = range(len(cohort)), landmarks + (options.horizon or (HORIZON,))[0]
     demented = later[stages(later["label"]) == DEMENTIA]
     onset = demented.groupby("subject")["month"].min().reindex(everyone).fillna(np.inf).to_numpy()
     last_free = later[later["month"] < onset[later["subject"]]].groupby("subject")["month"].max().reindex(everyone)

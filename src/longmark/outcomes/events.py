@@ -12,8 +12,10 @@ from longmark.cohort import Cohort, Sample
 from longmark.errors import InputError
 from longmark.options.reading import split_names
 from longmark.options.study import TrainingOptions
+from longmark.outcomes.decisions import THRESHOLDS
 from longmark.outcomes.event_link import EventLink, outcomes
 from longmark.outcomes.event_metrics import cumulative_incidence, event_metrics, known_by, measure_events, uncensored
+from longmark.outcomes.event_summaries import net_benefit
 from longmark.outcomes.event_times import (
     COMPETING,
     EVENT,
@@ -92,6 +94,9 @@ class EventTask(Task):
             f"observed_to_expected_{horizon:g}": float(share / max(predictions[f"risk_{horizon:g}"].mean(), 1e-12))
             for horizon, share in zip(self.horizons, observed, strict=True)
         }
+
+    def decision_curve(self, predictions: pd.DataFrame) -> pd.DataFrame:
+        return net_benefit(predictions, self.horizons[-1], THRESHOLDS)
 
     def permuted(self, donors: np.ndarray) -> EventTask:
         strata, controls, end, event = map(np.copy, (self.strata, self.controls, *self.endpoints[1:]))

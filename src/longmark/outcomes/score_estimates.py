@@ -46,7 +46,7 @@ class EstimateTask(ScoreTask):
         return EstimateLink(**self.scale(cases), landmark=self.landmark)
 
     def idle_options(self) -> list[str]:
-        return ["horizon", "strict_stable"]
+        return ["horizon", *super().idle_options()]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,10 +59,7 @@ class EstimateLink(ScoreLink):
     def last_month(self) -> float | None:
         return self.landmark
 
-    def start(self, cases: Cases) -> np.ndarray:
-        return np.zeros(len(cases))
-
-    def facts(self, predicted: np.ndarray, cases: Cases) -> np.ndarray:
+    def facts(self, predicted: np.ndarray, context: np.ndarray) -> np.ndarray:
         return predicted.clip(-3, 3)[:, None]
 
     def ask(self, sample: Sample, options: TrainingOptions) -> tuple[Cases, np.ndarray]:

@@ -193,6 +193,10 @@ class Task(ABC):
         """Figures of calibration, which need more cases than a fold has."""
         return {}
 
+    def decision_curve(self, predictions: pd.DataFrame) -> pd.DataFrame:
+        """The `net_benefit` of acting at each `threshold`, and that of `treat_all`; empty if there is no decision."""
+        return pd.DataFrame()
+
     def learning_sample(self, subjects: np.ndarray) -> Sample:
         """These training subjects, in or outside the task, with every visit that preprocessing may learn from."""
         return self.sample.take(subjects)
@@ -208,7 +212,7 @@ class Task(ABC):
 
     def idle_options(self) -> list[str]:
         """The options about time that this task has no use for."""
-        return ["strict_stable"]
+        return ["strict_stable", "threshold"]
 
     @property
     def cohort(self) -> Cohort:

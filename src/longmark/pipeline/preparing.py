@@ -41,7 +41,7 @@ class Preparing:
         """A method's block of one modality, with these settings of its representation; None if it can have none."""
         if modality == SNP:
             return self._variants if method.model.linear or not self.genotyping_follows_strata else None
-        key = repr((modality, method.representation, method.model.linear, settings))
+        key = repr((modality, method.representation, method.model.linear, method.match_visits, settings))
         if key not in self._sources:
             self._sources[key] = self._fit(method, modality, settings)
         return self._sources[key]
@@ -68,7 +68,7 @@ class Preparing:
             facts = Facts.fit(modality, cases.sample.take(np.unique(cases.members)))
             return self._source(facts, facts.transform(cases.sample))
         preparation, prepared = self.prepared(modality)
-        guard = {"linear": method.model.linear, "guarded": self.options.match_visits}
+        guard = {"linear": method.model.linear, "guarded": self.options.match_visits and method.match_visits}
         representation = method.representation.fit(prepared, self.strata, **guard, **settings)
         features = tuple(self.sample.cohort.modalities[modality].features.index)
         block = Measures(modality, features, preparation, representation)

@@ -26,6 +26,7 @@ from longmark.pipeline.tuning import Trial, mean_merit
 from longmark.solvers.thinning import thinned
 
 IMPORTANCE_ROWS = 300
+PROBED_ROWS = 50  # for a model that is not plain arrays, and must be run again for each column
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Fitted:
     ----------
     pipeline : Pipeline
     settings : what the inner loop chose. For a blend, `members` gives those that it kept.
-    importance : as from `importance.importance`.
+    importance : as from `importance.importance`; empty for an auxiliary method.
     notes : a sentence for each thing that was cut, left out or withheld.
     """
 
@@ -91,7 +92,9 @@ class Training:
         notes = [note for block in pipeline.blocks if isinstance(block, Measures) for note in block.notes]
         if SNP in view and all(block.modality != SNP for block in pipeline.blocks):
             notes.append(f"{method.name} uses no variant: {self._why_no_variant(method)}.")
-        return Fitted(pipeline, choice.settings | settings, self._importance(pipeline, design), tuple(notes))
+        rows = IMPORTANCE_ROWS if method.model.storable else PROBED_ROWS
+        shares = pd.DataFrame() if method.auxiliary else self._importance(pipeline, design, rows)
+        return Fitted(pipeline, choice.settings | settings, shares, tuple(notes))
 
     def _source_grid(self, method: Method, view: View) -> list[Settings]:
         """One setting of the representation serves every modality, and the one with most choice offers them."""
@@ -111,7 +114,7 @@ class Training:
         if view and not usable:
             raise InputError(f"{method.name} has nothing to learn from: {self._why_no_variant(method)}.")
         for part in model.views(usable):
-            key = repr((method.source, settings, part, method.model_name, sorted(method.model_settings.items())))
+            key = repr((replace(method, modality="", source_settings=settings).spelling, part))
             if key not in self._trials:
                 self._trials[key] = Trial.run(
                     model, method.model_settings, self._design(method, part, settings, lesson)
@@ -132,8 +135,8 @@ class Training:
             return "who has genotypes follows the outcome, and only a linear model cannot read that"
         return "none passes quality control (--min-call-rate, --min-allele-frequency)"
 
-    def _importance(self, pipeline: Pipeline, design: Design) -> pd.DataFrame:
-        columns = design.columns(thinned(np.arange(len(self.lesson.cases)), IMPORTANCE_ROWS))
+    def _importance(self, pipeline: Pipeline, design: Design, rows: int) -> pd.DataFrame:
+        columns = design.columns(thinned(np.arange(len(self.lesson.cases)), rows))
         loadings = {
             block.modality: pd.DataFrame(
                 block.representation.loadings(self.preparing.prepared(block.modality)[1]), columns=list(block.features)
@@ -151,7 +154,7 @@ def _refit(method: Method, choice: Choice, design: Design) -> tuple[Any, Setting
         kept = np.flatnonzero(own).tolist()
         predictors: list[Any] = trial.predictors(kept)
         if not method.model.combine:
-            return predictors[0], trial.candidates[kept[0]]
+            return predictors[0], trial.candidates[kept[0]] | getattr(predictors[0], "settings", {})
         view = [source.block.modality for source in trial.design.sources]
         positions = np.flatnonzero(design.layout["modality"].isin([*view, CONTEXT]))
         parts += [predictor.widened(positions, len(design.layout)) for predictor in predictors]

@@ -10,6 +10,7 @@ import pandas as pd
 from longmark.cohort.genotype_table import GenotypeTable
 from longmark.errors import InputError
 from longmark.files import PathLike
+from longmark.options.keywords import known_keywords
 from longmark.simulation import anatomy, clinic, course, genome, output
 
 MAX_SUBJECTS = 500_000
@@ -45,6 +46,7 @@ class Simulation:
     deaths: pd.DataFrame
 
 
+@known_keywords()
 def simulate(out: PathLike | None = None, *, subjects: int = 702, snps: int = 2098, seed: int = 0) -> Simulation:
     """Simulate scans, diagnoses, spinal fluid, test scores, deaths and genotypes.
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,9 +28,18 @@ class Fold(NamedTuple):
     fold: int
 
 
+class Contrast(NamedTuple):
+    """Two methods whose difference shows what a modality is worth "alone", "added" or "left out"."""
+
+    modality: str
+    kind: str
+    method: str
+    reference: str | None
+
+
 @dataclass(frozen=True)
 class Plan:
-    """Everything that a worker needs. `methods` and the splitter's `assignments` have one entry a task."""
+    """Everything that a worker needs. `methods`, `assignments` and `contrasts` have one entry a task."""
 
     tasks: list[Task]
     methods: list[list[Method]]
@@ -38,6 +47,17 @@ class Plan:
     assignments: list[np.ndarray]
     permutations: int
     options: TrainingOptions
+    contrasts: list[list[Contrast]] = field(default_factory=list)
+
+    def tested(self, t: int) -> np.ndarray:
+        """The subjects of a task who are held out in some fold."""
+        return self.tasks[t].inside[self.assignments[t][0, self.tasks[t].inside] >= 0]
+
+    def share_at_known_sites(self, t: int) -> float:
+        """The share of the tested subjects whose site also has some in their training set."""
+        task = self.tasks[t]
+        table = task.cohort.subjects.reindex(columns=["site"]).assign(fold=self.assignments[t][0]).iloc[task.inside]
+        return float((table.groupby("site")["fold"].transform("nunique") > 1)[table["fold"] >= 0].mean())
 
     @property
     def folds(self) -> list[Fold]:
@@ -99,19 +119,25 @@ def run_fold(plan: Plan, fold: Fold, threads: int | None = 1) -> FoldResult:
     """Train every method without the fold's subjects, and test it on them."""
     task, fold_of = plan.tasks[fold.task], plan.assignments[fold.task][fold.repeat]
     if fold.permutation:
-        task = task.permuted(shuffled_donors(task, np.random.default_rng([plan.options.seed, fold.permutation])))
-        fold_of = plan.splitter.assign(task)[0]
+        random, is_dealt = np.random.default_rng([plan.options.seed, fold.permutation]), plan.splitter.is_dealt
+        task = task.permuted(shuffled_donors(task, random, None if is_dealt else fold_of))
+        fold_of = plan.splitter.assign(task)[0] if is_dealt else fold_of
     known, results = np.concatenate([task.inside, task.outside]), []
-    trained = known[fold_of[known] != fold.fold]
+    groups = np.arange(len(task.cohort)) if task.cohort.groups is None else task.cohort.groups
+    trained = known[~np.isin(groups[known], groups[fold_of == fold.fold])]  # a family may span two sites
     with limited_to(threads), serial_blas():
         training = Training(task, trained, plan.options)
         cases, seen = task.test_cases(task.inside[fold_of[task.inside] == fold.fold]), {}
         for method in plan.methods[fold.task]:
+            if method.auxiliary and fold.permutation:
+                break
             fitted = training.fit(method)
             columns = fitted.pipeline.columns(cases, seen)
             predictions = fitted.pipeline.predict(cases, columns)
             record = {block.modality: _record(block) for block in fitted.pipeline.blocks}
-            importance = fitted.importance.join(associations(fitted.pipeline, cases, columns.values))
+            importance = fitted.importance
+            if not method.auxiliary:
+                importance = importance.join(associations(fitted.pipeline, cases, columns.values))
             importance = importance.reset_index(names="feature")
             results.append(MethodResult(predictions, fitted.settings, importance, fitted.notes, record))
     screening, unlabelled = vars(training.preparing).get("screening"), int((task.strata[trained] == OUTSIDE).sum())

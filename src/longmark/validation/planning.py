@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from longmark.cohort import MRI, SNP, Cohort
+from longmark.cohort.combining import without
 from longmark.errors import InputError
 from longmark.models.methods import Method, distinct, parse_method, parse_methods
+from longmark.options.reading import split_names
 from longmark.options.study import StudyOptions, TrainingOptions
 from longmark.outcomes import Task, make_task, task_names
-from longmark.validation.plan import Plan
-from longmark.validation.splitters import StratifiedFolds
+from longmark.text import counted
+from longmark.validation.added_value import plan_contrasts
+from longmark.validation.attributes import attribute
+from longmark.validation.plan import Contrast, Plan
+from longmark.validation.splitters import FEWEST, LeaveOneSiteOut, SecondCohort, Splitter, StratifiedFolds
+from longmark.validation.statistics import draws_for
 
 MAX_FOLDS = 100_000
+
+log = logging.getLogger("longmark")
 
 
 @dataclass(frozen=True)
@@ -21,22 +32,74 @@ class Suite:
     """A paper's experiments: its tasks, its methods, and the part of a cohort that it uses, with a sentence if less."""
 
     tasks: tuple[str, ...]
-    methods: tuple[str, ...]
+    methods: Callable[[Task], list[str]]
     narrow: Callable[[Cohort], tuple[Cohort, list[str]]] = lambda cohort: (cohort, [])
 
 
+def with_folds(study: StudyOptions, has_test: bool) -> StudyOptions:
+    """The options with the numbers of folds and repeats filled in, if folds are dealt at all."""
+    if study.split and has_test:
+        raise InputError("--split and --test each say who is held out. Give one of them.")
+    if not study.split and not has_test:
+        folds, repeats = (10, 1) if study.suite else (5, 3)
+        return replace(study, folds=study.folds or folds, repeats=study.repeats or repeats)
+    if study.folds or study.repeats:
+        log.warning(f"--folds and --repeats have no effect: {'--test' if has_test else '--split'} sets the folds.")
+    return replace(study, folds=None, repeats=None)
+
+
 def make_plan(
-    cohort: Cohort, training: TrainingOptions, study: StudyOptions, suite: Suite | None = None
+    cohort: Cohort,
+    training: TrainingOptions,
+    study: StudyOptions,
+    suite: Suite | None = None,
+    own: Sequence[Method] = (),
+    first_tested: int | None = None,
 ) -> tuple[Plan, list[str]]:
-    """The plan, and a sentence for each thing that it skips."""
-    folds, repeats = study.folds or (10 if suite else 5), study.repeats or (1 if suite else 3)
-    if folds * (repeats + study.permutations) > MAX_FOLDS:
-        raise InputError(f"A study may run at most {MAX_FOLDS:,} folds. Lower --folds, --repeats or --permutations.")
+    """The plan, and a sentence for each thing that it skips.
+
+    `own` are the user's estimators. The subjects from position `first_tested` on, if it is given, are a test cohort.
+    """
+    study = with_folds(study, first_tested is not None)
     cohort, skipped = suite.narrow(cohort) if suite else (cohort, [])
-    tasks, splitter = _tasks(cohort, training, suite, folds, skipped), StratifiedFolds(folds, repeats, training.seed)
+    for name in split_names(study.subgroups):
+        attribute(cohort, name)  # a bad one should fail now, not after the study
+    tested = np.arange(len(cohort)) >= (first_tested or len(cohort))
+    learned = _tasks(_part(cohort, ~tested), training, suite, study.folds or FEWEST, skipped)
+    tasks = [_with_test_cohort(task, cohort, tested, training) for task in learned] if first_tested else learned
+    splitter = _splitter(tasks, study, training.seed, first_tested)
     assignments = [splitter.assign(task) for task in tasks]
-    methods = [_methods(task, study, suite, skipped) for task in tasks]
-    return Plan(tasks, methods, splitter, assignments, study.permutations, training), skipped
+    if (assignments[0].max() + 1) * (len(assignments[0]) + study.permutations) > MAX_FOLDS:
+        raise InputError(f"A study may run at most {MAX_FOLDS:,} folds. Lower --folds, --repeats or --permutations.")
+    for task, assigned in zip(tasks, assignments, strict=True):
+        if study.split and (count := (assigned[0, task.inside] < 0).sum()):
+            skipped.append(f"{task.name}: with no known site, and so only trained on: {counted(count, 'subject')}.")
+    methods, contrasts = zip(*(_methods(task, study, suite, own, skipped) for task in learned), strict=True)
+    return Plan(tasks, list(methods), splitter, assignments, study.permutations, training, list(contrasts)), skipped
+
+
+def _splitter(tasks: list[Task], study: StudyOptions, seed: int, first_tested: int | None) -> Splitter:
+    if study.folds and study.repeats:
+        return StratifiedFolds(study.folds, study.repeats, seed)
+    if first_tested:
+        return SecondCohort(first_tested, draws_for(len(tasks[0].cohort) - first_tested))
+    return LeaveOneSiteOut.of(tasks)
+
+
+def _part(cohort: Cohort, kept: np.ndarray) -> Cohort:
+    return without(cohort, np.where(kept, "", "in the other cohort"))
+
+
+def _with_test_cohort(task: Task, both: Cohort, tested: np.ndarray, options: TrainingOptions) -> Task:
+    """A training cohort's task on both cohorts. Each cohort alone decides who of its own are in it, and how."""
+    options = replace(options, horizon=getattr(task, "horizons", options.horizon))
+    try:
+        test = make_task(_part(both, tested), task.name, options)
+        test.check_size(FEWEST, "to test on")
+    except InputError as error:
+        raise InputError(f"--test: {error}") from error
+    strata, reasons = np.append(task.strata, test.strata), np.append(task.reasons, test.reasons)
+    return replace(make_task(both, task.name, replace(options, match_ages=False)), strata=strata, reasons=reasons)
 
 
 def _tasks(cohort: Cohort, options: TrainingOptions, suite: Suite | None, folds: int, skipped: list[str]) -> list[Task]:
@@ -53,8 +116,13 @@ def _tasks(cohort: Cohort, options: TrainingOptions, suite: Suite | None, folds:
     return tasks or [make_task(cohort, None, options)]
 
 
-def _methods(task: Task, study: StudyOptions, suite: Suite | None, skipped: list[str]) -> list[Method]:
-    methods = [] if study.methods is None else parse_methods(study.methods)
+def _methods(
+    task: Task, study: StudyOptions, suite: Suite | None, own: Sequence[Method], skipped: list[str]
+) -> tuple[list[Method], list[Contrast]]:
+    methods = [*([] if study.methods is None else parse_methods(study.methods)), *own]
+    names, asks_added_value = [*(method.name for method in methods), *task.control_methods], not methods and not suite
+    if twice := [method.name for method in own if names.count(method.name) > 1]:
+        raise InputError(f"Two methods are called {twice[0]!r}. Give yours another name.")
     for method in methods:
         method.check(task)
     if suite:
@@ -64,12 +132,17 @@ def _methods(task: Task, study: StudyOptions, suite: Suite | None, skipped: list
     # Enrichment has yet to beat the plain mean of the visits, so that comparison is always shown.
     means = [method.on("mean") for method in methods if method.source == "enriched" and task.has_follow_ups]
     controls = [control for control in map(Method, task.control_methods) if not control.lacks(task)]
-    return distinct([*methods, *means, *controls])
+    methods = distinct([*methods, *means, *controls])
+    whole = next((method for method in methods if method.contends), None)
+    if whole is None or not (asks_added_value or study.reference):
+        return methods, []
+    auxiliary, contrasts = plan_contrasts(task, methods, whole, study.reference)
+    return [*methods, *auxiliary], contrasts
 
 
 def _of_suite(task: Task, suite: Suite, skipped: list[str]) -> list[Method]:
     methods, wanting = [], {}
-    for method in map(parse_method, suite.methods):
+    for method in map(parse_method, suite.methods(task)):
         if lack := method.lacks(task) if task.has_follow_ups or method.source == "baseline" else "follow-up visits":
             wanting[method.name.split("+")[0]] = lack
         else:

@@ -3,25 +3,35 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, groupby
 
 import numpy as np
 import pandas as pd
 
 from longmark.models.methods import Method
+from longmark.options.reading import split_names
 from longmark.options.study import StudyOptions
 from longmark.outcomes import Task
+from longmark.validation import added_value
 from longmark.validation.biomarkers import rank_biomarkers
-from longmark.validation.comparisons import compare
+from longmark.validation.comparisons import COLUMNS, compare, with_one_p_each
 from longmark.validation.plan import Fold, FoldResult, Plan
-from longmark.validation.statistics import holm, sampling_error
+from longmark.validation.shift import feature_shift
+from longmark.validation.splitters import LeaveOneSiteOut, SecondCohort, sites_of
+from longmark.validation.statistics import holm, resamples, sampling_error
+from longmark.validation.subgroups import performance, subgroup_table
 
 
 @dataclass(frozen=True, repr=False)
 class Results:
-    """What `evaluate` found. Each table is a DataFrame, and is also written as a CSV file of the same name."""
+    """What `evaluate` found.
+
+    Each of `TABLES` is a DataFrame, and is also written as a CSV file of the same name. So is each of `EXTRA_TABLES`,
+    unless the study leaves it empty.
+    """
 
     plan: Plan
     options: StudyOptions
@@ -29,6 +39,7 @@ class Results:
     skipped: list[str]
 
     TABLES = ("metrics", "predictions", "biomarkers", "comparisons", "fold_metrics")
+    EXTRA_TABLES = ("added_value", "subgroup_metrics", "site_metrics", "feature_shift", "calibration", "decision_curve")
 
     def __repr__(self) -> str:
         tables = (rows.dropna(axis=1, how="all") for _, rows in self.summary.groupby("task", sort=False))
@@ -36,6 +47,17 @@ class Results:
 
     def of_task(self, task: int, permutation: int = 0) -> dict[Fold, FoldResult]:
         return {fold: result for fold, result in self.folds.items() if fold[:2] == (task, permutation)}
+
+    def best(self, t: int) -> str:
+        """The name of a task's best method by the headline metric: a control only if nothing else ran."""
+        task, means = self.plan.tasks[t], self._headlines(t)["mean"]
+        merits = (task.metrics[task.headline].direction * means).fillna(-np.inf)
+        listed = [method for method in self.plan.methods[t] if not method.auxiliary]
+        return max(listed, key=lambda method: (method.contends, not method.is_control, merits[method.name])).name
+
+    def harmonised(self, t: int) -> bool:
+        """Whether ComBat knew the sites of most of the subjects that were tested."""
+        return self._combat_ran(t) and self.plan.share_at_known_sites(t) > 0.5
 
     @cached_property
     def fold_metrics(self) -> pd.DataFrame:
@@ -45,63 +67,121 @@ class Results:
             | task.measure(result.table(m))
             | {"settings": ",".join(f"{name}={value}" for name, value in result.methods[m].settings.items())}
             | {"subjects": len(np.unique(result.subjects))}
-            for task, method, m, folds in self._runs()
+            for task, method, m, folds in self._runs(auxiliary=True)
             for fold, result in folds.items()
         )
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
         """The mean over test folds, with a 95% interval."""
-        rows, tasks = [], {task.name: task for task in self.plan.tasks}
-        for (task, method), scores in self.fold_metrics.groupby(["task", "method"], sort=False):
-            sizes, tested = scores["subjects"].to_numpy(), scores["subjects"][scores["repeat"] == 0].sum()
-            for name, metric in tasks[task].metrics.items():
-                least_error = sampling_error(scores[name].mean(), tested) if metric.is_share else 0.0
-                mean, low, high, _ = self.plan.splitter.estimate(scores[name].to_numpy(), sizes, least_error)
-                rows.append((task, method, name, mean, *np.clip([low, high], *metric.bounds)))
+        rows = []
+        for t, task in enumerate(self.plan.tasks):
+            for method, scores in self._scores[t].groupby("method", sort=False):
+                sizes = scores["subjects"].to_numpy()[: len(self.of_task(t))]
+                for name, metric in task.metrics.items():
+                    mean = self.plan.splitter.estimate(scores[name].to_numpy(), sizes).mean
+                    least_error = sampling_error(mean, len(self.plan.tested(t))) if metric.is_share else 0.0
+                    _, low, high, _ = self.plan.splitter.estimate(scores[name].to_numpy(), sizes, least_error)
+                    rows.append((task.name, method, name, mean, *np.clip([low, high], *metric.bounds)))
         return pd.DataFrame(rows, columns=["task", "method", "metric", "mean", "low", "high"])
 
     @cached_property
     def summary(self) -> pd.DataFrame:
         """One row a task and method: the mean of each metric, and the interval of the first."""
-        rows = []
-        for (task, method), own in self.metrics.groupby(["task", "method"], sort=False):
+        rows, by_method = [], self.metrics.groupby(["task", "method"])
+        for task, method, _, _ in self._runs():
+            own = by_method.get_group((task.name, method.name))
             first, means = own.iloc[0], dict(zip(own["metric"], own["mean"], strict=True))
             headline = {first["metric"]: first["mean"], "low": first["low"], "high": first["high"]}
-            rows.append({"task": task, "method": method} | headline | means)
+            rows.append({"task": task.name, "method": method.name} | headline | means)
         return pd.DataFrame(rows)
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
         """Every test case's prediction, in every repeat."""
         tables = []
-        for task, method, m, folds in self._runs():
+        for task, method, m, folds in self._runs(auxiliary=True):
             table = pd.concat({fold[2:]: result.table(m) for fold, result in folds.items()}, names=["repeat", "fold"])
             table["subject"] = task.cohort.subjects.index[table["subject"]]
-            tables.append(_named(task, method, table.reset_index(["repeat", "fold"])))
-        return pd.concat(tables, ignore_index=True)
+            tables.append(_named(task, method.name, table.reset_index(["repeat", "fold"])))
+        return _stacked(tables)
 
     @cached_property
     def biomarkers(self) -> pd.DataFrame:
         """Each feature's mean share of the importance, the share of folds that selected it, and its direction."""
-        tables = (
-            _named(task, method, rank_biomarkers(task, method, [fold.methods[m].importance for fold in folds.values()]))
+        return _stacked(
+            _named(task, method.name, rank_biomarkers(task, method, [f.methods[m].importance for f in folds.values()]))
             for task, method, m, folds in self._runs()
-        )
-        return pd.concat(
-            [table for table in tables if len(table)] or [pd.DataFrame(columns=["task", "method"])], ignore_index=True
         )
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:
-        """Paired differences by the corrected t-test, and the permutation test if it was asked for."""
+        """Paired differences with their tests, and the permutation test if it was asked for."""
+        tests = [table[table["reference"].notna()] for table in self._tests]
+        return _stacked((table.filter([*COLUMNS, "modality", "among"]) for table in tests), COLUMNS)
+
+    @cached_property
+    def added_value(self) -> pd.DataFrame:
+        """Each modality alone, added to the reference and left out of the whole, by the headline metric."""
+        columns = [name for name in added_value.COLUMNS if name != "question"]
+        tables = (
+            table.reindex(columns=columns)[table["metric"] == task.headline].dropna(subset="contrast")
+            for task, table in zip(self.plan.tasks, self._tests, strict=True)
+        )
+        return _stacked(tables, columns).astype({"subjects": int})
+
+    @cached_property
+    def subgroup_metrics(self) -> pd.DataFrame:
+        """The best method's metrics by sex, age, site and `subgroups`, with the interval of the first."""
         tables = []
         for t, task in enumerate(self.plan.tasks):
-            scores = self.fold_metrics[self.fold_metrics["task"] == task.name]
-            tables.append(compare(task, self.plan.methods[t], scores, self.plan.splitter))
-            if self.plan.permutations:
-                tables.append(self._permutation_test(t))
-        return pd.concat(tables, ignore_index=True)
+            m = [method.name for method in self.plan.methods[t]].index(self.best(t))
+            table = subgroup_table(task, _repeats(self.of_task(t), m), split_names(self.options.subgroups))
+            tables.append(_named(task, self.best(t), table))
+        return _stacked(tables)
+
+    @cached_property
+    def site_metrics(self) -> pd.DataFrame:
+        """Each held-out site's metrics. The best method's first metric has an interval."""
+        rows, best = [], {task.name: self.best(t) for t, task in enumerate(self.plan.tasks)}
+        for task, method, m, folds in self._runs() if isinstance(self.plan.splitter, LeaveOneSiteOut) else ():
+            for site, result in zip(sites_of(task), folds.values(), strict=True):
+                own = performance(task, [result.table(m)], with_interval=method.name == best[task.name])
+                rows.append({"task": task.name, "method": method.name, "site": site} | own)
+        return _stacked([pd.DataFrame(rows)], ["task", "method", "site"])
+
+    @cached_property
+    def site_spread(self) -> pd.DataFrame:
+        """How far the first metric varies between the held-out sites that can be scored."""
+        tables = []
+        for task in self.plan.tasks if len(self.site_metrics) else ():
+            scores = self.site_metrics[self.site_metrics["task"] == task.name].groupby(["task", "method"], sort=False)
+            tables.append(scores[task.headline].agg(sites="count", sd="std", min="min", max="max").reset_index())
+        return _stacked(tables)
+
+    @cached_property
+    def feature_shift(self) -> pd.DataFrame:
+        """How each feature of the test cohort differs from training's, the largest shift first."""
+        tasks = enumerate(self.plan.tasks if isinstance(self.plan.splitter, SecondCohort) else ())
+        return _stacked((feature_shift(task, self.plan.tested(t)) for t, task in tasks), ["task", "feature"])
+
+    @cached_property
+    def calibration(self) -> pd.DataFrame:
+        """Figures of calibration on all the tested subjects, averaged over the repeats."""
+        figures = (
+            (task, method, pd.DataFrame(map(task.calibration, _repeats(folds, m))).mean())
+            for task, method, m, folds in self._runs()
+        )
+        return _stacked(_named(task, method.name, own.to_frame().T) for task, method, own in figures if len(own))
+
+    @cached_property
+    def decision_curve(self) -> pd.DataFrame:
+        """The net benefit of acting on those whose probability reaches each threshold, and of acting on all."""
+        tables = []
+        for task, method, m, folds in self._runs():
+            if len(curves := pd.concat(map(task.decision_curve, _repeats(folds, m)))):
+                tables.append(_named(task, method.name, curves.groupby("threshold", as_index=False).mean()))
+        return _stacked(tables)
 
     @cached_property
     def notes(self) -> list[str]:
@@ -121,27 +201,83 @@ class Results:
                 notes.append(
                     f"{task.name}: a median of {np.median(passed):,.0f} of {total:,} variants passed quality control."
                 )
+            if self._combat_ran(t) and not self.harmonised(t):
+                notes.append(f"{task.name}: the held-out sites are new to ComBat, so they are tested as measured.")
+            if not self.plan.splitter.is_dealt:
+                unscored = self._scores[t][task.headline][: len(folds)].isna().sum()
+                lacking = f"{unscored} of {len(folds)} test sets have one kind of outcome, and so no"
+                notes += [f"{task.name}: {lacking} {task.metrics[task.headline].label}."] if unscored else []
         return notes
 
-    def _runs(self) -> Iterator[tuple[Task, Method, int, dict[Fold, FoldResult]]]:
+    @cached_property
+    def _scores(self) -> list[pd.DataFrame]:
+        tasks = enumerate(self.plan.methods)
+        return [pd.concat([self._scored(t, method.name) for method in own], ignore_index=True) for t, own in tasks]
+
+    @cached_property
+    def _tests(self) -> list[pd.DataFrame]:
+        tables = []
+        for t, task in enumerate(self.plan.tasks):
+            questions = compare(task, self.plan.methods[t], self._scores[t], self.plan.splitter)
+            modalities = added_value.compare_modalities(self.plan, t, self._scores[t], self._scored)
+            permutations = [self._permutation_test(t)] if self.plan.permutations else []
+            tables.append(with_one_p_each(_stacked([questions, modalities, *permutations], COLUMNS)))
+        return tables
+
+    def _scored(self, t: int, method: str, among: np.ndarray | None = None) -> pd.DataFrame:
+        """A method's metrics in each fold and then in each of the splitter's draws, for all or a mask of subjects."""
+        task, m = self.plan.tasks[t], [own.name for own in self.plan.methods[t]].index(method)
+        by_fold, draws = [], self.plan.splitter.draws
+        for result in self.of_task(t).values():
+            table = result.table(m) if among is None else result.table(m)[among[result.subjects]]
+            row = {"method": method, "subjects": table["subject"].nunique()}
+            if len(table):
+                samples = chain([table], resamples(table, task.strata, draws) if draws else ())
+                by_fold.append([row | task.measure(sample) for sample in samples])
+            else:
+                by_fold.append([row] * (draws + 1))
+        rows = chain.from_iterable(zip(*by_fold, strict=True))
+        return pd.DataFrame(rows, columns=["method", "subjects", *task.metrics])
+
+    def _combat_ran(self, t: int) -> bool:
+        fits = (fit for result in self.of_task(t).values() for fit in result.methods)
+        return any(record.get("sites") for fit in fits for record in fit.record.values())
+
+    def _headlines(self, t: int) -> pd.DataFrame:
+        task, table = self.plan.tasks[t], self.metrics
+        return table[(table["task"] == task.name) & (table["metric"] == task.headline)].set_index("method")
+
+    def _runs(self, auxiliary: bool = False) -> Iterator[tuple[Task, Method, int, dict[Fold, FoldResult]]]:
         """Each task and method, the method's position, and the task's folds."""
         for t, task in enumerate(self.plan.tasks):
-            folds = self.of_task(t)
-            yield from ((task, method, m, folds) for m, method in enumerate(self.plan.methods[t]))
+            folds, methods = self.of_task(t), enumerate(self.plan.methods[t])
+            yield from ((task, method, m, folds) for m, method in methods if auxiliary or not method.auxiliary)
 
     def _permutation_test(self, t: int) -> pd.DataFrame:
         """The first repeat's mean headline metric against the same statistic on shuffled outcomes."""
-        task, names = self.plan.tasks[t], [method.name for method in self.plan.methods[t]]
-        folds = {fold: result for fold, result in self.folds.items() if fold.task == t and fold.repeat == 0}
-        scores = [
-            [task.measure(result.table(m))[task.headline] for m in range(len(names))] for result in folds.values()
-        ]
-        means = pd.DataFrame(scores).groupby(np.array([fold.permutation for fold in folds])).mean().to_numpy()
-        p = (task.metrics[task.headline].direction * (means - means[0]) >= -1e-12).mean(axis=0)
+        task, names = self.plan.tasks[t], [method.name for method in self.plan.methods[t] if not method.auxiliary]
+        means = np.empty((self.plan.permutations + 1, len(names)))
+        for permutation, m in np.ndindex(means.shape):
+            results = [result for fold, result in self.of_task(t, permutation).items() if fold.repeat == 0]
+            scores = np.array([task.measure(result.table(m))[task.headline] for result in results])
+            sizes = np.array([len(np.unique(result.subjects)) for result in results])
+            means[permutation, m] = self.plan.splitter.estimate(scores, sizes).mean
+        p = (~(task.metrics[task.headline].direction * (means - means[0]) < -1e-12)).mean(axis=0)
         named = {"task": task.name, "metric": task.headline, "question": "permutation", "method": names}
         tests = {"reference": "shuffled labels", "difference": means[0] - means[1:].mean(axis=0), "p": p}
         return pd.DataFrame(named | tests | {"p_holm": holm(p)})
 
 
-def _named(task: Task, method: Method, table: pd.DataFrame) -> pd.DataFrame:
-    return table.assign(task=task.name, method=method.name)[["task", "method", *table]]
+def _repeats(folds: dict[Fold, FoldResult], m: int) -> list[pd.DataFrame]:
+    """A method's predictions for all the tested subjects, in each repeat."""
+    repeats = groupby(folds, lambda fold: fold.repeat)
+    return [pd.concat([folds[fold].table(m) for fold in own], ignore_index=True) for _, own in repeats]
+
+
+def _named(task: Task, method: str, table: pd.DataFrame) -> pd.DataFrame:
+    return table.assign(task=task.name, method=method)[["task", "method", *table]]
+
+
+def _stacked(tables: Iterable[pd.DataFrame], columns: Iterable[str] = ("task", "method")) -> pd.DataFrame:
+    """The tables that have rows, one below another; failing any, an empty one with these columns."""
+    return pd.concat([own for own in tables if len(own)] or [pd.DataFrame(columns=list(columns))], ignore_index=True)

@@ -1,18 +1,33 @@
 """Splitters: who is held out in each outer fold, and what the folds' scores say of a method."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
+import pandas as pd
 
 from longmark.errors import InputError
 from longmark.outcomes import Task
+from longmark.outcomes.task import sizes as stratum_sizes
 from longmark.pipeline.dealing import deal
-from longmark.validation.statistics import Estimate, corrected_mean
+from longmark.text import counted
+from longmark.validation.statistics import Estimate, corrected_mean, draws_for, resampled_mean, weighted_mean
+
+FEWEST = 3  # subjects of each stratum, to train on or to test
+ENOUGH_SITES = 4.5  # sites' worth of subjects; with fewer, their spread says too little to give an interval
 
 
 class Splitter(Protocol):
     """A way to divide subjects into training and test sets."""
+
+    name: ClassVar[str]
+    is_dealt: ClassVar[bool]  # whether the folds are drawn at random, by stratum, rather than given
+
+    @property
+    def draws(self) -> int:
+        """How many bootstrap samples of each fold `estimate` needs."""
 
     def assign(self, task: Task) -> np.ndarray:
         """The fold that holds out each subject of the cohort, or -1; one row a repeat.
@@ -21,12 +36,22 @@ class Splitter(Protocol):
         """
 
     def estimate(self, scores: np.ndarray, sizes: np.ndarray, least_error: float = 0.0) -> Estimate:
-        """The mean of scores, or of paired differences, from test folds of these sizes. NaN scores are passed over."""
+        """The mean of scores, or of paired differences, from test folds of these sizes. NaN scores are passed over.
+
+        The folds' own scores come first, and then those of each draw.
+        """
+
+    def describe(self, task: Task) -> str:
+        """Who is held out, and how intervals and tests are made."""
 
 
 @dataclass(frozen=True)
 class StratifiedFolds:
     """Repeated, stratified folds of subjects. Relatives share a fold."""
+
+    name: ClassVar[str] = "folds"
+    is_dealt: ClassVar[bool] = True
+    draws: ClassVar[int] = 0
 
     folds: int
     repeats: int
@@ -42,7 +67,7 @@ class StratifiedFolds:
             if len(np.unique(strata * self.folds + fold_of)) < self.folds * len(np.unique(strata)):
                 raise InputError(
                     f"Task {task.name}: the groups cannot be dealt into {self.folds} folds that each hold every "
-                    "class. Lower --folds, or check --group."
+                    "class. Lower --folds, or check --group. To hold out sites, use --split site."
                 )
             of_group[group_of[task.inside]] = fold_of
         return assigned[:, group_of]
@@ -50,12 +75,127 @@ class StratifiedFolds:
     def estimate(self, scores: np.ndarray, sizes: np.ndarray, least_error: float = 0.0) -> Estimate:
         return corrected_mean(scores[~np.isnan(scores)], self.folds, least_error)
 
+    def describe(self, task: Task) -> str:
+        repeated = f", repeated {self.repeats} times" if self.repeats > 1 else ""
+        return (
+            f"Methods were compared by stratified {self.folds}-fold cross-validation over subjects{repeated}."
+            f"{_kept_together(task, 'shared a fold')} Intervals and paired t-tests allow for the overlap of training "
+            "sets (Nadeau and Bengio, 2003)."
+        )
 
-def shuffled_donors(task: Task, random: np.random.Generator) -> np.ndarray:
-    """For each subject of the task, whose outcome to take. Families swap with whole families of their size."""
-    if task.cohort.groups is None:
+
+@dataclass(frozen=True)
+class LeaveOneSiteOut:
+    """Each site in turn is the test set. Where they are few, there are `draws`."""
+
+    name: ClassVar[str] = "site"
+    is_dealt: ClassVar[bool] = False
+
+    draws: int
+
+    @classmethod
+    def of(cls, tasks: list[Task]) -> LeaveOneSiteOut:
+        """The splitter that suits the sites of these tasks."""
+        scored = [counts[_can_score(counts)].sum(axis=1) for counts in map(_site_counts, tasks)]
+        if all(sizes.sum() ** 2 > ENOUGH_SITES * (sizes**2).sum() for sizes in scored):
+            return cls(0)
+        return cls(min(draws_for(len(task.inside), len(sites_of(task))) for task in tasks))
+
+    def assign(self, task: Task) -> np.ndarray:
+        sites, counts = sites_of(task), _site_counts(task)
+        if not _can_score(counts).any():
+            raise InputError(f"--split site: in {task.name} each site has one kind of outcome, so none can be scored.")
+        for site, rest in zip(sites, task.counts - counts, strict=True):
+            if (rest < np.minimum(task.counts, FEWEST)).any():
+                raise InputError(
+                    f"--split site: without site {site!r}, {task.name} has {stratum_sizes(task.strata_names, rest)} "
+                    f"to train on, and each needs at least {FEWEST}. Leave out --split, or choose another --task."
+                )
+        return sites.get_indexer(pd.Index(task.cohort.subjects["site"]))[None]
+
+    def estimate(self, scores: np.ndarray, sizes: np.ndarray, least_error: float = 0.0) -> Estimate:
+        return (resampled_mean if self.draws else weighted_mean)(scores, sizes, least_error)
+
+    def describe(self, task: Task) -> str:
+        intervals = (
+            "The sites are too few to speak for others, so intervals and paired tests hold for these sites alone. "
+            f"They come from {self.draws} bootstrap samples of each site's subjects"
+            if self.draws
+            else "Intervals and paired t-tests come from the spread between sites"
+        )
+        return (
+            f"Each of {counted(len(sites_of(task)), 'site')} was held out in turn, and their scores were weighted by "
+            f"their numbers of subjects.{_kept_together(task, 'were never on both sides')} {intervals}, and allow for "
+            "the overlap of training sets (Nadeau and Bengio, 2003)."
+        )
+
+
+@dataclass(frozen=True)
+class SecondCohort:
+    """One fold: the subjects from position `start` on are tested, and those before it are trained on."""
+
+    name: ClassVar[str] = "test"
+    is_dealt: ClassVar[bool] = False
+
+    start: int
+    draws: int
+
+    def assign(self, task: Task) -> np.ndarray:
+        tested = np.arange(len(task.cohort)) >= self.start
+        task.without(tested, "").check_size(FEWEST, "in the training cohort")
+        return np.where(tested, 0, -1)[None]
+
+    def estimate(self, scores: np.ndarray, sizes: np.ndarray, least_error: float = 0.0) -> Estimate:
+        return resampled_mean(scores, sizes, least_error)
+
+    def describe(self, task: Task) -> str:
+        trained = int((task.inside < self.start).sum())
+        return (
+            f"Methods were trained on {counted(trained, 'subject')} of one cohort, and tested once on "
+            f"{len(task.inside) - trained:,} of another. Intervals and paired tests come from {self.draws} bootstrap "
+            "samples of the test subjects."
+        )
+
+
+def sites_of(task: Task) -> pd.Index:
+    """The sites of a task's subjects, in the order of their folds."""
+    sites = task.cohort.subjects.reindex(columns=["site"])["site"].iloc[task.inside].dropna().unique()
+    if len(sites) < 2:
+        raise InputError(
+            f"--split site needs two sites or more, and {task.name} has {len(sites)}. Name their column with --site."
+        )
+    return pd.Index(sorted(sites))
+
+
+def shuffled_donors(task: Task, random: np.random.Generator, blocks: np.ndarray | None = None) -> np.ndarray:
+    """For each subject of the task, whose outcome to take, within their block. Families of one size swap whole."""
+    groups = task.cohort.groups
+    if groups is None and blocks is None:
         return random.permutation(task.inside)
-    _, group, sizes = np.unique(task.cohort.groups[task.inside], return_inverse=True, return_counts=True)
-    donors = np.empty_like(task.inside)
-    donors[np.lexsort((group, sizes[group]))] = np.lexsort((random.permutation(len(sizes))[group], sizes[group]))
+    block = np.zeros(len(task.inside), int) if blocks is None else blocks[task.inside]
+    members = np.column_stack([block, task.inside if groups is None else groups[task.inside]])
+    _, group, sizes = np.unique(members, axis=0, return_inverse=True, return_counts=True)
+    group, donors = group.ravel(), np.empty_like(task.inside)
+    shuffled = random.permutation(len(sizes))[group]
+    donors[np.lexsort((group, sizes[group], block))] = np.lexsort((shuffled, sizes[group], block))
     return task.inside[donors]
+
+
+def _site_counts(task: Task) -> np.ndarray:
+    """The task's subjects, as sites x strata."""
+    sites = sites_of(task)
+    counts = np.zeros((len(sites) + 1, len(task.counts)), dtype=int)  # the last row takes those of no known site
+    site = sites.get_indexer(pd.Index(task.cohort.subjects["site"].iloc[task.inside]))
+    np.add.at(counts, (site, task.strata[task.inside]), 1)
+    return counts[:-1]
+
+
+def _can_score(counts: np.ndarray) -> np.ndarray:
+    return (counts > 0).sum(axis=1) >= min(2, counts.any(axis=0).sum())
+
+
+def _kept_together(task: Task, predicate: str) -> str:
+    if task.cohort.groups is None:
+        return ""
+    alike = f"the same {task.cohort.reading.group} or " if "group" in task.cohort.subjects else ""
+    return f" Subjects with {alike}identical measures {predicate}."

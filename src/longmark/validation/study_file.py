@@ -5,11 +5,14 @@ import json
 import logging
 import os
 import platform
+import re
 from dataclasses import fields, is_dataclass
 from importlib.metadata import version
 from pathlib import Path
+from types import CodeType, FunctionType
 from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
 
@@ -18,10 +21,13 @@ from longmark.cohort import Cohort
 from longmark.options.configuration import FILE_OPTIONS, FORMAT_VERSION, INPUTS, Configuration
 
 NEAR = 4  # levels of folders, the study's own among them
+DEEPEST = 30  # levels of an estimator's parameters, which may refer to themselves
 LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba")
 
 
-def study_record(configuration: Configuration, cohort: Cohort, folder: Path) -> dict[str, Any]:
+def study_record(
+    configuration: Configuration, cohort: Cohort, folder: Path, first_tested: int | None = None
+) -> dict[str, Any]:
     """The content of the folder's study.toml. Inputs that were DataFrames have no path, so a rerun needs them again."""
     found = {path.resolve(): _checksum(path) for path in cohort.sources if path.is_file()}
     checksums = {_portable(path, folder): checksum for path, checksum in found.items()}
@@ -29,22 +35,24 @@ def study_record(configuration: Configuration, cohort: Cohort, folder: Path) -> 
         if found.get(path, recorded) != recorded:
             logging.getLogger("longmark").warning("%s has changed since the study in --config was run.", path)
     inputs = {name: _paths(getattr(configuration, name), folder) for name in INPUTS}
-    in_memory = (
-        {"in_memory": [name for name, paths in inputs.items() if paths is None]} if None in inputs.values() else {}
-    )
+    estimators = configuration.estimators
+    in_memory = [name for name, paths in inputs.items() if paths is None] + (["methods"] if estimators else [])
     versions = {"longmark": __version__, "python": platform.python_version()} | {
         name: version(name) for name in LIBRARIES
     }
     options = configuration.options
     files = {name: Path(options[name]) for name in FILE_OPTIONS if os.path.isfile(options.get(name, ""))}  # noqa: PTH113
     deciding = {name: value for name, value in options.items() if name not in files}
-    fingerprint = _fingerprint(cohort, [deciding, versions, sorted(checksums.values())])
+    fingerprint = _fingerprint(
+        cohort, [deciding, versions, sorted(checksums.values()), first_tested, _described(estimators)]
+    )
+    record = {"fingerprint": fingerprint, "versions": versions, "sha256": checksums}
     return (
         {"format_version": FORMAT_VERSION}
         | {name: paths for name, paths in inputs.items() if paths}
         | options
         | {name: _portable(path, folder) for name, path in files.items()}
-        | {"record": {"fingerprint": fingerprint, "versions": versions, "sha256": checksums} | in_memory}
+        | {"record": record | ({"in_memory": in_memory} if in_memory else {})}
     )
 
 
@@ -68,6 +76,33 @@ def _portable(path: Path, folder: Path) -> str:
 def _checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _described(value: Any, depth: int = 0) -> Any:
+    """An estimator, or any of its parameters, as plain values that are the same in every process.
+
+    Its code counts too, since a class or a function in a notebook may be edited between two runs.
+    """
+
+    def each(*parts: Any) -> list[Any]:
+        return [_described(part, depth + 1) for part in parts] if depth < DEEPEST else []
+
+    if isinstance(value, np.ndarray | pd.Series | pd.DataFrame | np.random.RandomState | np.random.Generator):
+        return joblib.hash(value)
+    if isinstance(value, list | tuple | dict):
+        return each(*(value.items() if isinstance(value, dict) else value))
+    if isinstance(value, set | frozenset):
+        return sorted(map(repr, value))
+    if isinstance(value, CodeType):
+        return each(value.co_code, value.co_names, value.co_consts)
+    if isinstance(value, FunctionType):
+        return each(value.__code__, value.__defaults__, [cell.cell_contents for cell in value.__closure__ or ()])
+    if hasattr(value, "get_params") and not isinstance(value, type):
+        code = {name: own.__code__ for name, own in vars(type(value)).items() if isinstance(own, FunctionType)}
+        return each(type(value), code, value.get_params(deep=False))
+    if hasattr(value, "dist") and hasattr(value, "kwds"):  # one of scipy's distributions
+        return each(type(value.dist), value.args, value.kwds)
+    return re.sub(r" at 0x\w+", "", repr(value))
 
 
 def _arrays_in(value: object) -> list[np.ndarray]:

@@ -25,9 +25,8 @@ class StudyFolder:
         self.path, self.record = Path(path).expanduser(), record
         fingerprint = record["record"]["fingerprint"]
         self.checkpoints = self.path / CHECKPOINTS / fingerprint[:24]
-        self.outputs = [
-            self.path / name for name in (*(f"{table}.csv" for table in Results.TABLES), REPORT, STUDY_FILE)
-        ]
+        tables = (f"{table}.csv" for table in (*Results.TABLES, *Results.EXTRA_TABLES))
+        self.outputs = [self.path / name for name in (*tables, REPORT, STUDY_FILE)]
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file, where a folder is needed. Choose another --out.")
         protect_inputs(self.outputs, inputs)
@@ -45,7 +44,7 @@ class StudyFolder:
                 output.unlink(missing_ok=True)
         with atomic(self.path / STUDY_FILE) as scratch:
             scratch.write_text(tomli_w.dumps(self.record), encoding="utf-8")
-        for table in Results.TABLES:
+        for table in (*Results.TABLES, *(name for name in Results.EXTRA_TABLES if len(getattr(results, name)))):
             write_table(getattr(results, table), self.path / f"{table}.csv")
 
     def finish(self) -> None:

@@ -1,0 +1,87 @@
+"""Recognising the subjects that a model was trained on, from a Bloom filter that holds no id and no value."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from longmark.cohort import Cohort, Sample, Visits
+from longmark.cohort.relatives import COMPARED
+from longmark.preprocessing.variants import Variants
+
+HASHES = 16
+BITS = 32  # for each key. A stranger's key then matches less than once in a million times.
+COINCIDENCE = 1e-3  # the most that the chance may be of a stranger's really having some training subject's values
+
+Features = Mapping[str, Sequence[str]]  # a model's, by modality
+
+
+@dataclass(frozen=True)
+class Seen:
+    """The bits set by each training visit and record that chance would not repeat, and by all records together."""
+
+    bits: np.ndarray
+
+    @classmethod
+    def of(cls, cohort: Cohort, subjects: np.ndarray, features: Features, variants: Variants | None) -> Seen:
+        """The filter of these subjects."""
+        keys, records, rarity = [], np.zeros(len(cohort), np.uint64), np.zeros(len(cohort))
+        for visits in _parts(cohort, features, variants):
+            hashes, logs = _hashes(visits), np.zeros(len(visits.values))
+            for column in visits.values.T:
+                codes, counts = np.unique(column, return_inverse=True, return_counts=True)[1:]
+                logs += np.log(counts[codes] / len(column))
+            is_rare = logs < np.log(COINCIDENCE / max(len(logs), 1))
+            keys.append(hashes[is_rare & np.isin(visits.owners, subjects)])
+            np.add.at(records, visits.owners, hashes)
+            rarity[visits.counts > 0] += logs[visits.baselines]  # later visits may only repeat the first
+        rare = subjects[rarity[subjects] < np.log(COINCIDENCE / len(cohort))]
+        every = np.unique(np.concatenate([*keys, records[rare], _together(records)]))
+        bits = np.zeros(BITS * len(every) + 1024, dtype=bool)
+        for places in _places(every, len(bits)):
+            bits[places] = True
+        return cls(np.packbits(bits))
+
+    def recognises(self, cohort: Cohort, features: Features, variants: Variants | None) -> np.ndarray:
+        """Which subjects of a cohort, read for the model, it was trained on."""
+        known, records = np.zeros(len(cohort), dtype=bool), np.zeros(len(cohort), np.uint64)
+        for visits in _parts(cohort, features, variants):
+            hashes = _hashes(visits)
+            known[visits.owners[self._holds(hashes)]] = True
+            np.add.at(records, visits.owners, hashes)
+        return known | self._holds(records) | self._holds(_together(records))
+
+    def _holds(self, keys: np.ndarray) -> np.ndarray:
+        bits = np.unpackbits(self.bits)
+        return np.all([bits[places] for places in _places(keys, len(bits))], axis=0)
+
+
+def _parts(cohort: Cohort, features: Features, variants: Variants | None) -> Iterator[Visits]:
+    """Some features of each modality in single precision, and the model's variants as one visit."""
+    for name in features.keys() & cohort.modalities.keys():
+        visits = cohort.modalities[name].select(list(features[name][:: max(1, len(features[name]) // COMPARED)])).visits
+        yield replace(visits, values=visits.values.astype(np.float32))
+    if variants:
+        sample = Sample.of(cohort)
+        counts = variants.counts(sample).astype(np.float32)
+        yield Visits(counts, np.zeros(len(cohort)), np.arange(len(cohort) + 1)).where(sample.genotyped)
+
+
+def _hashes(visits: Visits) -> np.ndarray:
+    # Adding zero turns -0 into 0.
+    table = pd.DataFrame(np.nan_to_num(visits.values, nan=np.inf, posinf=np.inf) + np.float32(0))
+    return pd.util.hash_pandas_object(table, index=False).to_numpy()
+
+
+def _together(records: np.ndarray) -> np.ndarray:
+    """One key for a whole cohort, in any order. It serves where no single subject is distinctive."""
+    return pd.util.hash_array(records[records > 0]).sum(keepdims=True) + np.uint64(1)
+
+
+def _places(keys: np.ndarray, size: int) -> Iterator[np.ndarray]:
+    for _ in range(HASHES):
+        keys = pd.util.hash_array(keys + np.uint64(1))
+        yield keys % np.uint64(size)

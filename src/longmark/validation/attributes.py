@@ -1,0 +1,88 @@
+"""What is known of each subject at the start, by which `--where` chooses them and `--subgroups` divides them."""
+
+from __future__ import annotations
+
+import operator
+from functools import reduce
+
+import numpy as np
+import pandas as pd
+
+from longmark.cohort import Cohort, Modality
+from longmark.cohort.combining import without
+from longmark.cohort.spelling import positions_in
+from longmark.errors import InputError
+from longmark.options.conditions import OPERATORS, Comparison, Condition, is_number, parse_condition
+from longmark.readers.columns.coding import SEXES, plain
+from longmark.text import listed
+
+_COMPARE = dict(
+    zip(OPERATORS, (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge), strict=True)
+)
+
+
+def first_values(modality: Modality) -> pd.DataFrame:
+    """Each subject's first known value of each feature."""
+    visits = modality.visits
+    table = pd.DataFrame(visits.values, columns=modality.features.index, copy=False)
+    return table.groupby(visits.owners).first().reindex(range(len(visits)))
+
+
+def attribute(cohort: Cohort, name: str) -> pd.Series:
+    """Each subject's first value of a column that was read for the purpose, of a fact about them, or of a feature."""
+    for table in (cohort.attributes, cohort.subjects):
+        if (position := positions_in(list(table), np.array([name]))[0]) >= 0:
+            return table.iloc[:, position].reset_index(drop=True)
+    for modality in cohort.modalities.values():
+        if (position := positions_in(list(modality.features.index), np.array([name]))[0]) >= 0:
+            return first_values(modality).iloc[:, position]
+    if name.casefold() == "label":
+        return cohort.diagnoses.groupby("subject")["label"].first().reindex(range(len(cohort)))
+    raise InputError(
+        f"The cohort has no {name!r} for --where or --subgroups. Name a feature or one of "
+        f"{listed([*cohort.subjects, 'label'], 10)}; or give the tables themselves, whose every column can be named."
+    )
+
+
+def chosen(cohort: Cohort, where: str | None, *, strict: bool = True) -> Cohort:
+    """The cohort of those for whom a condition is known to hold. `strict` refuses text that no subject has."""
+    if where is None:
+        return cohort
+    holds = _holds(parse_condition(where), cohort, strict)
+    if not holds.any():
+        raise InputError(f"--where chooses none of the {len(cohort):,} subjects. It tests each one's first value.")
+    reasons = np.where(holds.fillna(False), "", "not chosen by --where")
+    return without(cohort, np.where(holds.isna(), "a value that --where needs is missing", reasons).astype(object))
+
+
+def _holds(condition: Condition, cohort: Cohort, strict: bool) -> pd.Series:
+    """True, False, or missing where a missing value leaves it open."""
+    if isinstance(condition, Comparison):
+        values, sex = attribute(cohort, condition.column), SEXES.get(condition.value.casefold())
+        if condition.column.casefold() == "sex" and "sex" in cohort.subjects and sex is not None:
+            values, condition = cohort.subjects["sex"].reset_index(drop=True), condition._replace(value=str(sex))
+        if condition.operator == "missing":
+            return values.isna().astype("boolean")
+        return _compared(values, condition, strict).astype("boolean").mask(values.isna())
+    parts = (_holds(part, cohort, strict) for part in condition.parts)
+    if condition.operator == "not":
+        return ~next(parts)
+    return reduce(operator.and_ if condition.operator == "and" else operator.or_, parts)
+
+
+def _compared(values: pd.Series, comparison: Comparison, strict: bool) -> pd.Series:
+    (column, sign, value), compare = comparison, _COMPARE[comparison.operator]
+    if pd.api.types.is_numeric_dtype(values):
+        if not is_number(value):
+            raise InputError(f"--where: {column} holds numbers, so compare it with a number, not {value!r}.")
+        return compare(values, float(value))
+    text, known = values.astype(str).str.casefold(), listed(sorted(values.dropna().astype(str).unique()), 8)
+    if sign not in ("==", "!="):
+        numbers = pd.to_numeric(values, errors="coerce")
+        if not is_number(value) or (numbers.isna() & values.notna()).any():
+            raise InputError(f"--where: {column} holds text ({known}), which has no order. Use ==, != or in.")
+        return compare(numbers, float(value))
+    equal = text.isin([value.casefold(), plain(value)]) & values.notna()
+    if strict and not equal.any():
+        raise InputError(f"--where: no subject's first {column} is {value!r}. The values are {known}.")
+    return compare(equal, True)
