@@ -103,3 +103,30 @@ def test_bad_input_names_the_cause():
         LongitudinalEnricher().fit(frame)
     with pytest.raises(ValueError, match="another order"):
         LongitudinalEnricher().fit([frame]).transform([frame[["b", "a"]]])
+
+
+@pytest.mark.parametrize(("count", "features"), [(17, 30), (41, 12), (42, 45), (254, 5)])
+def test_long_histories_match_a_dense_solver(count, features):
+    visits = subjects([count], features)
+    enricher = LongitudinalEnricher(p=1, standardize=False).fit(visits)
+    W, ratio = dense.enrichment(visits[0][1:], 3, 1)
+    assert enricher.objectives(visits)[0][-1] == pytest.approx(ratio, rel=1e-5)
+    np.testing.assert_allclose(enricher.transform(visits)[0], W @ W.T @ visits[0][0], atol=1e-3)
+
+
+@pytest.mark.parametrize("unit", [1e160, 1e-300])
+@pytest.mark.parametrize("output", ["reconstruction", "coordinates"])
+def test_extreme_units_change_nothing(unit, output):
+    visits = subjects([1, 3, 6, 8] * 5)
+    for standardize, back in ((True, 1), (False, unit)):
+        enricher = LongitudinalEnricher(output=output, standardize=standardize)
+        found = enricher.fit_transform([scans * unit for scans in visits]) / back
+        np.testing.assert_allclose(found, enricher.fit_transform(visits), atol=1e-5)
+
+
+def test_tied_eigenvalues_still_give_an_orthonormal_projection():
+    visits = [np.vstack([np.ones(12), np.eye(12)[:count]]) for count in (4, 5, 9, 12)]
+    enricher = LongitudinalEnricher(standardize=False).fit(visits)
+    for W, trace in zip(enricher.projections(visits), enricher.objectives(visits), strict=True):
+        np.testing.assert_allclose(W.T @ W, np.eye(3), atol=1e-10)
+        assert (np.diff(trace) <= 1e-7 * trace[1:]).all()

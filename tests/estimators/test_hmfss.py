@@ -4,6 +4,7 @@ import pytest
 import sklearn
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
@@ -11,6 +12,7 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import check_estimator
 
 from longmark import HMFSSClassifier
+from longmark.solvers.neighbors import positive_votes
 
 pytestmark = pytest.mark.filterwarnings("ignore:Level . would leave no feature")
 
@@ -105,3 +107,18 @@ def test_unlabelled_rows_pass_through_a_pipeline_only_with_routing():
         search = GridSearchCV(pipeline, {"model__manifold": [2.0]}, cv=3).fit(raw, y, X_unlabeled=raw_others)
     direct = HMFSSClassifier(manifold=2.0).fit(X, y, others)
     np.testing.assert_allclose(search.decision_function(raw), direct.decision_function(X), atol=5e-3)
+
+
+@pytest.mark.parametrize("unit", [1e160, 1e-300])
+def test_extreme_units_change_nothing(unit):
+    X, y, others = rows()
+    found = HMFSSClassifier().fit(X * unit, y, others * unit).decision_function(X * unit)
+    np.testing.assert_allclose(found, HMFSSClassifier().fit(X, y, others).decision_function(X), atol=1e-6)
+
+
+@pytest.mark.parametrize(("labelled", "unlabeled", "k"), [(5, 1, 5), (61, 37, 5), (300, 700, 15)])
+def test_soft_labels_count_the_nearest_rows_and_the_first_of_equals(labelled, unlabeled, k):
+    X, y, others = rows(labelled, unlabeled, 40)
+    X, others = X.round(), others.round()
+    nearest = cdist(others, X, "sqeuclidean").argsort(axis=1, kind="stable")[:, :k]
+    np.testing.assert_array_equal(positive_votes(X.T, y == 1, others.T, k), y[nearest].sum(axis=1))

@@ -86,3 +86,9 @@ def test_the_lasso_matches_scikit_learn():
     np.testing.assert_allclose(solve_lasso(X.T, y, np.zeros(400), 0.1, 1e-8), peer.fit(X, 2.0 * y - 1).coef_, atol=1e-5)
     found = solve_lasso(X.T, 1000 * value, np.zeros(400), 100, 1e-8, weight)
     np.testing.assert_allclose(found / 1000, peer.fit(X, value, weight).coef_, atol=1e-4)
+
+
+def test_the_lasso_can_keep_hundreds_of_features():
+    X, value = np.random.default_rng(0).normal(size=(1200, 600)), np.arange(1200) % 3.0
+    expected = Lasso(1e-3 / 2, tol=1e-8, precompute=True).fit(X, value).coef_
+    np.testing.assert_allclose(solve_lasso(X.T, value, np.zeros(600), 1e-3, 1e-8), expected, atol=1e-4)

@@ -1,10 +1,11 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from longmark import HMFSSClassifier
-from longmark.solvers.threads import serial_blas
+from longmark.solvers.threads import serial_blas, spread
 
 
 def blas_threads():
@@ -29,3 +30,9 @@ def test_fits_on_several_threads_agree():
     with ThreadPoolExecutor(4) as pool:
         scores = list(pool.map(lambda _: HMFSSClassifier().fit(X, y).decision_function(X), range(8)))
     assert all(np.array_equal(found, scores[0]) for found in scores)
+
+
+def test_threads_keep_the_order_and_pass_errors_on():
+    assert spread(lambda x: x * x, range(50)) == [x * x for x in range(50)]
+    with pytest.raises(ZeroDivisionError):
+        spread(lambda x: 1 / (x - 7), range(50))

@@ -40,8 +40,26 @@ class LongitudinalEnricher(VisitsTransformer):
     Attributes
     ----------
     mean_, scale_ : ndarray of shape (n_features,)
+        What each feature is centred on and divided by.
     axes_ : ndarray of shape (n_components, n_features)
-        Only for `output="coordinates"`.
+        The training baselines' principal axes; only for `output="coordinates"`.
+    n_features_in_ : int
+        Features seen in `fit`.
+    feature_names_in_ : ndarray of str
+        Their names, if the subjects were DataFrames.
+
+    References
+    ----------
+    .. [1] "Longitudinal Enrichment of Imaging Biomarker Representations for Improved Alzheimer's Disease Diagnosis".
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from longmark import LongitudinalEnricher
+    >>> random = np.random.default_rng(0)
+    >>> subjects = [random.normal(size=(visits, 20)) for visits in (1, 4, 6)]
+    >>> LongitudinalEnricher().fit_transform(subjects).shape
+    (3, 20)
     """
 
     mean_: np.ndarray
@@ -64,29 +82,99 @@ class LongitudinalEnricher(VisitsTransformer):
         self.max_iter = max_iter
 
     def fit(self, X: Subjects, y: object = None) -> LongitudinalEnricher:
-        """Learn the scale of the features and, for coordinates, the common axes."""
+        """Learn the scale of the features and, for coordinates, the common axes.
+
+        Parameters
+        ----------
+        X : sequence of arrays of shape (n_visits, n_features)
+            Each subject's scans, baseline first.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        LongitudinalEnricher
+            This transformer, fitted.
+        """
         self._fit(X)
         return self
 
     def transform(self, X: Subjects) -> np.ndarray:
-        """One row a subject, which depends on no other subject in X."""
+        """One row a subject, which depends on no other subject in X.
+
+        Parameters
+        ----------
+        X : sequence of arrays of shape (n_visits, n_features)
+            Each subject's scans, baseline first.
+
+        Returns
+        -------
+        ndarray of shape (n_subjects, n_features) or (n_subjects, n_components)
+            The reconstructions, or the coordinates.
+        """
         return self._transform(*self._stack_like_training(X))
 
     def fit_transform(self, X: Subjects, y: object = None) -> np.ndarray:
-        """Fit, and transform the same subjects."""
+        """Fit, and transform the same subjects.
+
+        Parameters
+        ----------
+        X : sequence of arrays of shape (n_visits, n_features)
+            Each subject's scans, baseline first.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        ndarray of shape (n_subjects, n_features) or (n_subjects, n_components)
+            The reconstructions, or the coordinates.
+        """
         return self._transform(*self._fit(X))
 
     def projections(self, X: Subjects) -> np.ndarray:
-        """Each subject's W, as (subjects, features, n_components), with zero columns where the rank is lower."""
+        """Each subject's projection W.
+
+        Parameters
+        ----------
+        X : sequence of arrays of shape (n_visits, n_features)
+            Each subject's scans, baseline first.
+
+        Returns
+        -------
+        ndarray of shape (n_subjects, n_features, n_components)
+            Orthonormal columns, then zero ones where the follow-ups span fewer dimensions.
+        """
         return self._solve(*self._stack_like_training(X), details=True).projections.transpose(0, 2, 1)
 
     def objectives(self, X: Subjects) -> list[np.ndarray]:
-        """Each subject's ratio at every step; empty where W simply spans all the follow-ups."""
+        """Each subject's ratio at every step.
+
+        Parameters
+        ----------
+        X : sequence of arrays of shape (n_visits, n_features)
+            Each subject's scans, baseline first.
+
+        Returns
+        -------
+        list of ndarray of shape (n_steps,)
+            Empty where W simply spans all the follow-ups.
+        """
         solved = self._solve(*self._stack_like_training(X), details=True)
         return [ratios[:steps] for ratios, steps in zip(solved.ratios, solved.steps, strict=True)]
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> np.ndarray:
-        """The input's names for the reconstruction; `coordinate1`, ... otherwise."""
+        """The names of the output's columns.
+
+        Parameters
+        ----------
+        input_features : sequence of str, optional
+            The input's names; by default those seen in `fit`.
+
+        Returns
+        -------
+        ndarray of str
+            The input's names for the reconstruction; `coordinate1`, ... otherwise.
+        """
         names = self._input_names(input_features)
         if self.output == "coordinates":
             return np.array([f"coordinate{k + 1}" for k in range(self.n_components)], dtype=object)

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from longmark.options.settings import check_settings
 from longmark.solvers.hierarchy import Selection, descend_levels, final_svm
 from longmark.solvers.level import Level
-from longmark.solvers.threads import serial_blas, spread
+from longmark.solvers.threads import spread
 from longmark.solvers.vectors import moments, standardized_columns
 
 
@@ -47,13 +47,35 @@ class HMFSSClassifier(ClassifierMixin, BaseEstimator):
 
     Attributes
     ----------
-    coef_, intercept_ : ndarray
+    classes_ : ndarray of shape (n_classes,)
+        The labels.
+    coef_, intercept_ : ndarray of shape (1 or n_classes, n_features) and (1 or n_classes,)
         The final SVM in the units of X: one row for two classes, else one a class, against the rest.
     support_, sample_support_ : ndarray of bool
         The features and the labelled rows that were kept; with more than two classes, for any class.
     levels_ : list of Level
         `coef` (standardised units), `intercept`, `sample_weight` and `objective` (one value a step), with zeros for
         what an earlier level dropped. With more than two classes, one such list a class.
+    n_iter_ : int
+        The most steps that a level took.
+    n_features_in_ : int
+        Features seen in `fit`.
+    feature_names_in_ : ndarray of str
+        Their names, if X was a DataFrame.
+
+    References
+    ----------
+    .. [1] L. An, E. Adeli, M. Liu, J. Zhang and D. Shen, "Semi-supervised Hierarchical Multimodal Feature and Sample
+       Selection for Alzheimer's Disease Diagnosis", MICCAI 2016, doi:10.1007/978-3-319-46723-8_10.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from longmark import HMFSSClassifier
+    >>> X = np.random.default_rng(0).normal(size=(300, 20))
+    >>> model = HMFSSClassifier(sparsity=0.3).fit(X[:200], X[:200, 4] > 0, X_unlabeled=X[200:])
+    >>> np.flatnonzero(model.support_)
+    array([4])
     """
 
     def __init__(
@@ -81,52 +103,92 @@ class HMFSSClassifier(ClassifierMixin, BaseEstimator):
         self.max_iter = max_iter
 
     def fit(self, X: ArrayLike, y: ArrayLike, X_unlabeled: ArrayLike | None = None) -> HMFSSClassifier:
-        """Standardise on X and fit. `X_unlabeled` has X's columns and units, and must hold no test subject."""
-        settings = self.get_params()
+        """Standardise on X, select features and rows, and fit the SVM.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The labelled rows, with no missing value.
+        y : array-like of shape (n_samples,)
+            Their classes.
+        X_unlabeled : array-like of shape (n_unlabeled, n_features), optional
+            Further rows, in X's columns and units. They must hold no test subject.
+
+        Returns
+        -------
+        HMFSSClassifier
+            This estimator, fitted.
+        """
+        settings = {name: getattr(self, name) for name in SETTINGS}
         check_settings(settings)
-        if _is_plain(X) and isinstance(y, np.ndarray) and y.dtype.kind in "biu" and y.shape == np.shape(X)[:1]:
-            features, labels = validate_data(self, X, y, skip_check_array=True)
-        else:
-            features, labels = validate_data(self, X, y, dtype=np.float64)
-            check_classification_targets(labels)
-        self.classes_, codes = np.unique(labels, return_inverse=True)
+        tables, labels = self._validated(X, y, X_unlabeled)
+        self.classes_ = np.unique(labels)
         if len(self.classes_) < 2:
             raise ValueError(f"y must hold at least two classes; got one class, {self.classes_[0]!r}.")
-        tables = [features]
-        if X_unlabeled is not None and np.shape(X_unlabeled)[:1] != (0,):
-            plain = _is_plain(X_unlabeled)
-            tables.append(validate_data(self, X_unlabeled, reset=False, skip_check_array=plain, dtype=np.float64))
-        mean, scale = moments(features)
+        mean, scale = moments(tables[0])
         columns = standardized_columns(tables, mean, scale)
         if len(tables) > 1:
             _refuse_other_scale(tables[1], mean, scale)
 
         del settings["C"]
-        positives = [1] if len(self.classes_) == 2 else range(len(self.classes_))
-        with serial_blas():
-            fits = spread(lambda positive: self._fit_one(columns, codes == positive, settings), positives)
+        positives = list(self.classes_[1:] if len(self.classes_) == 2 else self.classes_)
+        fits = spread(lambda positive: self._fit_one(columns, labels == positive, settings), positives)
         levels, selections, svms = zip(*fits, strict=True)
         self.levels_ = levels[0] if len(fits) == 1 else list(levels)
-        self.support_, self.sample_support_ = np.zeros(len(mean), dtype=bool), np.zeros(len(codes), dtype=bool)
+        self.support_, self.sample_support_ = np.zeros(len(mean), dtype=bool), np.zeros(len(labels), dtype=bool)
         for kept in selections:
             self.support_[kept.features] = self.sample_support_[kept.rows] = True
-        self.coef_ = np.array(svms)[:, :-1] / scale
-        self.intercept_ = np.array(svms)[:, -1] - self.coef_ @ mean
+        svm = np.array(svms)
+        self.coef_ = svm[:, :-1] / scale
+        self.intercept_ = svm[:, -1] - (self.coef_ * mean).sum(axis=1)
         self.n_iter_ = max(len(level.objective) for of_class in levels for level in of_class)
         if self.n_iter_ == self.max_iter:
             warnings.warn(f"A level had not converged after max_iter={self.max_iter} steps.", ConvergenceWarning, 2)
         return self
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """The SVM's score: positive for `classes_[1]`, or one column a class."""
+        """The SVM's score of each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_classes)
+            Positive for `classes_[1]`; with more than two classes, one column a class.
+        """
         check_is_fitted(self)
         scores = validate_data(self, X, dtype=np.float64, reset=False) @ self.coef_.T + self.intercept_
         return scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """The class with the highest score."""
+        """The class with the highest score.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         scores = self.decision_function(X)
         return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)]
+
+    def _validated(self, X: Any, y: Any, X_unlabeled: Any) -> tuple[list[np.ndarray], np.ndarray]:
+        """X and any unlabelled rows, and y. Plain arrays skip scikit-learn's checks, which would slow a small fit."""
+        if _is_plain(X) and type(y) is np.ndarray and y.dtype.kind in "biu" and y.shape == X.shape[:1]:
+            self.n_features_in_ = X.shape[1]
+            self.__dict__.pop("feature_names_in_", None)
+        else:
+            X, y = validate_data(self, X, y, dtype=np.float64)
+            check_classification_targets(y)
+        if X_unlabeled is None or np.shape(X_unlabeled)[:1] == (0,):
+            return [X], y
+        if not _is_plain(X_unlabeled) or X_unlabeled.shape[1] != X.shape[1] or hasattr(self, "feature_names_in_"):
+            X_unlabeled = validate_data(self, X_unlabeled, reset=False, dtype=np.float64)
+        return [X, X_unlabeled], y
 
     def _fit_one(
         self, columns: np.ndarray, y: np.ndarray, settings: dict[str, Any]
@@ -146,8 +208,11 @@ class HMFSSClassifier(ClassifierMixin, BaseEstimator):
         return levels, kept, final_svm(columns, y, kept, self.C)
 
 
+SETTINGS = tuple(HMFSSClassifier().get_params())  # looked up once: it is slow beside a small fit
+
+
 def _is_plain(X: object) -> bool:
-    """Whether scikit-learn's checks, which take a sixth of a small fit, would return X as it is."""
+    """Whether scikit-learn's checks would return X as it is."""
     return type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size > 0 and bool(np.isfinite(X).all())
 
 
@@ -156,7 +221,7 @@ def _refuse_other_scale(unlabeled: np.ndarray, mean: np.ndarray, scale: np.ndarr
     varies = np.isfinite(scale)
     shift, stretch = np.abs(own_mean - mean)[varies] / scale[varies], own_scale[varies] / scale[varies]
     stretched = (len(unlabeled) >= 20) & np.isfinite(stretch) & ((stretch > 4) | (stretch < 1 / 4))
-    if np.sum((shift > 3) | stretched) > len(shift) / 2:
+    if np.count_nonzero((shift > 3) | stretched) > len(shift) / 2:
         raise ValueError(
             "X_unlabeled is on another scale than X in most features. In a Pipeline it skips the earlier steps, unless "
             'you enable metadata routing and pass transform_input=["X_unlabeled"].'

@@ -57,19 +57,13 @@ def _stack(
                 raise ValueError(
                     f"Subject {position} has other columns, or another order, than the first training one."
                 )
-    shapes = [subject.shape if hasattr(subject, "shape") else np.shape(subject) for subject in subjects]
-    if not shapes:
-        raise ValueError("X holds no subject.")
-    for position, shape in enumerate(shapes):
-        if len(shape) != 2 or 0 in shape or shape[1] != shapes[0][1]:
-            raise ValueError(
-                "X must be a sequence of (n_visits, n_features) arrays, each with at least one visit and the same "
-                f"features; subject {position} has shape {shape}."
-            )
-    scans, offsets = (
-        np.concatenate(subjects).astype(np.float64, copy=False),
-        offsets_of(np.array([s[0] for s in shapes])),
-    )
+    try:
+        scans, counts = np.concatenate(subjects), np.fromiter(map(len, subjects), np.int64)
+    except ValueError:
+        scans, counts = np.zeros(0), np.zeros(0, np.int64)
+    if scans.ndim != 2 or not scans.size or not counts.all():
+        _refuse_shapes(subjects)
+    scans, offsets = scans.astype(np.float64, copy=False), offsets_of(counts)
     if (refused := np.isinf(scans) if allows_missing else ~np.isfinite(scans)).any():
         row, feature = np.argwhere(refused)[0]
         subject = np.searchsorted(offsets, row, side="right") - 1
@@ -80,3 +74,13 @@ def _stack(
         )
         raise ValueError(f"Subject {subject} has {fault.format(feature)}")
     return scans, offsets, names
+
+
+def _refuse_shapes(subjects: list[Any]) -> None:
+    for position, shape in enumerate(map(np.shape, subjects)):
+        if len(shape) != 2 or 0 in shape or shape[1] != np.shape(subjects[0])[1]:
+            raise ValueError(
+                "X must be a sequence of (n_visits, n_features) arrays, each with at least one visit and the same "
+                f"features; subject {position} has shape {shape}."
+            )
+    raise ValueError("X holds no subject.")

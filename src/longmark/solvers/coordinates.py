@@ -9,6 +9,7 @@ from longmark.solvers.enrichment import Enrichment
 def principal_axes(X: np.ndarray, count: int) -> np.ndarray:
     """The leading principal axes as rows, each with its largest entry positive; zero rows beyond the rank of X."""
     centred = X - X.mean(axis=0)
+    centred /= np.abs(centred).max(initial=1e-307)  # so that no square overflows or vanishes
     wide = len(X) < X.shape[1]
     gram = centred @ centred.T if wide else centred.T @ centred
     variances, vectors = eigh(gram, subset_by_index=(max(0, len(gram) - count), len(gram) - 1))
@@ -27,4 +28,5 @@ def rotated(projections: np.ndarray, axes: np.ndarray) -> np.ndarray:
 
 
 def coordinates(solved: Enrichment, axes: np.ndarray) -> np.ndarray:
+    """Each subject's baseline along their rotated W."""
     return np.einsum("skd,sd->sk", rotated(solved.projections, axes), solved.reconstruction)

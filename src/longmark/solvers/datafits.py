@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
@@ -53,8 +53,8 @@ class Datafit:
         """With both classes given equal total weight, if it is a class."""
         if self.loss not in (Loss.LOGISTIC, Loss.HINGE):
             return self
-        share = np.average(self.y, weights=self.weight)
-        return replace(self, weight=self.weight / 2 / np.where(self.y > 0, share, 1 - share))
+        share = (self.weight * self.y).sum() / self.weight.sum()
+        return Datafit(self.loss, self.y, self.weight / np.where(self.y > 0, 2 * share, 2 - 2 * share), self.time)
 
     def residual(self) -> np.ndarray:
         """What the best constant score leaves unexplained in each row: for the Cox loss, the martingale residual."""

@@ -1,5 +1,6 @@
 """The levels of ss-HMFSS: solve, drop weak features and doubtful subjects, rescale, and solve again."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -42,22 +43,24 @@ def descend_levels(
     """
     kept = Selection.everything(len(columns), len(y))
     votes, start = first_votes, np.zeros(len(columns)) if start is None else start
-    for _ in range(n_levels):
+    for depth in range(1, n_levels + 1):
         n, k = len(y), min(n_neighbors, len(y))
         if votes is None:
             votes = positive_votes(columns[:, :n], y, columns[:, n:], k)
         level = solve_level(columns, y, votes, k, start, **settings)  # type: ignore[arg-type]
-        strong = np.flatnonzero(np.abs(level.coef) >= threshold)
+        strong = (np.abs(level.coef) >= threshold).nonzero()[0]
         if not len(strong):
             yield level, kept
             return
-        size = np.sqrt(np.mean(level.coef[strong] ** 2))
-        scales, trusted = level.coef[strong] / size, _trusted(level.sample_weight, y, discard)
+        coef, trusted = level.coef[strong], _trusted(level.sample_weight, y, discard)
+        size = math.sqrt((coef * coef).sum() / len(coef))
+        scales = coef / size
         kept = Selection(kept.features[strong], kept.scales[strong] * scales, kept.rows[trusted])
         yield level, kept
-        columns = columns[strong].compress(np.concatenate([trusted, np.ones(len(votes), dtype=bool)]), axis=1)
-        columns *= scales[:, None]
-        y, votes, start = y[trusted], None, np.full(len(strong), size)
+        if depth < n_levels:
+            columns = columns[strong].compress(np.concatenate([trusted, np.ones(len(votes), dtype=bool)]), axis=1)
+            columns *= scales[:, None]
+            y, votes, start = y[trusted], None, np.full(len(strong), size)
 
 
 def final_svm(columns: np.ndarray, y: np.ndarray, kept: Selection, C: float) -> np.ndarray:
@@ -71,7 +74,7 @@ def final_svm(columns: np.ndarray, y: np.ndarray, kept: Selection, C: float) -> 
 
 def _trusted(weights: np.ndarray, y: np.ndarray, discard: float) -> np.ndarray:
     """All rows but the share of each class with the least weight."""
-    trusted, ranked = np.ones(len(y), dtype=bool), np.argsort(weights, kind="stable")
+    trusted, ranked = np.ones(len(y), dtype=bool), weights.argsort(kind="stable")
     for members in (ranked[y[ranked]], ranked[~y[ranked]]):
         trusted[members[: int(discard * len(members))]] = False
     return trusted

@@ -6,16 +6,22 @@ Labels, hard or soft, take k + 1 values, the groups. The affinity of two rows de
 Laplacian L is never formed: it acts through the sum of u over each group.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from longmark.solvers.compiling import kernel, subroutine
-from longmark.solvers.vectors import add_scaled, dot, writable
-from longmark.solvers.working_set import descend, extend_hessian, extend_working_set
+from longmark.solvers.simd import LANES, add_scaled, aligned, dot, load, pack, packs, sqrt, store, total, where
+from longmark.solvers.vectors import writable
+from longmark.solvers.working_set import add_gram, descend, extend_working_set
 
 MAX_ROUNDS = 500
 MAX_DRIFT = 0.3  # an older Hessian still gives descent while no weight has moved by more than this share
+INEXACT = 0.1  # a lasso step that is not the last ends once its moves have shrunk to this share
+ROOM = 500  # features in the working set, at first
+# What the kernel keeps for each row, and then each group's indicator. SHARE is 1 / n for a labelled row.
+TARGET, SHARE, DEGREE, WEIGHT, HESSIAN_WEIGHT, SCORE, GRADIENT, PRODUCT, SCRATCH, GROUPS = range(10)
 
 
 class Level(NamedTuple):
@@ -46,15 +52,10 @@ def solve_level(
     `columns` is features x rows: the rows of the boolean `y`, then the unlabelled ones. `votes` counts the positives
     among each unlabelled row's k neighbours. `precision` is that of the lasso steps.
     """
-    groups = np.concatenate([k * y, votes]).astype(np.int64)
-    labels = np.arange(k + 1) / k
-    affinity = manifold / len(groups) ** 2 * (1 - np.abs(labels[:, None] - labels))
-    degree = affinity @ np.bincount(groups, minlength=k + 1)
-    w, a, objective = start.copy(), np.abs(1 - 2 * labels)[groups], np.empty(max_iter)
+    groups, (affinity, confidence) = np.concatenate([k * y, votes]), _soft_labels(k)
     settings = float(sparsity), float(smoothing), float(tol), float(precision)
-    columns, target = writable(columns), 2.0 * y - 1
-    steps, intercept = _alternate(columns, target, groups, affinity, degree, w, a, objective, *settings)
-    return Level(w, intercept, a[: len(y)], objective[:steps])
+    affinity = manifold / len(groups) ** 2 * affinity
+    return _solve(columns, 2.0 * y - 1, confidence[groups], groups, affinity, start, max_iter, settings)
 
 
 def solve_lasso(
@@ -72,144 +73,219 @@ def solve_lasso(
     `precision` is relative to the standard deviation of a real y.
     """
     target, unit = (2.0 * y - 1, 1.0) if y.dtype == bool else (y.astype(float), float(y.std()) or 1.0)
-    w, a, groups = start / unit, np.ones(len(y)) if weight is None else np.sqrt(weight), np.zeros(len(y), np.int64)
+    a, groups = np.ones(len(y)) if weight is None else np.sqrt(weight), np.zeros(len(y), np.int64)
     settings = sparsity / unit, 1.0, 0.0, float(precision)
-    _alternate(writable(columns), target / unit, groups, np.zeros((1, 1)), np.zeros(1), w, a, np.empty(1), *settings)
-    return w * unit
+    return unit * _solve(columns, target / unit, a, groups, np.zeros((1, 1)), start / unit, 1, settings).coef
+
+
+@cache
+def _soft_labels(k: int) -> tuple[np.ndarray, np.ndarray]:
+    """The affinity of each two groups, and each group's weight."""
+    labels = np.arange(k + 1) / k
+    return 1 - np.abs(labels[:, None] - labels), np.abs(1 - 2 * labels)
+
+
+def _solve(
+    columns: np.ndarray,
+    target: np.ndarray,
+    a: np.ndarray,
+    groups: np.ndarray,
+    affinity: np.ndarray,
+    start: np.ndarray,
+    max_iter: int,
+    settings: tuple[float, ...],
+) -> Level:
+    """Lay out the kernel's memory and run it; again with more room, if the working set outgrows the Hessian."""
+    (d, rows), n, room, w, objective = columns.shape, len(target), ROOM, start.copy(), np.empty(max_iter)
+    degree, chunks = affinity @ np.bincount(groups, minlength=len(affinity)), -(-rows // LANES)
+    while True:
+        size = min(d, room) + 4
+        width = size // 16 * 16 + 24  # an odd number of packs suits the cache
+        memory = aligned(GROUPS + len(affinity), chunks, LANES)
+        by_row = memory.reshape(len(memory), -1)
+        by_row[TARGET, :n], by_row[SHARE, :n], by_row[WEIGHT, :rows] = target, 1 / n, a
+        by_feature, working = np.zeros((2, d)), np.zeros(d + 4, np.int64)
+        by_member, by_group = aligned(len(affinity) + 3, width), np.zeros((2, len(affinity)))
+        hessian, Z = aligned(size, width, allocate=np.empty), aligned(size, chunks, LANES, allocate=np.empty)
+        work = memory, by_row, by_feature, working, by_member, by_group, hessian, Z
+        steps, intercept = _alternate(writable(columns), groups, affinity, degree, w, objective, *settings, *work)
+        if steps:
+            return Level(w, intercept, by_row[WEIGHT, :n].copy(), objective[:steps])
+        room *= 4
 
 
 @kernel
 def _alternate(
     columns: np.ndarray,
-    target: np.ndarray,
     groups: np.ndarray,
     affinity: np.ndarray,
     degree: np.ndarray,
     w: np.ndarray,
-    a: np.ndarray,
     objective: np.ndarray,
     sparsity: float,
     smoothing: float,
     tol: float,
     precision: float,
+    memory: np.ndarray,
+    by_row: np.ndarray,
+    by_feature: np.ndarray,
+    working: np.ndarray,
+    by_member: np.ndarray,
+    by_group: np.ndarray,
+    hessian: np.ndarray,
+    Z: np.ndarray,
 ) -> tuple[int, float]:
-    (d, rows), n, last = columns.shape, len(target), len(degree) - 1
-    f, pull, slope, field = np.zeros(rows), np.zeros(rows), np.zeros(d), np.zeros(last + 1)
-    working, member, size, intercept, bound = np.empty(d, np.int64), np.zeros(d), np.int64(0), 0.0, sparsity / 2
-    hessian, hessian_weights, sums = np.zeros((size, size)), np.zeros(rows), np.zeros((last + 2, d))
+    """The number of steps, or 0 for want of room, and the intercept. `by_row` is a flat view of `memory`."""
+    d, bound, R, slope, outside = len(w), sparsity / 2, packs(memory), by_feature[0], by_feature[1]
+    f, gradient, size, step, rounds = by_row[SCORE], by_row[GRADIENT, : len(groups)], np.int64(0), 0, 0
+    for i in range(len(groups)):
+        by_row[GROUPS + groups[i], i], by_row[DEGREE, i] = 1, degree[groups[i]]
     for j in range(d):
         if w[j] != 0:
             add_scaled(f, w[j], columns[j])
 
-    for step in range(len(objective)):
-        solved, refining, drift = False, False, 0.0
-        for i in range(n):
-            drift = max(drift, abs(a[i] - hessian_weights[i]) / (hessian_weights[i] + 1e-12))
-        if drift > MAX_DRIFT:
-            size, drift = np.int64(0), 0.0
-            for j in range(d):
-                member[j] = 0
-            for i in range(rows):
-                hessian_weights[i] = a[i]
-        for _ in range(MAX_ROUNDS):
-            intercept = _intercept(f, target, a)
-            _field(f, a, groups, affinity, field)
-            for i in range(rows):
-                pull[i] = a[i] * (degree[groups[i]] * a[i] * f[i] - field[groups[i]])
-            for i in range(n):
-                pull[i] -= a[i] * a[i] * (target[i] - f[i] - intercept) / n
-            stale, crowded = False, False
-            for j in range(d):
-                if refining and member[j] == 0:
-                    continue
-                slope[j] = dot(columns[j], pull)  # half the gradient
-                stale |= member[j] == 0 and (w[j] != 0 or abs(slope[j]) > bound * (1 + 1e-9))
-            if solved and not stale:
-                break
-            if stale or size == 0:
-                known = size
-                size, crowded = extend_working_set(w, slope, bound, member, working, known)
-                hessian = extend_hessian(
-                    columns, working[:size], known, hessian_weights, n, groups, degree, affinity, sums, hessian
-                )
-
-            change, moved = descend(hessian, working, slope, w, bound, 1e-3 if crowded else precision), 0.0
+    solved = False
+    while True:
+        value, intercept, drifted = _evaluate(R, by_row, groups, affinity, smoothing, by_group)
+        if rounds == 0 and step > 0:
             for p in range(size):
-                if change[p] != 0:
-                    add_scaled(f, change[p], columns[working[p]])
-                    moved = max(moved, hessian[p, p] * change[p] ** 2)
-            solved = not crowded and drift * np.sqrt(moved) <= 10 * precision
-            refining = step > 0 and not stale
-            if solved and refining:
-                intercept = _intercept(f, target, a)
-                break  # a feature that has only now begun to matter is found by the next step
+                value += sparsity * abs(w[working[p]])
+            objective[step - 1] = value
+            if step == len(objective) or (step > 1 and objective[step - 2] - value <= tol * value):
+                return step, intercept
+        if drifted:
+            size = np.int64(0)
+            for j in range(d):
+                outside[j] = 1
+            for i in range(R.shape[1]):
+                R[HESSIAN_WEIGHT, i] = R[WEIGHT, i]
 
-        _field(f[n:], a[n:], groups[n:], affinity, field)
-        for group in (0, last):
-            _reweigh(f, intercept, target, groups, group, degree[group], affinity[0, 0], field[group], smoothing, a)
-        _field(f, a, groups, affinity, field)
-        value = 0.0
-        for i in range(rows):
-            value += a[i] * f[i] * (degree[groups[i]] * a[i] * f[i] - field[groups[i]])
-        for i in range(n):
-            value += a[i] * a[i] * ((target[i] - f[i] - intercept) ** 2 + smoothing) / n
-        for j in range(d):
-            value += sparsity * abs(w[j])
-        objective[step] = value
-        if step > 0 and objective[step - 1] - value <= tol * value:
-            return step + 1, intercept
-    return len(objective), intercept
+        # The first step looks again for features that should enter. Later ones leave that to the next.
+        stale, rounds = False, rounds + 1
+        for j in range(0 if solved and step > 0 else d):
+            slope[j] = dot(gradient, columns[j])  # half the gradient
+            stale |= (outside[j] != 0) & ((w[j] != 0) | (abs(slope[j]) > bound * (1 + 1e-9)))
+        if (solved and not stale) or rounds > MAX_ROUNDS:
+            for group in (0, len(affinity) - 1):
+                _reweigh(R, group, intercept, affinity[0, 0], by_group[1, group], smoothing)
+            solved, step, rounds = False, step + 1, 0
+            continue
+
+        known, crowded = size, False
+        if stale:
+            size, crowded = extend_working_set(w, slope, bound, outside, working, known)
+            if size + 4 > len(hessian):
+                return 0, 0.0
+            _extend_hessian(columns, working, known, size, R, affinity, by_group[0], by_member[2:], packs(Z), hessian)
+        for p in range(size):
+            by_member[0, p], by_member[1, p] = w[working[p]], slope[working[p]]
+        descend(hessian, by_member, size, bound, precision, INEXACT if crowded or step + 1 < len(objective) else 0.0)
+        for p in range(size):
+            j = working[p]
+            if by_member[0, p] != w[j]:
+                add_scaled(f, by_member[0, p] - w[j], columns[j])
+                w[j] = by_member[0, p]
+        solved = not crowded
 
 
 @subroutine
-def _intercept(f: np.ndarray, target: np.ndarray, a: np.ndarray) -> float:
-    mass, total = 0.0, 0.0
-    for i in range(len(target)):
-        mass += a[i] * a[i]
-        total += a[i] * a[i] * (target[i] - f[i])
-    return total / mass
+def _evaluate(
+    R: np.ndarray, by_row: np.ndarray, groups: np.ndarray, affinity: np.ndarray, smoothing: float, by_group: np.ndarray
+) -> tuple[float, float, bool]:
+    """The objective without its penalty, the best intercept, and whether the weights have drifted from the Hessian's.
+
+    It leaves half the gradient in each row's score, and each group's field: the affinity-weighted sum of u.
+    """
+    totals, field, u = by_group[0], by_group[1], R[PRODUCT]
+    mass = errors = drifted = terms = pack(0.0)
+    for i in range(len(u)):
+        a, before = R[WEIGHT, i], R[HESSIAN_WEIGHT, i]
+        u[i], weight = a * R[SCORE, i], a * a * R[SHARE, i]
+        mass, errors = mass + weight, errors + weight * (R[TARGET, i] - R[SCORE, i])
+        drifted += where(MAX_DRIFT**2 * before * before < (a - before) * (a - before), 1, 0)
+    intercept = total(errors) / total(mass)
+    for group in range(len(field)):
+        totals[group] = total(dot(u, R[GROUPS + group]))
+    for group in range(len(field)):
+        field[group] = dot(totals, affinity[group])
+    for i in range(len(groups)):
+        by_row[GRADIENT, i] = field[np.uint64(groups[i])]
+    for i in range(len(u)):
+        a, f = R[WEIGHT, i], R[SCORE, i]
+        manifold, weight, error = (
+            a * (R[DEGREE, i] * u[i] - R[GRADIENT, i]),
+            a * a * R[SHARE, i],
+            R[TARGET, i] - f - intercept,
+        )
+        R[GRADIENT, i] = manifold - weight * error
+        terms += manifold * f + weight * (error * error + smoothing)
+    return total(terms), intercept, total(drifted) > 0
 
 
 @subroutine
-def _field(f: np.ndarray, a: np.ndarray, groups: np.ndarray, affinity: np.ndarray, out: np.ndarray) -> None:
-    """For each group, the affinity-weighted sum of u."""
-    totals = np.zeros(len(out))
-    for i in range(len(f)):
-        totals[groups[i]] += a[i] * f[i]
-    for group in range(len(out)):
-        out[group] = dot(affinity[group], totals)
+def _extend_hessian(
+    columns: np.ndarray,
+    working: np.ndarray,
+    known: int,
+    size: int,
+    R: np.ndarray,
+    affinity: np.ndarray,
+    totals: np.ndarray,
+    sums: np.ndarray,
+    Z: np.ndarray,
+    hessian: np.ndarray,
+) -> None:
+    """Half the Hessian over the working set, with the intercept solved out. Its first `known` rows are there already.
+
+    `sums` keeps each feature's sum of u over every group and, last, its weighted sum over the labelled rows.
+    """
+    a, u, roots, last, mass = R[HESSIAN_WEIGHT], R[PRODUCT], R[SCRATCH], len(totals), pack(0.0)
+    for i in range(len(a)):
+        roots[i], mass = a[i] * sqrt(R[DEGREE, i] + R[SHARE, i]), mass + a[i] * a[i] * R[SHARE, i]
+    for p in range(known, size + 3):
+        column, row, labelled = columns[working[p]], hessian[p], pack(0.0)
+        for i in range(len(a)):
+            x = load(column, i * LANES)
+            Z[p, i], u[i], labelled = roots[i] * x, a[i] * x, labelled + a[i] * a[i] * R[SHARE, i] * x
+        for group in range(last):
+            totals[group] = total(dot(u, R[GROUPS + group]))
+        for q in range(0, size + 3, LANES):
+            store(row, q, pack(0.0))
+        for group in range(last + 1):
+            sums[group, p] = totals[group] if group < last else total(labelled)
+            coupling = dot(totals, affinity[group]) if group < last else sums[group, p] / total(mass)
+            add_scaled(row, -coupling, sums[group, : p + 1])
+    add_gram(Z, known, size, hessian)
+    for p in range(known, size + -size % 16):  # `descend` reads whole packs
+        for q in range(p if p < size else size):
+            hessian[q, p] = hessian[p, q] if p < size else 0.0
 
 
 @subroutine
 def _reweigh(
-    f: np.ndarray,
-    intercept: float,
-    target: np.ndarray,
-    groups: np.ndarray,
-    group: int,
-    degree: float,
-    affinity: float,
-    unlabelled_field: float,
-    smoothing: float,
-    a: np.ndarray,
+    R: np.ndarray, group: int, intercept: float, affinity: float, whole_field: float, smoothing: float
 ) -> None:
     """One class's best weights, which are at least 0 and average 1.
 
     They are max(0, (level + field * f) / cost): two unknowns, solved again until the set of zero weights settles.
     """
-    n, level, field, kept_before = len(target), 1.0, 0.0, -1
+    a, f, inverse_cost, level, field, kept_before = R[WEIGHT], R[SCORE], R[SCRATCH], 1.0, 0.0, -1.0
+    members = own = pack(0.0)
+    for i in range(len(f)):
+        member, error = where(R[SHARE, i] > 0, R[GROUPS + group, i], 0), R[TARGET, i] - f[i] - intercept
+        cost = (error * error + smoothing) * R[SHARE, i] + R[DEGREE, i] * f[i] * f[i]
+        inverse_cost[i], members, own = where(member > 0, 1 / cost, 0), members + member, own + member * a[i] * f[i]
+    count, others = total(members), whole_field - affinity * total(own)
     for _ in range(100):
-        members, kept, m0, m1, m2 = 0, 0, 0.0, 0.0, 0.0
-        for i in range(n):
-            if groups[i] == group:
-                members += 1
-                a[i] = 1 / (((target[i] - f[i] - intercept) ** 2 + smoothing) / n + degree * f[i] * f[i])
-                if level + field * f[i] > 0:
-                    kept, m0, m1, m2 = kept + 1, m0 + a[i], m1 + a[i] * f[i], m2 + a[i] * f[i] * f[i]
-        if kept == kept_before:
+        kept = s0 = s1 = s2 = pack(0.0)
+        for i in range(len(f)):
+            x = where(level + field * f[i] > 0, inverse_cost[i], 0)
+            kept, s0, s1, s2 = kept + where(x > 0, 1, 0), s0 + x, s1 + x * f[i], s2 + x * f[i] * f[i]
+        if total(kept) == kept_before:
             break
-        field = (unlabelled_field + affinity * m1 * members / m0) / (1 - affinity * (m2 - m1 * m1 / m0))
-        level, kept_before = (members - field * m1) / m0, kept
-    for i in range(n):
-        if groups[i] == group:
-            a[i] *= max(0.0, level + field * f[i])
+        m0, m1, m2, kept_before = total(s0), total(s1), total(s2), total(kept)
+        field = (others + affinity * m1 * count / m0) / (1 - affinity * (m2 - m1 * m1 / m0))
+        level = (count - field * m1) / m0
+    for i in range(len(f)):
+        weight = inverse_cost[i] * (level + field * f[i])
+        a[i] = where(inverse_cost[i] > 0, where(weight > 0, weight, 0), a[i])

@@ -5,7 +5,8 @@ import numpy as np
 from longmark.solvers.compiling import kernel
 from longmark.solvers.datafits import Datafit
 from longmark.solvers.losses import ABSOLUTE, COX, HINGE, SQUARED, Target, couple, evaluate, prepared
-from longmark.solvers.vectors import add_scaled, dot, writable
+from longmark.solvers.simd import LANES, add_scaled, dot, load, store
+from longmark.solvers.vectors import writable
 
 MAX_STEPS = 100
 
@@ -23,16 +24,24 @@ def fit_linear(
     w = np.zeros(len(origin)) if start is None else (start - origin) / unit
     ridge = np.full(len(w), unit / C if target.loss == ABSOLUTE else 1 / C)
     ridge[-1] = {HINGE: 1 / C, COX: 1.0}.get(target.loss, 1e-12)
-    _newton(writable(X), target, ridge, float(tol), w)
+    _newton(writable(X), target, ridge, float(tol), w, np.zeros((7, len(X))), np.zeros((5, len(w))))
     w[-1] = 0.0 if target.loss == COX else w[-1]
     return origin + unit * w
 
 
 @kernel
-def _newton(X: np.ndarray, target: Target, ridge: np.ndarray, tol: float, w: np.ndarray) -> None:
+def _newton(
+    X: np.ndarray,
+    target: Target,
+    ridge: np.ndarray,
+    tol: float,
+    w: np.ndarray,
+    terms: np.ndarray,
+    by_column: np.ndarray,
+) -> None:
+    """`terms` is scratch for each row, as `evaluate` takes it, and `by_column` for each coefficient."""
     n, d = X.shape
-    terms, by_row, by_column = np.zeros((5, n)), np.zeros((2, n)), np.zeros((5, d + 1))
-    score, along = by_row[0], by_row[1]
+    score, along = terms[5], terms[6]
     residual, diagonal, step, search, product = by_column[0], by_column[1], by_column[2], by_column[3], by_column[4]
     floor = 0.0
     for i in range(n):
@@ -48,9 +57,10 @@ def _newton(X: np.ndarray, target: Target, ridge: np.ndarray, tol: float, w: np.
         for i in range(n):
             gradient, curvature = terms[0, i], terms[1, i]
             if curvature > 0:
-                for j in range(d):
-                    residual[j] -= gradient * X[i, j]
-                    diagonal[j] += curvature * X[i, j] * X[i, j]
+                for j in range(0, d, LANES):
+                    x = load(X[i], j)
+                    store(residual, j, load(residual, j) - gradient * x)
+                    store(diagonal, j, load(diagonal, j) + curvature * x * x)
                 residual[d] -= gradient
                 diagonal[d] += curvature
 
@@ -72,9 +82,9 @@ def _newton(X: np.ndarray, target: Target, ridge: np.ndarray, tol: float, w: np.
                 couple(target, terms, along)
             for i in range(n):
                 if terms[1, i] > 0:
-                    push = along[i] if target.loss == COX else terms[1, i] * (dot(X[i], search) + search[d])
-                    add_scaled(product, push, X[i])
-                    product[d] += push
+                    bend = along[i] if target.loss == COX else terms[1, i] * (dot(X[i], search) + search[d])
+                    add_scaled(product, bend, X[i])
+                    product[d] += bend
             length, before = size / dot(search, product), size
             add_scaled(step, length, search)
             add_scaled(residual, -length, product)

@@ -24,7 +24,9 @@ class Target(NamedTuple):
 def prepared(datafit: Datafit) -> tuple[Target, float, float]:
     """The target, the best constant score and the unit of scores. Values are centred on that score, in that unit."""
     loss, y, weight = datafit.loss, datafit.y, datafit.weight
-    order, events, constant, unit = np.zeros(0, dtype=np.int64), np.zeros(0), 0.0, 1.0
+    order: np.ndarray = np.zeros(0, dtype=np.int64)
+    events: np.ndarray = np.zeros(0)
+    constant, unit = 0.0, 1.0
     if loss == COX:
         order = np.argsort(-datafit.time, kind="stable")
         earlier = -datafit.time[order]
@@ -33,7 +35,7 @@ def prepared(datafit: Datafit) -> tuple[Target, float, float]:
         ranked = np.argsort(y, kind="stable")
         constant = y[ranked[np.searchsorted(weight[ranked].cumsum(), weight.sum() / 2)]]
     else:
-        constant = weight @ y / weight.sum()
+        constant = (weight * y).sum() / weight.sum()
     if loss in (SQUARED, ABSOLUTE):
         distances = np.abs(y - constant)
         unit = float(np.median(distances[distances > 0])) if distances.any() else 1.0

@@ -25,7 +25,7 @@ def available_cores() -> int:
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    """Kept between calls, since starting a thread takes as long as a small solve."""
+    """The one thread pool. It is kept, since starting a thread takes as long as a small solve."""
     return ThreadPoolExecutor(available_cores(), thread_name_prefix="longmark")
 
 
@@ -35,7 +35,7 @@ def _native_pools() -> ThreadpoolController:
 
 
 class _BlasLimit:
-    """The limit belongs to the process, so the first thread in sets it and the last one out lifts it."""
+    """A limit of one BLAS thread. It belongs to the process, so the first thread in sets it and the last lifts it."""
 
     def __init__(self) -> None:
         self.lock, self.holders, self.restore = threading.Lock(), 0, ExitStack()
@@ -62,7 +62,7 @@ def serial_blas() -> AbstractContextManager[None]:
 
 
 def _after_fork() -> None:
-    """The child has none of the parent's other threads."""
+    """Forget the parent's other threads, which the child does not have."""
     _pool.cache_clear()
     _blas_limit.lock = threading.Lock()
 

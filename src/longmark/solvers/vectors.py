@@ -1,22 +1,11 @@
-"""Vector operations for the kernels. Unlike BLAS they start no threads, so results never depend on the core count."""
+"""Arrays on their way into the kernels: their form, their columns' moments, and standardisation."""
 
 import numpy as np
 
-from longmark.solvers.compiling import kernel, subroutine
+from longmark.solvers.compiling import kernel
+from longmark.solvers.simd import LANES, load, store, where
 
-
-@subroutine
-def dot(x: np.ndarray, y: np.ndarray) -> float:
-    total = 0.0
-    for i in range(len(x)):
-        total += x[i] * y[i]
-    return total
-
-
-@subroutine
-def add_scaled(target: np.ndarray, scale: float, x: np.ndarray) -> None:
-    for i in range(len(x)):
-        target[i] += scale * x[i]
+TILE = 32  # rows
 
 
 def writable(X: np.ndarray, dtype: type = np.float64) -> np.ndarray:
@@ -26,9 +15,10 @@ def writable(X: np.ndarray, dtype: type = np.float64) -> np.ndarray:
 
 def moments(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each column's mean and standard deviation, ignoring NaN. A column that never varies gets an infinite one."""
-    found = np.zeros((5, X.shape[1]))
-    _moments(writable(X), *found)
-    return found[0], found[1]
+    sums = np.zeros((5, X.shape[1]))
+    sums[3], sums[4] = np.inf, -np.inf
+    _moments(writable(X), sums)
+    return sums[0], sums[1]
 
 
 def standardized_columns(tables: list[np.ndarray], mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
@@ -49,27 +39,38 @@ def _transpose(X: np.ndarray, mean: np.ndarray, inverse_scale: np.ndarray, first
 
 
 @kernel
-def _moments(
-    X: np.ndarray, mean: np.ndarray, sd: np.ndarray, count: np.ndarray, low: np.ndarray, high: np.ndarray
-) -> None:
-    for j in range(X.shape[1]):
-        low[j], high[j] = np.inf, -np.inf
-    for i in range(X.shape[0]):
-        for j in range(X.shape[1]):
-            low[j], high[j] = X[i, j] if X[i, j] < low[j] else low[j], X[i, j] if X[i, j] > high[j] else high[j]
-    # Sums are taken from the middle of the range and in its units, so no square overflows or vanishes.
-    middle, inverse = low, high
-    for j in range(X.shape[1]):
-        half = high[j] / 2 - low[j] / 2
-        middle[j], inverse[j] = low[j] + half if half >= 0 else 0.0, 1 / half if half > 1e-307 else 1e307
-    for i in range(X.shape[0]):
-        for j in range(X.shape[1]):
-            known = X[i, j] == X[i, j]
-            deviation = (X[i, j] - middle[j]) * inverse[j] if known else 0.0
-            count[j] += 1.0 if known else 0.0
-            mean[j] += deviation
-            sd[j] += deviation * deviation
-    for j in range(X.shape[1]):
-        shift = mean[j] / count[j] if count[j] else 0.0
-        mean[j], spread = middle[j] + shift / inverse[j], np.sqrt(sd[j] / count[j] - shift * shift) / inverse[j]
-        sd[j] = spread if spread > 1e-12 * abs(mean[j]) else np.inf
+def _moments(X: np.ndarray, sums: np.ndarray) -> None:
+    """The means and deviations, from sums about the middle of each range and in its units: no square overflows."""
+    (n, d), totals, squares, counts, lows, highs = X.shape, sums[0], sums[1], sums[2], sums[3], sums[4]
+    for first in range(0, n, TILE):
+        for j in range(0, d, LANES):
+            low, high = load(lows, j), load(highs, j)
+            for row in X[first : first + TILE]:
+                x = load(row, j)
+                low, high = where(x < low, x, low), where(high < x, x, high)
+            store(lows, j, low)
+            store(highs, j, high)
+    middles, inverses = lows, highs
+    for j in range(d):
+        half = highs[j] / 2 - lows[j] / 2
+        middles[j], inverses[j] = lows[j] + half if half >= 0 else 0.0, 1 / half if half > 1e-307 else 1e307
+    for first in range(0, n, TILE):
+        for j in range(0, d, LANES):
+            middle, inverse, total, square, count = (
+                load(middles, j),
+                load(inverses, j),
+                load(totals, j),
+                load(squares, j),
+                load(counts, j),
+            )
+            for row in X[first : first + TILE]:
+                x = load(row, j)
+                deviation = where(x <= x, (x - middle) * inverse, 0)
+                total, square, count = total + deviation, square + deviation * deviation, count + where(x <= x, 1, 0)
+            store(totals, j, total)
+            store(squares, j, square)
+            store(counts, j, count)
+    for j in range(d):
+        shift = totals[j] / counts[j] if counts[j] else 0.0
+        mean, spread = middles[j] + shift / inverses[j], np.sqrt(squares[j] / counts[j] - shift * shift) / inverses[j]
+        sums[0, j], sums[1, j] = mean, spread if spread > 1e-12 * abs(mean) else np.inf

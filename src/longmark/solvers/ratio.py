@@ -1,0 +1,156 @@
+"""The projection that minimises a subject's p-order ratio, by one reweighted eigenproblem a step.
+
+A short history is too small a problem for the processor's vector units, so subjects are solved side by side, one a
+lane, in matrices of packs. The same code solves a long history alone, in matrices of numbers.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from longmark.solvers.compiling import kernel, subroutine
+from longmark.solvers.eigen import lowest_eigenvectors
+from longmark.solvers.simd import LANES, aligned, dot, lane_of, load, pack, packs, sqrt, store, stride
+
+LONG_HISTORY = 40  # follow-ups
+SMOOTHING = 1e-8  # the paper's delta, relative to the mean squared norm of the scans
+
+
+def minimize_ratio(X: np.ndarray, r: int, p: float, tol: float, max_iter: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each subject's r directions, as rows, and their ratio at each step, with NaN after the last.
+
+    X is subjects x dimensions x scans, with more than r dimensions; scan i is zero beyond dimension i.
+    """
+    subjects, dims, n = X.shape
+    centred = X - X[:, :, :1]
+    gram = centred.transpose(0, 2, 1) @ centred
+    norms = np.einsum("sii->si", gram)
+    gaps = norms[:, :, None] + norms[:, None] - 2 * gram
+    affinity = np.exp(gaps * (-n * (n - 1) / gaps.sum(axis=(1, 2), keepdims=True)))
+    problems = np.concatenate([X * np.sqrt(n / np.einsum("ski,ski->s", X, X))[:, None, None], affinity], axis=1)
+    W, ratios = np.zeros((subjects, r, dims)), np.full((subjects, max_iter), np.nan)
+    lanes, rows = LANES if n <= LONG_HISTORY else 1, 3 * dims + 2 * n + 2 * r + 6
+    work = (
+        aligned(rows, n, lanes) if lanes > 1 else aligned(rows, (n // LANES + 1 | 1) * LANES)
+    )  # an odd stride suits the cache
+    _minimize(problems, p, tol, W, ratios, work, work.reshape(rows, -1, lanes), np.full((lanes, 2), -1))
+    return W, ratios
+
+
+@kernel
+def _minimize(
+    problems: np.ndarray,
+    p: float,
+    tol: float,
+    found: np.ndarray,
+    ratios: np.ndarray,
+    work: np.ndarray,
+    by_lane: np.ndarray,
+    progress: np.ndarray,
+) -> None:
+    """Solve each problem: a subject's X above their affinity. A lane that is free takes the next.
+
+    `work` holds all the matrices, one above another, and `by_lane` is a view of it. `progress` holds each lane's
+    subject and step.
+    """
+    subjects, r, dims = found.shape
+    n, max_iter, waiting, rows = problems.shape[2], ratios.shape[1], 0, packs(work)
+    given = dims + n
+    X, affinity, K, M = rows[:dims], rows[dims:], rows[given:], rows[given + n :]
+    W, Y, scratch = rows[2 * given : 2 * given + r], rows[2 * given + r :], rows[2 * given + 2 * r :]
+    product = scratch[6:]
+    while True:
+        live = 0
+        for lane in range(len(progress)):
+            if progress[lane, 0] < 0 and waiting < subjects:
+                for i in range(given + n):  # with K = -I the first step finds the leading singular vectors
+                    for j in range(n):
+                        by_lane[i, j, lane] = problems[waiting, i, j] if i < given else -1.0 * (i - given == j)
+                progress[lane, 0], progress[lane, 1] = waiting, 0
+                waiting += 1
+            live += progress[lane, 0] >= 0
+        if not live:
+            return
+
+        for i in range(n):  # M = X K X'
+            for j in range(min(i + 1, dims)):
+                product[j, i] = dot(X[j, j:n], K[i, j:])
+        for i in range(dims):
+            for j in range(i + 1):
+                M[i, j] = M[j, i] = dot(X[i, i:n], product[j, i:])
+        lowest_eigenvectors(M, dims, W, scratch)
+        ratio = _reweigh(X, n, affinity, W, p, Y, K, scratch)
+
+        for lane in range(len(progress)):
+            subject, step, now = progress[lane, 0], progress[lane, 1], lane_of(ratio, lane)
+            if subject < 0:
+                continue
+            progress[lane, 1] = step + 1
+            if step < max_iter:
+                ratios[subject, step] = now
+                if step == 0 or ratios[subject, step - 1] - now > tol * now:
+                    continue
+            progress[lane, 0] = -1
+            for k in range(r):
+                for j in range(dims):
+                    found[subject, k, j] = by_lane[2 * given + k, j, lane]
+
+
+@subroutine
+def _reweigh(
+    X: np.ndarray,
+    n: int,
+    affinity: np.ndarray,
+    W: np.ndarray,
+    p: float,
+    Y: np.ndarray,
+    K: np.ndarray,
+    scratch: np.ndarray,
+) -> Any:
+    """The ratio at W. K becomes the Laplacian of the pairs' weights, less half the ratio times the scans' weights."""
+    spread = kept = zero = scratch[0, 0]
+    gaps, terms, weights, smoothing = scratch[3], scratch[4, :n], scratch[5], pack(SMOOTHING)
+    for i in range(0, n, stride(gaps)):
+        norm = smoothing
+        for j in range(len(X)):
+            norm += load(X[j], i) * load(X[j], i)
+        residual = norm
+        for k in range(len(W)):
+            y = pack(0.0)
+            for j in range(len(X)):
+                y += W[k, j] * load(X[j], i)
+            store(Y[k], i, y)
+            residual -= y * y
+        lost = _power(residual, p / 2)
+        store(terms, i, _power(norm, p / 2) - lost)
+        store(weights, i, lost / residual)
+    for i in range(n):
+        row, degree = K[i], zero
+        for j in range(0, i, stride(row)):
+            gap = smoothing
+            for k in range(len(W)):
+                apart = Y[k, i] - load(Y[k], j)
+                gap += apart * apart
+            store(gaps, j, gap)
+            store(row, j, 0 - load(affinity[i], j) * _power(gap, p / 2) / gap)
+        for j in range(i):
+            weight = K[j, i] = row[j]
+            K[j, j] -= weight
+            degree, spread = degree - weight, spread - weight * gaps[j]
+        row[i], kept = degree, kept + terms[i]
+    for i in range(n):
+        K[i, i] -= spread / kept * weights[i]
+    return 2 * spread / kept
+
+
+@subroutine
+def _power(x: Any, exponent: float) -> Any:
+    """x ** exponent, from 24 binary digits of an exponent up to 1: square roots vectorise, and pow does not."""
+    digits, result = np.int64(exponent * 2.0**24), pack(1.0)
+    while True:
+        if digits & 2**24:
+            result *= x
+        digits = (digits & 2**24 - 1) << 1
+        if not digits:
+            return result
+        x = sqrt(x)
