@@ -9,14 +9,14 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from matplotlib import colormaps
-from matplotlib.figure import Figure
+from matplotlib.colors import to_hex
 from PIL import Image
+from scipy.spatial.distance import pdist
 
 import longmark
 from longmark.imaging.atlas import load_atlas
 from longmark.report import brain
-from longmark.report.canvas import HEAT
+from longmark.report.canvas import BLUE, RED, shortened
 from longmark.report.regions import locate
 from longmark.simulation.anatomy import REGIONS
 
@@ -59,23 +59,39 @@ def test_any_text_is_a_name(name):
     assert len(locate([name])) <= 2
 
 
-@pytest.mark.parametrize(("view", "direction"), [("side", "x"), ("back", "y"), ("top", "z")])
-def test_the_outlines_lie_where_nilearn_draws_them(view, direction):
-    from nilearn.plotting.glass_brain import plot_brain_schematics
-
-    axes = Figure().add_subplot()
-    plot_brain_schematics(axes, direction)
-    theirs = [(patch.get_transform() - axes.transData).transform(patch.get_path().vertices) for patch in axes.patches]
-    ours = [curve.vertices for curve in brain.outline_curves(view)[0]]
-    np.testing.assert_allclose(np.concatenate(ours), np.concatenate(theirs), atol=1e-6)
+def views(shares):
+    (picture,) = brain.brain_map(pd.Series(shares), ends=("lower", "higher"))
+    return picture.figure, picture.figure.axes[1:]
 
 
-def test_the_glass_brain_shows_each_hemisphere_on_its_side():
-    figure = brain.glass_brain(locate(["Left-Hippocampus"]).assign(importance=1.0, rank=1))
-    left, behind, right, above = (axes.collections[-1].get_offsets() for axes in figure.axes[:4])
-    assert (len(left), len(right)) == (1, 0)
-    assert behind[0, 0] == above[0, 0] < 0
-    assert not figure.axes[1].xaxis_inverted()
+def test_the_outlines_enclose_every_region():
+    places = locate(REGIONS.index)
+    for direction, axes in {"x": ["y", "z"], "y": ["x", "z"], "z": ["x", "y"]}.items():
+        points = np.vstack([curve.vertices for curve in brain.outlines()[direction][0]])
+        margins = np.r_[places[axes].min() - points.min(axis=0), points.max(axis=0) - places[axes].max()]
+        assert ((margins > 0) & (margins < 60)).all()
+
+
+def test_each_hemisphere_is_on_its_side_and_each_sign_has_its_colour():
+    _, (left, right, behind, above) = views({"Left-Hippocampus": -0.2, "Right-Amygdala": 0.2})
+    assert [[text.get_text() for text in axes.texts if text.get_text().isdigit()] for axes in (left, right)] == [
+        ["1"],
+        ["2"],
+    ]
+    for axes in (behind, above):
+        discs = axes.collections[-1]
+        assert discs.get_offsets()[0, 0] < 0 < discs.get_offsets()[1, 0]
+        assert not axes.xaxis_inverted()
+        assert list(map(to_hex, discs.get_facecolors())) == [BLUE, RED]
+
+
+def test_crowded_discs_keep_their_own_numbers_and_each_has_a_name():
+    names = [f"Left-Hippocampus_{measure}" for measure in ("volume", "thickness", "area", "suvr", "fdg")]
+    figure, (left, *_) = views(dict.fromkeys(names, -0.1))
+    spots = left.collections[-1].get_offsets()
+    assert pdist(spots).min() >= brain.APART
+    assert [text.get_position() for text in left.texts[1:]] == list(map(tuple, spots))
+    assert [text.get_text() for text in figure.texts] == [f"{k}  {shortened(n, 25)}" for k, n in enumerate(names, 1)]
 
 
 @pytest.fixture(scope="module")
@@ -100,7 +116,7 @@ def test_images_go_through_to_a_report_that_paints_the_planted_region(atlas, stu
 
     page = read_page(tmp_path / "study")
     assert next(label for label in page.labels("The leading") if label.startswith("box")) == "box1"
-    darkest, painted = colormaps[HEAT](1.0, bytes=True)[:3], []
+    darkest, painted = brain.DIVERGING(0.0, bytes=True)[:3], []
     for encoded in re.findall(r'base64,\s*([^"]+)"', page.figures["Importance by region"].decode()):
         pixels = np.asarray(Image.open(io.BytesIO(b64decode(encoded))).convert("RGB"))
         columns = np.nonzero((pixels == darkest).all(axis=2))[1]

@@ -7,45 +7,88 @@ import subprocess
 import pytest
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 FLAGS = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"  # noqa: E501
+PREFERENCES = {
+    "browser.dom.window.dump.enabled": True,
+    "security.fileuri.strict_origin_policy": False,
+    "network.dns.disabled": True,
+    "network.captive-portal-service.enabled": False,
+    "network.connectivity-service.enabled": False,
+}
 # The report allows no script of its own, so a page around it does the measuring.
-FRAMES = """<body onload="measure()">{frames}<pre></pre><script>
-function measure() {{
-  document.querySelector("pre").textContent = JSON.stringify([...document.querySelectorAll("iframe")].map(frame => {{
-    const page = frame.contentDocument;
-    return {{
-      drawn: [...page.images].filter(image => image.naturalWidth > 0).length,
-      overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
-      answer: page.querySelector(".headline").getBoundingClientRect().bottom,
+SCRIPT = """<pre></pre><script>
+onload = () => {
+  const seen = JSON.stringify([...document.querySelectorAll("iframe")].map(frame => {
+    const page = frame.contentDocument, all = selector => [...page.querySelectorAll(selector)];
+    const box = element => element.getBoundingClientRect(), width = page.documentElement.clientWidth;
+    const breaks = word => { const range = page.createRange(); range.selectNode(word); return range.getClientRects().length > 1; };
+    const words = all("th, td").flatMap(cell => [...cell.childNodes]).filter(node => /^[A-Za-z]+ ?$/.test(node.nodeValue || ""));
+    return {
+      answer: Math.max(...all(".answer").map(element => box(element).bottom)),
+      pixelsAnInch: Math.min(...all("img").map(image => 96 * box(image).width / image.naturalWidth)),
+      drawn: all("img").filter(image => image.naturalWidth > 0).length,
+      overflow: page.documentElement.scrollWidth - width,
+      cutCaptions: all("figcaption").filter(caption => box(caption).right > width).length,
+      brokenWords: words.filter(breaks).length,
       requests: frame.contentWindow.performance.getEntriesByType("resource").length,
-      deadLinks: [...page.links].filter(link => !page.querySelector(link.hash)).length,
-    }};
-  }}));
-}}
+      saves: all("a[download]").filter(link => link.protocol == "data:" && box(link).width > 0).length,
+      lostLinks: all("nav a").filter(link => {
+        link.click();
+        const top = box(page.querySelector(link.hash)).top;
+        return top < -2 || top > 600;
+      }).length,
+    };
+  }));
+  document.querySelector("pre").textContent = seen;
+  window.dump?.(`<pre>${seen}</pre>`);
+};
 </script>"""
-
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium on PATH")
 
 
 def chromium(folder, page, *flags):
-    as_root = ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    if CHROMIUM is None:
+        pytest.skip("needs Chromium on PATH")
+    as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+    flags = flags or ("--allow-file-access-from-files", "--dump-dom")
     command = [CHROMIUM, *FLAGS.split(), *as_root, f"--user-data-dir={folder / 'profile'}", *flags, page.as_uri()]
     return subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
 
 
-def test_the_page_draws_offline_and_fits_a_laptop_and_a_phone(simulated, odd, page_of, tmp_path):
-    views = [(page, width) for page in (page_of(simulated), page_of(odd)) for width in (1280, 400)]
-    frames = "".join(
-        f'<iframe width={width} height=700 src="{(page.folder / "report.html").as_uri()}"></iframe>'
-        for page, width in views
+def firefox(folder, page):
+    if FIREFOX is None:
+        pytest.skip("needs Firefox on PATH")
+    settings = (f"user_pref({json.dumps(name)}, {json.dumps(value)});\n" for name, value in PREFERENCES.items())
+    (folder / "user.js").write_text("".join(settings))
+    command = [
+        FIREFOX,
+        "--headless",
+        "--no-remote",
+        "--profile",
+        folder,
+        "--screenshot",
+        folder / "s.png",
+        page.as_uri(),
+    ]
+    environment = os.environ | {"HOME": str(folder)}
+    return subprocess.run(command, capture_output=True, text=True, check=True, timeout=120, env=environment).stdout
+
+
+@pytest.mark.parametrize("browser", [chromium, firefox])
+def test_the_page_fits_a_laptop_and_a_phone_and_its_links_work(browser, page, odd_page, tmp_path):
+    views = [(own, width) for own in (page, odd_page) for width in (1280, 390)]
+    frames = (
+        f'<iframe width={w} height=800 src="{(own.folder / "report.html").as_uri()}"></iframe>' for own, w in views
     )
-    (tmp_path / "frames.html").write_text(FRAMES.format(frames=frames))
-    dom = chromium(tmp_path, tmp_path / "frames.html", "--allow-file-access-from-files", "--dump-dom")
-    for (page, _), seen in zip(views, json.loads(re.search("<pre>(.*)</pre>", dom)[1]), strict=True):
-        assert seen.pop("answer") < 700
-        assert seen == {"drawn": len(page.figures), "overflow": 0, "requests": 0, "deadLinks": 0}
+    (tmp_path / "frames.html").write_text("".join(frames) + SCRIPT)
+    output = browser(tmp_path, tmp_path / "frames.html")
+    for (own, _), seen in zip(views, json.loads(re.search("<pre>(.*?)</pre>", output)[1]), strict=True):
+        assert seen.pop("answer") < 800
+        assert seen.pop("pixelsAnInch") > 90  # so text of 8 points has at least 10 pixels
+        assert (seen.pop("drawn"), seen.pop("saves")) == (len(own.figures), len(own.saved))
+        assert seen == dict.fromkeys(seen, 0)
 
 
-def test_the_page_prints(simulated, page_of, tmp_path):
-    chromium(tmp_path, page_of(simulated).folder / "report.html", f"--print-to-pdf={tmp_path / 'report.pdf'}")
-    assert 3 <= len(re.findall(rb"/Type /Page\b", (tmp_path / "report.pdf").read_bytes())) <= 9
+def test_the_page_prints(page, tmp_path):
+    chromium(tmp_path, page.folder / "report.html", f"--print-to-pdf={tmp_path / 'report.pdf'}")
+    assert 3 <= len(re.findall(rb"/Type /Page\b", (tmp_path / "report.pdf").read_bytes())) <= 12

@@ -12,19 +12,17 @@ import pandas as pd
 
 from longmark.cohort import DEMOGRAPHICS, MRI, ArrayDosages, Cohort, Genotypes, Sample
 from longmark.cohort.alleles import USABLE, align
+from longmark.deployment.explain import explanations_of
 from longmark.deployment.trained import TrainedModel
 from longmark.errors import InputError
 from longmark.options.study import TrainingOptions
 from longmark.outcomes import Cases
 from longmark.pipeline.blocks import Measures
-from longmark.preprocessing.columns import Columns
 from longmark.preprocessing.variants import Variants
 from longmark.solvers.threads import serial_blas, spread
 from longmark.text import counted, listed
 
 BLOCK_VALUES = 2_000_000
-EXPLAINED = 15  # features for each subject; the rest are summed
-OTHERS = "(all others)"
 
 log = logging.getLogger("longmark")
 
@@ -50,6 +48,9 @@ def predict_cohort(
     """A `checked` cohort's predictions, and their explanations if asked for. Each depends on that subject alone."""
     everyone, pipeline = Sample.of(cohort), model.pipeline.asked(options)
     asked, reasons = pipeline.link.ask(everyone, options)
+    if not _has_data(model, asked.sample).any():
+        flags = _flags(model, asked.sample.take(np.arange(1)), reasons[:1])[0]
+        raise InputError(f"No subject has anything that the model uses ({flags}). Check the files and the landmark.")
     values = sum(modality.visits.values.size for modality in cohort.modalities.values())
     size = BLOCK_VALUES * len(cohort) // max(values, len(pipeline.layout) * len(asked), 1) + 1
 
@@ -63,7 +64,10 @@ def predict_cohort(
         subjects = pd.DataFrame({"subject": cohort.subjects.index[cases.subjects]})
         table = pd.concat([subjects, cases.table, predictions], axis=1)
         table["flags"] = _flags(model, cases.sample, reasons[members])[cases.members]
-        return table, _explanations(model, table[scored], columns.take(scored)) if explain else pd.DataFrame()
+        if not explain:
+            return table, pd.DataFrame()
+        rows = np.flatnonzero(scored)
+        return table, explanations_of(pipeline, model.norms, cases.take(rows), table.iloc[rows], columns.take(rows))
 
     with serial_blas():
         predictions, explanations = zip(*spread(predict_block, range(0, len(cohort), size)), strict=True)
@@ -111,23 +115,3 @@ def _doubts(model: TrainedModel, sample: Sample) -> Iterator[tuple[np.ndarray, s
             unknown = np.isnan(block.counts(sample)).mean(axis=1)
             yield unknown == 1, "no genotypes"
             yield (unknown > 0.25) & (unknown < 1), "many variants imputed"
-
-
-def _explanations(model: TrainedModel, predictions: pd.DataFrame, columns: Columns) -> pd.DataFrame:
-    """What moved each subject's last prediction: their strongest features, and the sum of the others."""
-    link, last = model.pipeline.link, ~predictions["subject"].duplicated(keep="last").to_numpy()
-    targets, tables = np.where(last, link.explained(predictions), -1), []
-    for target in np.unique(targets[last]):
-        rows = np.flatnonzero(targets == target)
-        moves = model.pipeline.contributions(columns.take(rows), target)
-        leading = np.argsort(-moves.abs().to_numpy(), axis=1, kind="stable")[:, :EXPLAINED]
-        sizes = np.take_along_axis(moves.to_numpy(), leading, axis=1)
-        sizes = np.column_stack([sizes, moves.sum(axis=1) - sizes.sum(axis=1)])
-        names = np.column_stack([moves.columns.to_numpy(object)[leading], np.full(len(rows), OTHERS, dtype=object)])
-        rows = np.repeat(rows, sizes.shape[1])
-        table = {"subject": predictions["subject"].to_numpy()[rows], "towards": link.effects()[target][0]}
-        tables.append(pd.DataFrame(table | {"feature": names.ravel(), "contribution": sizes.ravel()}, index=rows))
-    if not tables:
-        return pd.DataFrame(columns=["subject", "towards", "feature", "contribution"])
-    explanations = pd.concat(tables).sort_index(kind="stable")
-    return explanations[explanations["contribution"].abs() > 1e-9]

@@ -44,24 +44,22 @@ def _features(found: TaskResults, method: str, table: pd.DataFrame) -> list[Bloc
     meanings, top = (lower, "mixed", higher), table[:SHOWN]
     bars = plots.importance(top["importance"], top["sign"].to_numpy(), meanings, ~top["stands_out"].to_numpy())
     caption = (
-        "Hollow bars do not stand out from noise. Importance shows what the model uses, not what causes disease; "
+        "Any hollow bar does not stand out from noise. Importance shows what the model uses, not what causes disease; "
         "features that vary together share it."
     )
     signed = table["importance"] * table["sign"]
     brain = brain_map(signed.where(table["sign"] != 0), table["rank"], (lower, higher), found.results.options.atlas)
     columns = {
-        "Feature": [
-            f"{name}\n{modality}" if table["modality"].nunique() > 1 else name
-            for name, modality in top["modality"].items()
-        ],
+        "Feature": top.index,
+        "Modality": top["modality"].fillna(""),
         "Direction": [
             paragraph(None if pd.isna(row.allele) else f"allele {row.allele}:", meanings[row.sign + 1])
             for row in top.itertuples()
         ],
-        "Through": np.select([top["change"] > 2 / 3, top["change"] > 1 / 3], ["change", "level and change"], "level"),
+        "Through": np.select([top["change"] > 2 / 3, top["change"] > 1 / 3], ["change", "both"], "level"),
         "Rank": top["rank"].astype(str),
         "Importance": top["importance"].map("{:.1%}".format),
-        "Stands out": _standing(top),
+        "Stands out (q)": _standing(top),
     }
     if not (table["change"] > 0).any():
         del columns["Through"]
@@ -91,16 +89,14 @@ def _variants(found: TaskResults, method: str, table: pd.DataFrame) -> Table:
         f"{chromosome}:{place:,}" if place > 0 else ""
         for chromosome, place in top[["chromosome", "position"]].to_numpy()
     ]
-    shares = top["importance"].map("{:.1%}".format), top["selection_frequency"].map("{:.0%}".format)
-    rows = list(zip(top.index, places, top["risk_allele"], *shares, _standing(top), strict=True))
-    caption = (
-        "The count of the allele that is named is "
-        f"{KINDS[found.task.kind].directions(found.task)[1]}. “Kept” is the share of folds that selected the variant."
+    rows = list(
+        zip(top.index, places, top["risk_allele"], top["importance"].map("{:.1%}".format), _standing(top), strict=True)
     )
-    header = ["Variant", "Position", "Risk allele", "Importance", "Kept", "Stands out"]
+    caption = f"For the count of the risk allele: {KINDS[found.task.kind].directions(found.task)[1]}."
+    header = ["Variant", "Position", "Risk allele", "Importance", "Stands out (q)"]
     data = table.drop(columns=["sign", "stands_out"]).reset_index()
     return Table("variants", f"The leading variants of `{method}`", caption, header, rows, 3, data)
 
 
 def _standing(table: pd.DataFrame) -> list[str]:
-    return [number(q) and f"{'yes' if q < SIGNIFICANT else 'no'}\nq {p_value(q)}" for q in table["q"]]
+    return [number(q) and f"{'yes' if q < SIGNIFICANT else 'no'} ({p_value(q)})" for q in table["q"]]

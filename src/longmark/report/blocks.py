@@ -12,6 +12,8 @@ from typing import NamedTuple
 import pandas as pd
 from matplotlib.figure import Figure
 
+from longmark.validation.task_results import TaskResults
+
 
 @dataclass(frozen=True)
 class Picture:
@@ -86,13 +88,18 @@ def estimate(mean: float, low: float, high: float, form: str = "z.2f", marks: st
 
 def digits(typical: float, extra: int = 0) -> str:
     """The format for values of about this size, in any unit."""
-    size = f"{abs(typical):e}".partition("e")[2]
-    return f"z,.{max(0, extra + (2 if -1 <= int(size or 0) <= 0 else 2 - int(size)))}f"
+    power = int(f"{typical:e}".partition("e")[2] or 0)
+    return f"z,.{max(0, extra + (2 - power if power >= 0 else 1 - power))}f"
 
 
 def p_value(p: float) -> str:
     """Never rounded across the threshold of 0.05."""
     return "< 0.001" if p < 0.001 else number(min(p, 0.049) if p < 0.05 else p, ".2f" if p >= 0.1 else ".3f")
+
+
+def percent(chance: float) -> str:
+    """Never rounded to certainty."""
+    return "under 1%" if chance < 0.01 else "over 99%" if chance > 0.99 else f"{chance:.0%}"
 
 
 def capitalized(text: str) -> str:
@@ -102,6 +109,18 @@ def capitalized(text: str) -> str:
 def paragraph(*sentences: str | None) -> str:
     """The sentences that are not empty."""
     return " ".join(filter(None, sentences))
+
+
+def labelled(found: TaskResults, most: int) -> dict[str, str]:
+    """The labels of this many leading methods and of the controls, by their names."""
+    return {name: name for name in found.contenders[:most]} | {name: f"{name} (control)" for name in found.controls}
+
+
+def form_of(found: TaskResults, metric: str | None = None, extra: int = 0) -> str:
+    """The format of a metric, by default the headline."""
+    metric = metric or found.task.headline
+    is_bounded = found.task.metrics[metric].bounds[1] <= 2
+    return digits(0.5 if is_bounded else found.metrics.loc[(metric, found.best), "mean"], extra)
 
 
 def quoted(methods: Iterable[str]) -> list[str]:

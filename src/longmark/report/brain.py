@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.path import Path as Curve
 
 from longmark.report.blocks import Block, Picture, paragraph
-from longmark.report.canvas import BLUE, GREY, INK, RED, WIDTH, panel, shortened
+from longmark.report.canvas import BLUE, GREY, INK, RED, WIDTH, Sheet, panel, shortened
 from longmark.report.regions import locate
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def brain_map(
     places = locate(table.index[: 10 * NUMBERED]).join(table, on="feature")
     places = places[places["feature"].isin(places["feature"].unique()[:NUMBERED])]
     caption = paragraph(
-        "The leading features that name a region, with their ranks. A disc lies at the region's centre, or is tied to it.",
+        "The leading features that name a region, with their ranks. Each disc is at or tied to its centre.",
         "A feature that names no side is drawn on both." if places["feature"].duplicated().any() else None,
         grey,
         "The atlas is not painted: none of its regions has the name of a feature." if atlas else None,
@@ -116,7 +116,7 @@ def _painted_atlas(atlas: Atlas, regions: pd.DataFrame, ends: tuple[str, str] | 
     labels, zooms, leading = np.asarray(image.dataobj)[box], image.header.get_zooms(), regions[:NUMBERED]
     figure, scale = _keyed(leading, ends, top=3.3)
     colours = np.vstack([scale.to_rgba(regions["share"].to_numpy()), to_rgba_array("#f1f2f4")])
-    for k, (axis, at) in enumerate((axis, at) for axis in (1, 2) for at in _cuts(labels, leading, axis)):
+    for k, (axis, at) in enumerate([(n, cut) for n in (1, 2) for cut in _cuts(labels, leading, n)]):
         voxel = [part.start + at if n == axis else (part.start + part.stop) / 2 for n, part in enumerate(box)]
         title = f"{'xyz'[axis]} = {(image.affine @ [*voxel, 1])[axis]:z.0f} mm".replace("-", "\N{MINUS SIGN}")
         axes, enlarge = _view(figure, k, title, sides=True), max(1, 300 // max(labels.shape))
@@ -169,7 +169,7 @@ def _view(figure: Figure, k: int, title: str, *, sides: bool) -> Axes:
 def _keyed(regions: pd.DataFrame, ends: tuple[str, str] | None, top: float) -> tuple[Figure, ScalarMappable]:
     """A figure with a colour bar and the regions' names below `top` inches, and its scale."""
     most, lines = regions["share"].abs().fillna(0).max() or 1, -(-len(regions) // 2)
-    figure = Figure((WIDTH, top + 0.55 + 0.14 * lines))
+    figure = Sheet((WIDTH, top + 0.55 + 0.14 * lines))
     scale = ScalarMappable(Normalize(-most, most), DIVERGING)
     axes, values = panel(figure, 0.3, top + 0.17, WIDTH - 0.6, 0.08), np.linspace(-most if ends else 0, most, 65)
     axes.imshow(scale.to_rgba(values[None]), aspect="auto", extent=(values[0], most, 0, 1))

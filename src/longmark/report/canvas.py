@@ -64,6 +64,14 @@ def styled() -> Iterator[None]:
         yield
 
 
+class Sheet(Figure):
+    """A figure that shows itself in a notebook, without pyplot."""
+
+    def _repr_svg_(self) -> str:
+        with styled():
+            return svg(self).decode()
+
+
 def panel(figure: Figure, left: float, top: float, width: float, height: float) -> Axes:
     """Axes placed in inches from the top left. A layout engine would draw every figure twice."""
     across, down = figure.get_size_inches()
@@ -72,7 +80,7 @@ def panel(figure: Figure, left: float, top: float, width: float, height: float) 
 
 def chart(xlabel: str, ylabel: str, entries: int = 0, height: float = 2.3) -> tuple[Figure, Axes]:
     """One pair of axes, with room below for a `key` of this many entries."""
-    figure = Figure((WIDTH, height + 0.58 + ROW * entries))
+    figure = Sheet((WIDTH, height + 0.58 + ROW * entries))
     axes = panel(figure, 0.62, 0.1, WIDTH - 0.78, height)
     axes.set(xlabel=xlabel, ylabel=ylabel)
     axes.grid()
@@ -91,7 +99,7 @@ def entry(label: str) -> str:
 
 def rows_chart(rows: float, xlabel: str, left: float = 0.15) -> tuple[Figure, Axes]:
     """Axes with rows at y = 0, 1, ... from the top down, each as high as a line of text."""
-    figure = Figure((WIDTH, ROW * rows + 0.55))
+    figure = Sheet((WIDTH, ROW * rows + 0.55))
     axes = panel(figure, left, 0.07, WIDTH - left - 0.15, ROW * rows)
     axes.set(ylim=(rows - 0.5, -0.5), yticks=[], xlabel=xlabel)
     axes.spines["left"].set_visible(False)

@@ -2,18 +2,32 @@
 
 from typing import cast
 
-from longmark.outcomes import class_curves
+import pandas as pd
+
+from longmark.outcomes import Cases, class_curves
+from longmark.outcomes.class_link import ClassLink
 from longmark.outcomes.classes import HORIZON, ClassTask
 from longmark.outcomes.stages import WINDOW
+from longmark.pipeline.fitted import Pipeline
 from longmark.report import plots
-from longmark.report.blocks import Block, Picture, Remark, Table, number, paragraph
+from longmark.report.blocks import Block, Picture, Remark, Table, labelled, number, paragraph, percent
 from longmark.report.canvas import shortened
 from longmark.text import counted, listed
 from longmark.validation.task_results import TaskResults
 
+LINK: type = ClassLink
+EFFECT = "log odds"
 SCALE = "The AUC is the chance that a subject of a class is ranked above one outside it: 0.5 is a coin toss, 1 perfect."
-CALLS = ("accuracy", "balanced_accuracy", "sensitivity", "specificity", "f1_weighted", "ppv", "npv")
-CALLED = "The predicted class is the one whose probability rose most above its share of the training subjects."
+CALLS: tuple[str, ...] = (
+    "sensitivity",
+    "specificity",
+    "ppv",
+    "npv",
+    "accuracy",
+    "balanced_accuracy",
+    "f1_weighted",
+    "sensitivity_at_90",
+)
 ROC_METHODS = 3
 
 
@@ -26,9 +40,10 @@ def definition(found: TaskResults) -> str:
     task, options = cast(ClassTask, found.task), found.results.plan.options
     month = f"month {task.landmark:g}" if task.landmark else "baseline"
     if task.progression:
+        later = " or later" if options.strict_stable else ""
         return (
             f"pMCI is MCI at {month} with dementia within {(options.horizon or [HORIZON])[0]:g} months; sMCI is MCI at "
-            f"{month}, seen to the end of that time, with no dementia by then{' or later' if options.strict_stable else ''}. "
+            f"{month}, seen to the end of that time, with no dementia by then{later}. "
             f"No visit after {month} was used, and visits within {WINDOW:g} months of either time counted."
         )
     if task.cohort.diagnoses["month"].isna().all() or task.cohort.diagnoses["subject"].is_unique:
@@ -50,7 +65,8 @@ def procedure(found: TaskResults) -> str:
     many = len(found.task.strata_names) > 2
     return paragraph(
         "Probabilities were calibrated by Platt scaling on the inner folds' scores.",
-        CALLED,
+        "Classes were weighted equally in fitting, and not in calibration.",
+        _rule(found),
         "AUC, sensitivity, specificity, PPV and NPV are means of each class against the rest." if many else None,
     )
 
@@ -60,7 +76,7 @@ def blocks(found: TaskResults) -> list[Block]:
     task, best, classes = found.task, found.best, found.task.strata_names
     predictions = found.predictions(best)
     if len(classes) == 2:
-        labels = {name: name for name in found.contenders[:ROC_METHODS]} | {c: f"{c} (control)" for c in found.controls}
+        labels = labelled(found, ROC_METHODS)
         curves = {label: class_curves.roc(found.predictions(name), classes[0]) for name, label in labels.items()}
         drawn, grey, pooled = "The leading methods and the controls", [labels[name] for name in found.controls], ""
     else:
@@ -87,6 +103,23 @@ def blocks(found: TaskResults) -> list[Block]:
     ]
 
 
+def outlook(predictions: pd.DataFrame) -> str:
+    first = predictions.iloc[0]
+    likeliest = first[first.index.str.startswith("p_")].astype(float).nlargest(3)
+    chances = ", ".join(f"{shortened(name[2:], 14)} {percent(chance)}" for name, chance in likeliest.items())
+    return f"Predicted: {shortened(first['predicted'], 24)}. Probabilities: {chances}"
+
+
+def courses(pipeline: Pipeline, cases: Cases, predictions: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(columns=["subject"])
+
+
+def _rule(found: TaskResults) -> str:
+    if threshold := found.results.plan.options.threshold:
+        return f"{found.task.strata_names[0]} was called at a probability of {threshold:g} or more."
+    return "The class called was the one whose probability rose most above its share of the training subjects."
+
+
 def _confusion(found: TaskResults) -> Table:
     counts = class_curves.mean_confusion(found.predictions(found.best), found.task.strata_names)
     rows = [
@@ -95,4 +128,6 @@ def _confusion(found: TaskResults) -> Table:
     ]
     header = ["True class", *(f"Called {name}" for name in counts), "Subjects"]
     data = counts.add_prefix("called_").reset_index(names="label")
-    return Table("confusion", "Confusion", f"Subjects, averaged over the repeats. {CALLED}", header, rows, data=data)
+    return Table(
+        "confusion", "Confusion", f"Subjects, averaged over the repeats. {_rule(found)}", header, rows, data=data
+    )

@@ -9,9 +9,10 @@ from longmark.report.blocks import (
     Section,
     Table,
     capitalized,
-    digits,
     estimate,
+    form_of,
     interval,
+    labelled,
     number,
     p_value,
     paragraph,
@@ -24,7 +25,7 @@ SHOWN = 12  # methods, beside the controls
 
 def comparison(found: TaskResults) -> Section:
     contenders, metric = found.contenders, found.headline
-    labels = {name: name for name in contenders[:SHOWN]} | {name: f"{name} (control)" for name in found.controls}
+    labels = labelled(found, SHOWN)
     caption = paragraph(
         "Means over the test folds, with 95% intervals.",
         None if metric.chance is None else "The upright marks show chance.",
@@ -36,37 +37,37 @@ def comparison(found: TaskResults) -> Section:
         if len(contenders) > 1
         else None,
     )
-    scores = found.metrics.loc[found.task.headline].loc[list(labels)].rename(labels)
-    chart = plots.intervals(scores, capitalized(metric.label), metric.chance, [labels[c] for c in found.controls])
+    means = found.metrics.loc[found.task.headline].loc[list(labels)].rename(labels)
+    chart = plots.intervals(means, capitalized(metric.label), metric.chance, [labels[c] for c in found.controls])
     picture = Picture("comparison", f"{capitalized(metric.label)} by method", caption, chart)
-    blocks = [*verdict.findings(found), picture, scores_table(found, labels), *_paired(found, labels)]
+    blocks = [*verdict.findings(found), picture, *scores(found), *_paired(found, labels)]
     return Section("How the methods compare", blocks)
 
 
-def scores_table(found: TaskResults, labels: dict[str, str]) -> Table:
-    """Every metric of the methods, which `labels` names."""
-    calls, scores = KINDS[found.task.kind].calls, {key: row for key, *row in found.metrics.itertuples()}
-    weak = [name for name in labels if not found.beats_chance(name)]
-    metrics = {name: own for name, own in found.task.metrics.items() if name not in calls or len(weak) < len(labels)}
-    forms = {
-        metric: digits(max(scores[metric, found.best][0], min(own.bounds[1], 1) % 2)) for metric, own in metrics.items()
-    }
-    rows = [
-        [label, *("" if name in weak and m in calls else estimate(*scores[m, name], form) for m, form in forms.items())]
-        for name, label in labels.items()
-    ]
-    caption = paragraph(
-        "Means with 95% intervals.",
-        "What a method calls is not scored here unless it was shown to beat chance." if weak and calls else None,
-    )
-    header = ["Method", *(capitalized(metric.label) for metric in metrics.values())]
-    return Table("scores", "Scores", caption, header, rows, data=found.table("metrics"))
+def scores(found: TaskResults) -> list[Table]:
+    """Every metric of every method; those of a decision apart, and only for methods that beat chance."""
+    calls, labels = KINDS[found.task.kind].CALLS, labelled(found, SHOWN)
+    values = {key: row for key, *row in found.metrics.itertuples()}
+
+    def table(name: str, caption: str, metrics: list[str], methods: list[str]) -> Table:
+        forms = {metric: form_of(found, metric) for metric in metrics}
+        rows = [[labels[method], *(estimate(*values[m, method], forms[m]) for m in metrics)] for method in methods]
+        header = ["Method", *(capitalized(found.task.metrics[metric].label) for metric in metrics)]
+        data = found.table("metrics").query("metric in @metrics and method in @methods")
+        return Table(name, capitalized(name), f"Means with 95% intervals.{caption}", header, rows, data=data)
+
+    strong = list(filter(found.beats_chance, labels))
+    tables = [table("scores", "", [name for name in found.task.metrics if name not in calls], list(labels))]
+    if calls and found.best in strong:
+        weak = " Methods that were not shown to beat chance are left out." if len(strong) < len(labels) else ""
+        tables.append(table("decisions", weak, [name for name in calls if name in found.task.metrics], strong))
+    return tables
 
 
 def _paired(found: TaskResults, labels: dict[str, str]) -> list[Block]:
     tests = pd.concat([found.tests("best"), found.tests("controls")])
     tests = tests[(tests["method"] == found.best) & tests["reference"].isin(labels)].drop(columns="verdict")
-    form = "+" + digits(found.metrics.loc[(found.task.headline, found.best), "mean"], 1)
+    form = "+" + form_of(found, extra=1)
     rows = [
         [
             labels[test.reference],

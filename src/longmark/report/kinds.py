@@ -1,42 +1,44 @@
 """The table of what the report says and draws for each kind of outcome."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, Protocol
 
-from longmark.report import class_section
+import pandas as pd
+
+from longmark.outcomes import Cases
+from longmark.pipeline.fitted import Pipeline
+from longmark.report import class_section, event_section, score_section
 from longmark.report.blocks import Block
 from longmark.validation.task_results import TaskResults
 
 
-class Kind(NamedTuple):
-    """A row of the table. The functions are given a task of that kind, or its results.
+class Kind(Protocol):
+    """A row of the table: a module. Its functions are given a task of that kind, or its results."""
 
-    Attributes
-    ----------
-    title : the task in words.
-    definition : who is studied and what is predicted.
-    directions : the words for a feature whose higher values lower the prediction, and for one whose values raise it.
-    blocks : a closer look at the best method's predictions.
-    scale : what the headline metric means.
-    procedure : how scores become predictions, and how those are judged, for the methods paragraph.
-    calls : the metrics of a decision, which mean nothing for a method that is no better than chance.
-    """
+    LINK: type  # that a trained model of this kind has
+    SCALE: str  # what the headline metric means
+    EFFECT: str  # what a feature's contribution is
+    CALLS: tuple[str, ...]  # the metrics of a decision, which mean nothing for a method no better than chance
 
-    title: Callable[[Any], str]
-    definition: Callable[[TaskResults], str]
-    directions: Callable[[Any], tuple[str, str]]
-    blocks: Callable[[TaskResults], list[Block]]
-    scale: str
-    procedure: Callable[[TaskResults], str]
-    calls: tuple[str, ...] = ()
+    def title(self, task: Any) -> str:
+        """The task in words."""
+
+    def definition(self, found: TaskResults) -> str:
+        """Who is studied and what is predicted."""
+
+    def procedure(self, found: TaskResults) -> str:
+        """How scores become predictions, and how those are judged."""
+
+    def directions(self, task: Any) -> tuple[str, str]:
+        """The words for a feature whose higher values lower the prediction, and for one whose values raise it."""
+
+    def blocks(self, found: TaskResults) -> list[Block]:
+        """A closer look at the best method's predictions."""
+
+    def outlook(self, predictions: pd.DataFrame) -> str:
+        """One new subject's predictions in words."""
+
+    def courses(self, pipeline: Pipeline, cases: Cases, predictions: pd.DataFrame) -> pd.DataFrame:
+        """By `subject` and `month`, what is `predicted` of `name`, with any `low`, `high` and `observed`."""
 
 
-def _of(module: Any, *calls: str) -> Kind:
-    return Kind(
-        module.title, module.definition, module.directions, module.blocks, module.SCALE, module.procedure, calls
-    )
-
-
-KINDS = {
-    "classes": _of(class_section, *class_section.CALLS),
-}
+KINDS: dict[str, Kind] = {"classes": class_section, "events": event_section, "scores": score_section}

@@ -1,12 +1,248 @@
-"""The methods section, written from the record of what ran."""
+"""The methods section, written from the record of what ran, and the items of TRIPOD+AI."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
 
 from longmark import __version__
 from longmark.cohort import SNP
-from longmark.report.blocks import Section, paragraph, quoted
+from longmark.report.blocks import Section, Table, paragraph, quoted
 from longmark.report.kinds import KINDS
 from longmark.text import counted, listed
 from longmark.validation.task_results import TaskResults
 
+PARTS = {
+    "auto": "blends several models of each feature's level and slope, weighted by their scores in the inner folds",
+    "trajectory": "is each feature's level and slope, from a mixed model of all the visits",
+    "baseline": "is the first visit",
+    "last": "is the last visit",
+    "mean": "is the mean of the visits",
+    "mean-slope": "is the mean of the visits and their yearly change",
+    "enriched": "is the first visit, projected onto directions learned from the subject's follow-ups [enrichment]",
+    "coordinates": "is the first visit's coordinates along directions learned from the follow-ups [enrichment]",
+    "ss-hmfss": "is semi-supervised hierarchical selection of features and subjects, then a linear SVM [selection]",
+    "hmfss": "is hierarchical selection of features and subjects, then a linear SVM [selection]",
+    "lasso": "is selection by the lasso, then a linear SVM",
+    "laplacian": "is selection by Laplacian score, then a linear SVM",
+    "svm": "is a linear support vector machine (SVM)",
+    "logistic": "is ridge logistic regression",
+    "cox": "is ridge Cox regression",
+    "ridge": "is ridge regression",
+    "forest": "is a forest of randomised trees",
+    "boosting": "is gradient-boosted trees",
+    "tree": "is a decision tree",
+    "bayes": "is naive Bayes",
+    "mlp": "is a small neural network",
+    "knn": "is nearest neighbours",
+    "visits": "is a control that sees only the number and timing of the visits",
+    "missing": "is a control that sees only how much is missing",
+    "demographics": "is a control that sees only the demographics",
+    "carry-forward": "is a control that repeats the last value",
+}
+# By their marks in PARTS: the citation, and the reference.
+PAPERS = {
+    "[selection]": (
+        "(adapted from An et al., 2016)",
+        "An L, Adeli E, Liu M, Zhang J, Shen D (2016). Semi-supervised hierarchical multimodal feature and sample "
+        "selection for Alzheimer's disease diagnosis. MICCAI 2016, LNCS 9901, 79-87. doi:10.1007/978-3-319-46723-8_10",
+    ),
+    "[enrichment]": (
+        "(adapted from Anonymous, under review)",
+        "Anonymous (under review). Longitudinal enrichment of imaging biomarker representations for improved "
+        "Alzheimer's disease diagnosis.",
+    ),
+}
+# Each item's number and topic, where the report answers it, and what is left to the authors.
+CHECKLIST = (
+    ("1-4 Title, abstract, background, objectives", "", "All"),
+    ("5 Data", "", "Sources, and dates of recruitment"),
+    ("6 Participants", "Who was studied", "Setting, eligibility and treatments"),
+    ("7 Data preparation", "Methods; Exclusions and notes", "What was done before longmark"),
+    ("8 Outcome", "Methods", "How it was assessed, by whom, and blinding"),
+    ("9 Predictors", "Predictors and missing values", "Why these, and how they were measured"),
+    ("10 Sample size", "", "Why it suffices"),
+    ("11 Missing data", "Methods; Predictors and missing values", "Why values are missing"),
+    ("12 Analytical methods", "Methods", ""),
+    ("13 Class imbalance", "Methods", ""),
+    ("14 Fairness", "Subgroups, where the data has them", "Any steps taken"),
+    ("15 Model output", "Methods", "Why a threshold suits its use"),
+    (
+        "16 Training against evaluation",
+        "Features that differ, with a test cohort",
+        "Differences in setting and outcome",
+    ),
+    ("17-19 Ethics, open science, patient involvement", "", "All; study.toml reruns the study"),
+    ("20 Participants", "Who was studied", "Key dates"),
+    ("21 Model development", "Who was studied", ""),
+    ("22 Model specification", "Biomarkers", "Sharing the model that longmark fit stores"),
+    ("23 Model performance", "How the methods compare; A closer look", ""),
+    ("24 Model updating", "", "Any that was done"),
+    ("25-27 Interpretation, limitations, usability", "", "All"),
+)
+
 
 def methods(tasks: list[TaskResults]) -> Section:
-    return Section("Methods", [f"longmark {__version__}"])
+    """A sentence that holds for every task is said once. Any other follows its task's definition."""
+    topics = [
+        [[text for text in topic(found) if text] for found in tasks]
+        for topic in (_design, _models, _preparation, _statistics)
+    ]
+    shared = [[text for text in topic[0] if all(text in own for own in topic)] for topic in topics]
+    paragraphs = [paragraph(*sentences) for sentences in shared]
+    for k, found in enumerate(tasks):
+        own = [text for topic, said in zip(topics, shared, strict=True) for text in topic[k] if text not in said]
+        kind, task = KINDS[found.task.kind], found.task
+        paragraphs.insert(k, paragraph(f"{kind.title(task)} ({task.sizes}).", kind.definition(found), *own))
+    for mark, (citation, reference) in PAPERS.items():
+        if any(mark in text for text in paragraphs):
+            paragraphs = [*(text.replace(mark, citation) for text in paragraphs), reference]
+    return Section("Methods", [text for text in paragraphs if text])
+
+
+def checklist() -> Section:
+    caption = "The items of TRIPOD+AI (Collins et al., BMJ 2024), and who answers them."
+    header = ["Item", "In this report", "Left to the authors"]
+    return Section("Reporting checklist", [Table("tripod-ai", "TRIPOD+AI", caption, header, CHECKLIST, labels=3)])
+
+
+def _design(found: TaskResults) -> list[str | None]:
+    plan = found.results.plan
+    tested, known = len(plan.tested(found.position)), len(found.task.inside)
+    return [
+        f"The study ran in longmark {__version__}, with seed {plan.options.seed}.",
+        plan.splitter.describe(found.task),
+        "Every step, preprocessing included, was learned from the training subjects alone.",
+        f"{counted(tested, 'subject')} were tested." if tested < known else None,
+        *_outsiders(found),
+    ]
+
+
+def _outsiders(found: TaskResults) -> list[str | None]:
+    if not any(result.unlabelled for result in found.folds.values()):
+        return []
+    unlabelled = [name for name in found.ranked if found.methods[name].model.semi_supervised]
+    staged = [name for name in found.ranked if any("severity" in member for member in _members(found, name))]
+    return [
+        f"Subjects outside the task were unlabelled training data for {_named(unlabelled)}." if unlabelled else None,
+        f"{_named(staged)} also learned from the diagnoses of training subjects outside the task." if staged else None,
+    ]
+
+
+def _models(found: TaskResults) -> list[str | None]:
+    ran = [found.methods[name] for name in found.ranked]
+    parts = {part for method in ran if method.estimator is None for part in (method.source, method.model_name)}
+    parts |= {method.source for method in ran}
+    tuned = [
+        method.name
+        for method in ran
+        if not method.model.combine
+        and set(found.fits(method.name)[0].settings) - {*method.source_settings, *method.model_settings}
+    ]
+    inner = found.results.plan.options.inner_folds
+    members = _members(found, "auto") if "auto" in found.methods else []
+    return [
+        f"The methods were {listed(quoted(found.ranked), 12)}." if len(ran) > 1 else f"The method was `{found.best}`.",
+        "A name gives what is seen of each subject, then the model." if any(m.model_name for m in ran) else None,
+        *(f"`{part}` {meaning}." for part, meaning in PARTS.items() if part in parts),
+        *(
+            f"{m.name} is the scikit-learn estimator {type(m.estimator).__name__}."
+            for m in ran
+            if m.estimator is not None
+        ),
+        f"The members that `auto` kept in any fold were: {listed(members, 40)}"
+        f"{'. Its ss-HMFSS is bagged [selection]' if any('HMFSS' in member for member in members) else ''}."
+        if members
+        else None,
+        "`modality=` names the modalities that a method used, or with ! left out."
+        if any(m.modality for m in ran)
+        else None,
+        f"An inner loop of up to {inner} folds tuned {_named(tuned)} by {found.task.tuned_by}." if tuned else None,
+        KINDS[found.task.kind].procedure(found),
+    ]
+
+
+def _preparation(found: TaskResults) -> list[str | None]:
+    records = [
+        {name: block for fit in result.methods for name, block in fit.record.items() if "dropped" in block}
+        for result in found.folds.values()
+    ]
+
+    def done(step: str, sentence: Callable[[str], str]) -> str | None:
+        """The sentence about the modalities that had this step, if any did."""
+        by_fold = [[name for name, block in record.items() if block[step]] for record in records]
+        folds, names = sum(map(bool, by_fold)), _distinct(by_fold)
+        some = f", in {folds} of {len(records)} training sets" if folds < len(records) else ""
+        return f"{sentence(listed(names))}{some}." if folds else None
+
+    cohort = found.task.cohort
+    dropped = _distinct(block["dropped"] for record in records for block in record.values())
+    covariates = listed(_distinct(modality.covariates.columns for modality in cohort.modalities.values()), 20)
+    reference = (
+        "controls, or all training subjects if under 10 were" if found.task.controls.any() else "training subjects"
+    )
+    harmonised = "sites" if found.results.harmonised(found.position) else "training sites (but not the tested ones)"
+    return [
+        done(
+            "head_size",
+            lambda names: f"Head size was regressed out of the volumes of {names}, with slopes from the {reference}",
+        ),
+        done(
+            "covariates", lambda names: f"The features of {names} were adjusted for {covariates} by linear regression"
+        ),
+        done("sites", lambda names: f"For {names}, the {harmonised} were harmonised with ComBat"),
+        done("dropped", lambda _: f"For want of variation, {listed(dropped, 20)} went unused"),
+        "Features were standardised." if any(records) else None,
+        "A missing value was estimated from the subject's other visits, or else by the training mean."
+        if any(
+            np.isnan(modality.visits.values).any() or not modality.visits.counts.all()
+            for modality in cohort.modalities.values()
+        )
+        else None,
+        _variants(found),
+    ]
+
+
+def _variants(found: TaskResults) -> str | None:
+    folds, options, genotypes = found.folds.values(), found.results.plan.options, found.task.cohort.genotypes
+    kept = [fit.record[SNP]["features"] for result in folds for fit in result.methods if SNP in fit.record]
+    if not kept or not genotypes:
+        return None
+    return paragraph(
+        f"Of {counted(len(genotypes.variants), 'variant')}, a median of "
+        f"{np.median([result.variants_passed or 0 for result in folds]):,.0f} had a call rate of at least "
+        f"{options.min_call_rate:g}, a minor allele frequency of at least {options.min_allele_frequency:g} and a "
+        f"Hardy-Weinberg p-value of at least {options.min_hardy_weinberg:g}.",
+        f"{counted(options.ancestry, 'ancestry component')} were regressed out of them." if options.ancestry else None,
+        f"A lasso screen, repeated within each inner fold, kept a median of {np.median(kept):,.0f}.",
+    )
+
+
+def _statistics(found: TaskResults) -> list[str | None]:
+    runs = found.results.plan.permutations
+    return [
+        "The 95% interval of a score between 0 and 1 was never narrower than the sampling error of a share of that "
+        "many subjects (Agresti and Coull, 1998), Brier scores excepted.",
+        "P-values are two-sided, were adjusted by Holm's method within each task, metric and question, and count as "
+        "significant below 0.05; intervals were not adjusted.",
+        f"A one-sided permutation test reran the first repeat on shuffled outcomes, in {counted(runs, 'run')}."
+        if runs
+        else None,
+        "A feature's importance is its share of how far the features move the training subjects' scores, averaged over "
+        "the folds. Its association with the outcome was tested in the test folds by a score test, with Benjamini and "
+        "Hochberg's false discovery rate within each modality."
+        if found.contenders
+        else None,
+    ]
+
+
+def _members(found: TaskResults, method: str) -> list[str]:
+    return _distinct(fit.settings["members"].split("|") for fit in found.fits(method) if "members" in fit.settings)
+
+
+def _named(methods: list[str]) -> str:
+    return listed(quoted(methods), 6)
+
+
+def _distinct(groups: Iterable[Iterable[Any]]) -> list[Any]:
+    return list(dict.fromkeys(item for group in groups for item in group))

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import jinja2
 import pandas as pd
 from markupsafe import Markup
+from matplotlib.figure import Figure
 
 from longmark import __version__
 from longmark.files import atomic, write_table
@@ -19,11 +20,12 @@ from longmark.report import verdict
 from longmark.report.biomarker_section import biomarkers
 from longmark.report.blocks import Picture, Section, Table
 from longmark.report.canvas import shortened, styled, svg
-from longmark.report.comparison_section import comparison
+from longmark.report.comparison_section import comparison, scores
 from longmark.report.folder import claim, file_stem
 from longmark.report.kinds import KINDS
-from longmark.report.methods_section import methods
+from longmark.report.methods_section import checklist, methods
 from longmark.report.subject_section import left_out, who_was_studied
+from longmark.report.validity_section import added_value, decision_curve, where_it_holds
 from longmark.text import counted
 from longmark.validation.results import Results
 from longmark.validation.subjects import is_simulated
@@ -45,32 +47,48 @@ def write_report(results: Results, path: Path, figures: Path, extra_sections: Se
 
     Each of `extra_sections` adds a section to every task's.
     """
-    tasks = [TaskResults(results, position) for position in range(len(results.plan.tasks))]
+    tasks = _tasks(results)
     with styled():
-        parts = chapters(tasks, extra_sections)
-        links = _write_files(files(parts), Path(figures))
+        parts = _chapters(tasks, extra_sections)
+        links = _write_files(_files(parts), Path(figures))
     with atomic(path) as scratch:
-        scratch.write_text(render("report.html", tasks, chapters=parts, links=links), encoding="utf-8")
+        scratch.write_text(_render("report.html", tasks, chapters=parts, links=links), encoding="utf-8")
 
 
-def chapters(tasks: list[TaskResults], extra_sections: Sequence[SectionMaker]) -> list[Chapter]:
+def figures(results: Results, extra_sections: Sequence[SectionMaker] = ()) -> dict[str, Figure]:
+    """The page's figures, by the names of their files without the suffix."""
+    with styled():
+        blocks = _files(_chapters(_tasks(results), extra_sections))
+    return {name: block.figure for name, block in blocks if isinstance(block, Picture)}
+
+
+def summary(results: Results) -> str:
+    """Each task's answer and scores, as a piece of HTML."""
+    return _render("summary.html", _tasks(results), scores=scores)
+
+
+def _tasks(results: Results) -> list[TaskResults]:
+    return [TaskResults(results, position) for position in range(len(results.plan.tasks))]
+
+
+def _chapters(tasks: list[TaskResults], extra_sections: Sequence[SectionMaker]) -> list[Chapter]:
     """Everything that the page shows below its answer."""
-    makers = [comparison, _closer_look, biomarkers, *extra_sections, who_was_studied]
+    makers = [comparison, added_value, _closer_look, where_it_holds, biomarkers, *extra_sections, who_was_studied]
     parts = [
         Chapter(KINDS[found.task.kind].title(found.task), file_stem(found.task.name) + "_", [m(found) for m in makers])
         for found in tasks
     ]
-    parts.append(Chapter("The study", "", [methods(tasks), left_out(tasks[0].results)]))
+    parts.append(Chapter("The study", "", [methods(tasks), left_out(tasks[0].results), checklist()]))
     return [part._replace(sections=[section for section in part.sections if section.blocks]) for part in parts]
 
 
-def files(parts: list[Chapter]) -> list[tuple[str, Picture | Table]]:
+def _files(parts: list[Chapter]) -> list[tuple[str, Picture | Table]]:
     """Each figure and table, and its file's name without the suffix."""
     blocks = ((part.prefix, block) for part in parts for section in part.sections for block in section.blocks)
     return [(prefix + block.name, block) for prefix, block in blocks if isinstance(block, Picture | Table)]
 
 
-def render(template: str, tasks: list[TaskResults], **values: object) -> str:
+def _render(template: str, tasks: list[TaskResults], **values: object) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("longmark.report"),
         autoescape=True,
@@ -85,7 +103,10 @@ def render(template: str, tasks: list[TaskResults], **values: object) -> str:
 
 
 def _closer_look(found: TaskResults) -> Section:
-    return Section(f"A closer look at `{found.best}`", KINDS[found.task.kind].blocks(found))
+    return Section(
+        f"A closer look at `{found.best}`",
+        [*KINDS[found.task.kind].blocks(found), *decision_curve(found)],
+    )
 
 
 def _write_files(blocks: list[tuple[str, Picture | Table]], folder: Path) -> dict[int, tuple[str, str]]:

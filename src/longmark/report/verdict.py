@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pandas as pd
 
-from longmark.report.blocks import Finding, digits, interval, number, p_value, paragraph, quoted
+from longmark.report.blocks import Finding, form_of, interval, number, p_value, paragraph, quoted
 from longmark.text import counted, listed
 from longmark.validation.task_results import TaskResults
 
@@ -23,13 +23,15 @@ def headline(found: TaskResults) -> str:
     """How good the best method is."""
     best, contenders = found.best, len(found.contenders)
     mean, low, high = found.metrics.loc[(found.task.headline, best)]
-    score = f"{found.headline.label} {number(mean, digits(mean))} (95% interval {interval(low, high, digits(mean))})"
+    score = (
+        f"{found.headline.label} {number(mean, form_of(found))} (95% interval {interval(low, high, form_of(found))})"
+    )
     lead = f"was the best of {contenders} methods" if contenders > 1 else "was the only method"
     lead = f"`{best}` {lead}" if contenders else f"Only controls ran, and `{best}` did best"
     if found.beats_chance(best):
         return f"{lead}: {score}, better than chance."
-    is_clear = found.headline.chance is not None and low > found.headline.chance
-    return f"{lead}: {score}. It was not shown to beat chance{', given the number of methods' if is_clear else ''}."
+    allowance = ", given the number of methods" if found.clears_chance(best) else ""
+    return f"{lead}: {score}. It was not shown to beat chance{allowance}."
 
 
 def essentials(found: TaskResults) -> list[Finding]:
@@ -58,13 +60,7 @@ def gain(question: str, found: TaskResults, tests: pd.DataFrame) -> Finding:
 
 def _plain(found: TaskResults) -> list[Finding]:
     question, linear = "Does it beat a plain model?", (found.task.linear_model, "svm")
-    plain = [
-        name
-        for name in found.contenders
-        if (method := found.methods[name]).source in ("baseline", "last")
-        and method.model_name in linear
-        and not method.modality
-    ]
+    plain = [name for name in found.contenders if name in {f"{s}+{m}" for s in ("baseline", "last") for m in linear}]
     if not plain or not found.beats_chance(found.best):
         return []
     if plain[0] == found.best:
@@ -114,17 +110,15 @@ def _against_control(found: TaskResults, tests: pd.DataFrame) -> Finding:
         -1: ("Yes", "did worse"),
     }[test["verdict"]]
     mean = found.metrics.loc[(found.task.headline, control), "mean"]
-    alone = f"The `{control}` control had {found.headline.label} {number(mean, digits(mean))}"
-    # By its own test: an allowance for the other methods would make a warning less likely.
-    own = found.comparisons.query("question == 'chance' and method == @control")[:1]
-    if not (own["low"] > 0).any():
+    alone = f"The `{control}` control had {found.headline.label} {number(mean, form_of(found))}"
+    if not found.clears_chance(control):  # an allowance for the other methods would make a warning less likely
         alone += ", not shown to beat chance"
         answer = "Unlikely" if test["verdict"] > 0 else "Not ruled out"
     return Finding(f"Could {suspect} explain it?", answer, f"{alone}; `{found.best}` {standing} ({_adjusted(test)}).")
 
 
 def _difference(found: TaskResults, test: pd.Series) -> str:
-    form = "+" + digits(found.metrics.loc[(found.task.headline, found.best), "mean"], 1)
+    form = "+" + form_of(found, extra=1)
     return (
         f"`{test['method']}` against `{test['reference']}`: {number(test['difference'], form)} in "
         f"{found.headline.label} ({interval(test['low'], test['high'], form)}; {_adjusted(test)})."

@@ -1,4 +1,4 @@
-"""One method's features over the folds: how much it relied on each, which way, and whether that stands out from noise."""
+"""One method's features: how much it relied on each, which way, and whether that stands out from noise."""
 
 import numpy as np
 import pandas as pd

@@ -10,6 +10,7 @@ import pandas as pd
 
 from longmark.models.methods import Method
 from longmark.outcomes import Metric, Task
+from longmark.solvers.thinning import thinned
 from longmark.validation.plan import Fold, FoldResult, MethodResult
 from longmark.validation.results import Results
 
@@ -37,8 +38,8 @@ class TaskResults:
 
     @cached_property
     def methods(self) -> dict[str, Method]:
-        """In the order of each fold's results."""
-        return {method.name: method for method in self.results.plan.methods[self.position]}
+        """In the order of each fold's results, without those that serve only to measure added value."""
+        return {method.name: method for method in self.results.plan.methods[self.position] if not method.auxiliary}
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
@@ -66,11 +67,21 @@ class TaskResults:
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:
+        return self.judged(self.table("comparisons"))
+
+    @cached_property
+    def stacks_landmarks(self) -> bool:
+        """Whether a training subject may teach at several times of prediction."""
+        cases = self.task.training_cases(self.task.learning_sample(thinned(self.task.inside, 500)))
+        return len(np.unique(cases.members)) > len(np.unique(cases.subjects))
+
+    def judged(self, tests: pd.DataFrame) -> pd.DataFrame:
         """With `verdict`: 1 where the method is significantly better than its reference, -1 where worse, else 0."""
-        table = self.table("comparisons")
-        direction = table["metric"].map({name: metric.direction for name, metric in self.task.metrics.items()})
-        better = np.sign(table["difference"].astype(float) * direction.astype(float))
-        return table.assign(verdict=better.where(table["p_holm"] < SIGNIFICANT, 0))
+        direction = [
+            self.task.metrics[name].direction for name in tests.get("metric", [self.task.headline] * len(tests))
+        ]
+        better = np.sign(tests["difference"].astype(float) * direction)
+        return tests.assign(verdict=better.where(tests["p_holm"] < SIGNIFICANT, 0))
 
     def table(self, name: str) -> pd.DataFrame:
         """The task's rows of one of the study's tables."""
@@ -82,10 +93,15 @@ class TaskResults:
         table = self.comparisons
         return table[(table["question"] == question) & (table["metric"] == (metric or self.task.headline))]
 
+    def clears_chance(self, method: str) -> bool:
+        """Whether its interval lies above chance, in the first metric that has such a level."""
+        name, metric = next((name, metric) for name, metric in self.task.metrics.items() if metric.chance is not None)
+        return bool(self.metrics.loc[(name, method), "low"] > metric.chance)
+
     def beats_chance(self, method: str) -> bool:
-        """By the first metric that has a level of chance."""
-        table = self.comparisons
-        return bool((table["verdict"][(table["question"] == "chance") & (table["method"] == method)][:1] > 0).any())
+        """Whether it also passes the test against chance, which allows for the number of methods."""
+        tests = self.tests("chance")
+        return self.clears_chance(method) and bool((tests["verdict"][tests["method"] == method] > 0).all())
 
     def fits(self, method: str) -> list[MethodResult]:
         """What a method did in each fold."""
