@@ -8,7 +8,8 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from common import reference, shared_folder, show, timed
+import peers
+from common import shared_folder, show, timed
 from sklearn.impute import SimpleImputer
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
@@ -16,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 import longmark
-from longmark.study.metrics import calibration_slope
+from longmark.outcomes.class_metrics import calibration_slope
 
 SEED = int(sys.argv[2]) if len(sys.argv) > 2 else 0
 TABLES = {
@@ -33,7 +34,6 @@ ON_EVERY_TABLE = {
 
 def peer_scores(table, predictions):
     """Each peer's mean AUC, and its Brier score and calibration slope where it gives probabilities."""
-    peers = reference("peers")
     X, y = peers.summarise(table)
     tests = [X.index.isin(fold["subject"]) for _, fold in predictions.groupby(["repeat", "fold"])]
     scores = {}
@@ -60,9 +60,9 @@ def against_the_peers():
     for name, table in TABLES.items():
         ours, results = timed(longmark.evaluate, table, methods="auto", seed=SEED, jobs=1)
         predictions, positive = results.predictions.query("method == 'auto'"), results.plan.tasks[0].classes[0]
-        theirs, peers = timed(peer_scores, table, predictions)
+        theirs, others = timed(peer_scores, table, predictions)
         auto = calibration((predictions["label"] == positive).to_numpy(), predictions[f"p_{positive}"].to_numpy())
-        scores[name] = pd.DataFrame({"auto": auto | {"auc": results.summary["auc"][0]}} | peers)
+        scores[name] = pd.DataFrame({"auto": auto | {"auc": results.summary["auc"][0]}} | others)
         seconds[name] = {"auto, s": f"{ours:.1f}", "five peers, s": f"{theirs:.1f}"}
     scores = pd.concat(scores, names=["table", "metric"])
 
@@ -92,7 +92,7 @@ def what_each_idea_adds():
     at_baseline = simulated.groupby("subject")["label"].transform("first")
     longitudinal = {name: table for name, table in TABLES.items() if "month" in table}
     longitudinal["simulated MCI:CN"] = simulated.assign(label=at_baseline)[at_baseline != "AD"]
-    sources = {source: f"{source}+logistic" for source in ("baseline", "mean", "enriched", "coordinates")}
+    sources = {source: f"{source}+logistic" for source in ("baseline", "mean", "enriched", "coordinates", "trajectory")}
     show("Enrichment, with ridge logistic", [{"Table": n} | areas_of(t, sources) for n, t in longitudinal.items()])
 
     rows, both = [], {"labelled only": "baseline+hmfss", "with the unlabelled": "baseline+ss-hmfss"}

@@ -1,9 +1,11 @@
 """Nested studies of a simulated cohort of the second paper's size, against the stock way to run them."""
 
 import warnings
+from types import SimpleNamespace
 
 import numpy as np
-from common import reference, show, timed
+import textbook
+from common import show, timed
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_selection import SelectFromModel
 from sklearn.impute import SimpleImputer
@@ -16,10 +18,10 @@ from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
 import longmark
-from longmark.study.methods import MODELS
-from longmark.study.models.problem import Problem
-from longmark.study.splits import inner_folds
+from longmark.models.methods import MODELS
+from longmark.pipeline.dealing import inner_folds
 
+FOLDS = 5
 SAMPLED_FITS = 16
 SCREEN_PENALTY = 0.02  # about where the lasso holds 100 of these SNPs
 
@@ -42,16 +44,18 @@ def screening():
 def folds_of(results, X):
     """For each outer fold: the training rows, their targets, inner folds and our grid's problem, and the test rows."""
     task = results.plan.tasks[0]
-    for fold in range(results.plan.n_folds):
-        train, test = (task.labelled[(results.plan.assignments[0][0] == fold) == tested] for tested in (False, True))
-        problem = Problem(X[train, :193], task.y[train], 2, X[task.unlabelled], np.array([]), 0)
+    for fold in range(FOLDS):
+        train, test = (
+            task.inside[(results.plan.assignments[0][0, task.inside] == fold) == tested] for tested in (False, True)
+        )
+        problem = SimpleNamespace(X=X[train, :193], memberships=[task.strata[train] == 0], unlabelled=X[task.outside])
         yield (
             X[train],
-            1 - 2 * task.y[train],
-            inner_folds(task.y[train], None, 5, 0),
+            1 - 2 * task.strata[train],
+            inner_folds(task.strata[train], None, 5, 0),
             problem,
             X[test],
-            task.y[test] == 0,
+            task.strata[test] == 0,
         )
 
 
@@ -81,9 +85,9 @@ def textbook_seconds(results, X):
             "manifold": c["manifold"],
             "k": c["n_neighbors"],
         }
-        seconds.append(timed(reference("textbook").classifier, *rows, **settings)[0])
+        seconds.append(timed(textbook.classifier, *rows, **settings)[0])
     distinct = {tuple(value for name, value in c.items() if name != "C") for c in grid}  # the SVM's C comes free
-    return np.mean(seconds) * len(distinct) * 5 * results.plan.n_folds
+    return np.mean(seconds) * len(distinct) * 5 * FOLDS
 
 
 def row(job, theirs, ours):

@@ -165,3 +165,9 @@ def test_small_cohorts_of_like_ages_lose_nobody():
 def test_any_task_name_gives_a_task_or_a_message(parts):
     with suppress(InputError):
         assert task_of(HISTORY_COHORT, "".join(parts)).metrics
+
+
+def test_a_late_entry_counts_from_its_first_visit():
+    table = history_table()
+    late = table.assign(month=table["month"] + 40 * (table["subject"] == "converts"))
+    assert labels(task_of(late, "pMCI:sMCI")) == labels(task_of(table, "pMCI:sMCI"))

@@ -115,21 +115,6 @@ def test_subjects_who_lack_a_modality_stay_in():
     assert set(results.comparisons["question"]) >= {"best", "chance", "controls", "genotypes"}
 
 
-def test_the_selection_suite_says_what_it_skips():
-    results = longmark.evaluate(tidy({"AD": [0], "CN": [0], None: [0]}, effect=1), suite="selection", **QUICK)
-    assert set(results.metrics["task"]) == {"AD:CN"}
-    assert {"baseline+ss-hmfss(discard=0)", "baseline+ss-hmfss(n_levels=5)"} <= set(results.metrics["method"])
-    assert all(words in " ".join(results.notes) for words in ("MCI:CN", "pMCI:sMCI", "want of genotypes"))
-
-
-def test_the_enrichment_suite_has_every_row_of_the_paper():
-    table = tidy(dict.fromkeys(["AD", "MCI", "CN"], MONTHS), subjects=10, effect=1)
-    results = longmark.evaluate(table, suite="enrichment", **QUICK | {"folds": 2})
-    assert set(results.metrics["task"]) == {"AD:MCI:CN"}
-    assert results.metrics["method"].nunique() == 13 * 5 + 1
-    assert "p=0.25" in results.fold_metrics.query("method == 'enriched(p=0.25)+tree'")["settings"].iloc[0]
-
-
 def test_the_order_of_settings_and_modalities_does_not_make_another_method():
     names = "enriched(p=1,n_components=2)+svm,enriched(n_components=2,p=1)+svm,auto(modality=a+b),auto(modality=b+a)"
     assert [method.name for method in parse_methods(names)] == [

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from longmark.cohort import Cohort
+from longmark.cohort import Cohort, Sample
 from longmark.cohort.spelling import positions_in
 
 WINDOW = 3.0  # months within which a visit counts as the landmark's or the horizon's
@@ -35,6 +35,14 @@ def is_diagnosed(diagnoses: pd.Series, name: str, cohort: Cohort) -> np.ndarray:
     """Which of these diagnoses are the named one. A name that the cohort lacks stands for its stage."""
     is_label = name.casefold() in map(str.casefold, cohort.diagnoses["label"].unique())
     return positions_in([name], diagnoses) == 0 if is_label else stages(diagnoses) == stage(name)
+
+
+def landmark_months(cohort: Cohort, landmark: float) -> np.ndarray:
+    """Each subject's month of prediction. For one who was not seen by about month 0, it counts from their first row."""
+    first = cohort.diagnoses.groupby("subject")["month"].min().reindex(range(len(cohort))).to_numpy(float, copy=True)
+    visits = Sample.of(cohort).schedule
+    first[visits.counts > 0] = np.fmin(first[visits.counts > 0], visits.months[visits.baselines])
+    return landmark + np.where(first > WINDOW, first, 0)
 
 
 def nearest_diagnosis(cohort: Cohort, months: float | np.ndarray) -> pd.Series:

@@ -12,7 +12,7 @@ from longmark.options.settings import check_settings
 from longmark.options.study import TrainingOptions
 from longmark.outcomes import OUTSIDE, make_task
 from longmark.outcomes.classes import has_classes
-from longmark.outcomes.stages import WINDOW
+from longmark.outcomes.stages import WINDOW, landmark_months
 from longmark.pipeline.blocks import Measures
 from longmark.preprocessing.preparation import Preparation
 from longmark.preprocessing.representations import Coordinates, Enriched
@@ -28,7 +28,7 @@ def enriched_table(cohort: Cohort, output: str, settings: Settings, options: Tra
     everyone, tables = Sample.of(cohort), [pd.DataFrame({"subject": cohort.subjects.index})]
     if not (modalities := [name for name in cohort.default_modalities if name in cohort.modalities]):
         raise InputError("The data has no measures to enrich. Check --features.")
-    sample = everyone if options.landmark is None else everyone.until(options.landmark, WINDOW)
+    sample = everyone if options.landmark is None else everyone.until(landmark_months(cohort, options.landmark), WINDOW)
     strata, controls = np.zeros(len(cohort), int), np.zeros(len(cohort), bool)
     if options.task or has_classes(cohort, options.landmark):
         task = make_task(cohort, options.task, options)

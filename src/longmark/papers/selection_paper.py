@@ -1,51 +1,91 @@
-"""The selection suite: the second paper's table, and its curve over the number of levels."""
+"""The second paper's experiments: its table of modalities and ways to select, and its curve over the levels."""
 
-from __future__ import annotations
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from longmark.cohort import MRI
+from longmark.outcomes import Task
+from longmark.papers.experiments import marked, scans_alone
+from longmark.report import plots
+from longmark.report.blocks import Picture, Section, Table, capitalized
 from longmark.validation.planning import Suite
-from longmark.validation.statistics import corrected_mean, holm
+from longmark.validation.statistics import holm
+from longmark.validation.task_results import SIGNIFICANT, TaskResults
 
-# The rows of the paper's table, and the depths of its curve.
-SELECTION_ROWS = {
+ROWS = {
     "MRI only": "baseline(modality=mri)+svm",
     "SNP only": "baseline(modality=snp)+svm",
-    "Both, no selection": "baseline+svm",
+    "No selection": "baseline+svm",
     "Laplacian score": "baseline+laplacian",
     "Lasso": "baseline+lasso",
     "HMFSS": "baseline+hmfss",
     "ss-HMFSS": "baseline+ss-hmfss",
     "ss-HMFSS, every subject kept": "baseline+ss-hmfss(discard=0)",
 }
-SELECTION_DEPTHS = {depth: f"baseline+ss-hmfss(n_levels={depth})" for depth in range(1, 6)}
-SUITE = Suite(("AD:CN", "MCI:CN", "pMCI:sMCI"), (*SELECTION_ROWS.values(), *SELECTION_DEPTHS.values()))
-METRICS = ("accuracy", "sensitivity", "specificity", "auc")
 REFERENCE = "ss-HMFSS"
+DEPTHS = {depth: f"baseline+ss-hmfss(n_levels={depth})" for depth in range(1, 6)}
+METRICS = ("accuracy", "sensitivity", "specificity", "auc")
 
 
-def selection_table(outcome: Outcome) -> pd.DataFrame:
-    """One row a variant and metric: its mean and interval, and its paired difference from ss-HMFSS."""
-    ran = {variant: method for variant, method in SELECTION_ROWS.items() if method in outcome.methods}
-    scores = outcome.results.fold_metrics
-    by_method = dict(iter(scores[scores["task"] == outcome.task.name].groupby("method")))
-    tables = []
-    for metric in METRICS:
-        table = outcome.metrics.loc[metric].loc[list(ran.values())].reset_index()
-        reference = by_method[ran[REFERENCE]][metric].to_numpy()
-        differences = (by_method[method][metric].to_numpy() - reference for method in ran.values())
-        difference, _, _, p = np.array([corrected_mean(d, outcome.results.plan.n_folds) for d in differences]).T
-        others = table["method"] != ran[REFERENCE]
-        table.loc[others, "difference"], table.loc[others, "p_holm"] = difference[others], holm(p[others])
-        tables.append(pd.DataFrame({"variant": list(ran), "metric": metric}).join(table))
-    return pd.concat(tables, ignore_index=True)
+def _methods(task: Task) -> list[str]:
+    """Without both modalities, "MRI only" would repeat "No selection"."""
+    has_both = task.sample.genotyped[task.inside].any() and {MRI, "measures"} & set(task.cohort.modalities)
+    return [*list(ROWS.values())[0 if has_both else 1 :], *DEPTHS.values()]
 
 
-def depth_curve(outcome: Outcome) -> pd.DataFrame:
-    """One row a metric and number of levels."""
-    return pd.DataFrame(
-        {"metric": metric, "levels": depth} | outcome.metrics.loc[(metric, method)].to_dict()
-        for metric in METRICS
-        for depth, method in SELECTION_DEPTHS.items()
+SUITE = Suite(("AD:CN", "MCI:CN", "pMCI:sMCI"), _methods, partial(scans_alone, genotypes=True))
+
+
+def section(found: TaskResults) -> Section:
+    """The paper's table and curve, for one task."""
+    table, labels = _against_the_reference(found), [found.task.metrics[metric].label for metric in METRICS]
+    rows = [
+        [f"{variant}\n{own['method'].iloc[0]}", *(marked(row, {"▲▼": row["verdict"]}) for _, row in own.iterrows())]
+        for variant, own in table.groupby("variant", sort=False)
+    ]
+    header, depths = ["", *map(capitalized, labels)], found.metrics.loc[list(METRICS), list(DEPTHS.values()), :]
+    depths = depths.reset_index().assign(levels=lambda t: t["method"].map({m: depth for depth, m in DEPTHS.items()}))
+    curves = {
+        label: depths[depths["metric"] == m][["levels", "mean"]] for m, label in zip(METRICS, labels, strict=True)
+    }
+    chart = plots.lines(curves, "Levels", "Score")
+    chart.axes[0].set_xticks(list(DEPTHS))
+    caption = f"Means with 95% intervals. ▲ and ▼: above or below {REFERENCE}, at an adjusted p below 0.05."
+    by_depth = [
+        [str(depth), *(marked(found.metrics.loc[m, name], {}) for m in METRICS)] for depth, name in DEPTHS.items()
+    ]
+    return Section(
+        "The selection suite",
+        [
+            Table("selection", "Modalities and ways to select", caption, header, rows, data=table),
+            Picture("selection-levels", "ss-HMFSS by its number of levels", "Means over the test folds.", chart),
+            Table(
+                "selection-levels",
+                "The levels in figures",
+                "Means with 95% intervals.",
+                ["Levels", *header[1:]],
+                by_depth,
+                data=depths,
+                folded=True,
+            ),
+        ],
     )
+
+
+def _against_the_reference(found: TaskResults) -> pd.DataFrame:
+    """One row a variant and metric: its mean and interval, and its paired difference from ss-HMFSS."""
+    ran = pd.DataFrame([row for row in ROWS.items() if row[1] in found.methods], columns=["variant", "method"])
+    folds, others, tables = dict(iter(found.table("fold_metrics").groupby("method"))), ran["variant"] != REFERENCE, []
+    reference = folds[ROWS[REFERENCE]]
+    for metric in METRICS:
+        differences = (
+            folds[method][metric].to_numpy() - reference[metric].to_numpy() for method in ran["method"][others]
+        )
+        tests = [found.results.plan.splitter.estimate(one, reference["subjects"].to_numpy()) for one in differences]
+        table = ran.assign(metric=metric).join(found.metrics.loc[metric], on="method")
+        table.loc[others, "difference"] = [test.mean for test in tests]
+        table.loc[others, "p_holm"] = holm(np.array([test.p for test in tests]))
+        tables.append(table.assign(verdict=np.sign(table["difference"]) * (table["p_holm"] < SIGNIFICANT)))
+    return pd.concat(tables, ignore_index=True)
