@@ -49,4 +49,6 @@ class Modality:
         measured = ~np.isnan(values).all(axis=1)
         visits = Visits(values, self.visits.months, self.visits.offsets)
         context, covariates = (table[measured].reset_index(drop=True) for table in (self.context, self.covariates))
-        return Modality(self.features.loc[names], visits if measured.all() else visits.where(measured), context, covariates)
+        return Modality(
+            self.features.loc[names], visits if measured.all() else visits.where(measured), context, covariates
+        )

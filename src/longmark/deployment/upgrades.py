@@ -28,6 +28,7 @@ def from_version_1(model: dict[str, Any]) -> dict[str, Any]:
     link |= {name: model[name] for name in ("classes", "landmark", "progression")} | {"at_risk_only": False}
     return {name: model[name] for name in ("method", "settings", "classes", "counts", "importance", "reading")} | {
         "type": "model",
+        "one_clock": True,
         "task": ":".join(model["classes"]),
         "modalities": MappingProxyType({"measures": model["features"]} if model["features"] else {}),
         "training": MappingProxyType({**model["training"], "match_ages": False}),

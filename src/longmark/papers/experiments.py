@@ -22,6 +22,6 @@ def scans_alone(cohort: Cohort, *, genotypes: bool) -> tuple[Cohort, list[str]]:
 
 
 def marked(score: pd.Series, verdicts: Mapping[str, float]) -> str:
-    """A cell with a mean and its interval, and of each pair of marks the first for a verdict of 1, the second for -1."""
+    """A cell with a mean and its interval. Of each pair of marks, a verdict of 1 earns the first and -1 the second."""
     marks = "".join(pair[0] if verdict > 0 else pair[1] for pair, verdict in verdicts.items() if abs(verdict) == 1)
     return estimate(score["mean"], score["low"], score["high"], ".3f", f" {marks}".rstrip())
