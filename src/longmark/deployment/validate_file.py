@@ -26,15 +26,16 @@ def is_sound(pipeline: Pipeline, modalities: Mapping[str, tuple[str, ...]], limi
 
 
 def _is_safe(pipeline: Pipeline) -> bool:
-    predictor, names = pipeline.predictor, list(pipeline.layout["feature"])
+    names, width = list(pipeline.layout["feature"]), len(pipeline.layout)
+    predictors = [pipeline.predictor, *([pipeline.first_visit.predictor] if pipeline.first_visit else [])]
     for table in (block.table for block in pipeline.blocks if isinstance(block, Variants)):
         names += list(table[["id", "chromosome", "allele", "other_allele"]].fillna("").to_numpy().ravel())
         table["position"].astype(float)
-    return (
-        all(isinstance(name, str) for name in names)
-        and isinstance(predictor, Additive)
-        and predictor.linear.shape[1:] == (len(pipeline.layout) + 1,)
-        and all(is_walkable(nodes, len(pipeline.layout)) for nodes in predictor.forests)
+    return all(isinstance(name, str) for name in names) and all(
+        isinstance(predictor, Additive)
+        and predictor.linear.shape[1:] == (width + 1,)
+        and all(is_walkable(nodes, width) for nodes in predictor.forests)
+        for predictor in predictors
     )
 
 
@@ -42,8 +43,10 @@ def _scores(pipeline: Pipeline, sample: Sample, limits: Mapping[str, Limits]) ->
     cases, _ = pipeline.link.ask(sample, TrainingOptions())
     columns = pipeline.columns(cases)
     predictions = pipeline.predict(cases, columns)
+    if pipeline.first_visit:
+        pipeline.first_visit.predict(cases, columns)
     for target in pipeline.link.effects():
-        pipeline.contributions(columns, target)
+        pipeline.contributions(cases, columns, target)
     for block in pipeline.blocks:
         if isinstance(block, Measures):
             limits[block.modality].flags(block, sample.history(block.modality))

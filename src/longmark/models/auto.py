@@ -1,7 +1,7 @@
 """`auto`: no one learner wins on every cohort, so it blends several by how well they do on the inner folds."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import product
 
 import numpy as np
@@ -33,9 +33,15 @@ def _views(modalities: View) -> list[View]:
     return [(name,) for name in modalities] + ([measured] if len(measured) > 1 else [])
 
 
-def _grid(problem: Problem) -> list[Settings]:
+def _widest_views(modalities: View) -> list[View]:
+    """The measured modalities together, and the genotypes."""
+    views = _views(modalities)
+    return [view for view in views if not any(set(view) < set(other) for other in views)]
+
+
+def _grid(problem: Problem, quick: bool = False) -> list[Settings]:
     """The members that have what they need."""
-    at_hand, alone = {*problem.parts, *problem.related()}, len(set(problem.modalities) - {CONTEXT}) <= 1
+    at_hand, alone = {*problem.parts, *problem.related()}, not quick and len(set(problem.modalities) - {CONTEXT}) <= 1
     return [
         {"member": name}
         for name, member in MEMBERS[problem.targets[0].loss].items()
@@ -92,4 +98,5 @@ def _combine(
     return blend_weights(scores, residuals, targets[0].weight, priors, views)
 
 
-AUTO = Model(_grid, _fit, views=_views, combine=_combine)
+QUICK = Model(partial(_grid, quick=True), _fit, views=_widest_views, combine=_combine)
+AUTO = Model(_grid, _fit, views=_views, combine=_combine, quick=QUICK)

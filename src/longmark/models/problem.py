@@ -80,6 +80,7 @@ class Model:
     views : the sets of a method's modalities on which it is fitted. Methods that have a view in common share its fits.
     combine : a weight for each candidate, from the candidates, their views, their validation scores and the targets.
         Its predictors must be `Additive`. Without it, the best candidate takes all.
+    quick : a cheaper model, if there is one, for the predictor of first visits.
     selects : whether it keeps only some features.
     linear : whether it cannot read a class from how much a column varies, or takes draws where it could.
     storable : whether its predictors are plain arrays, which a model file can hold.
@@ -92,6 +93,7 @@ class Model:
     outcomes: tuple[str, ...] | None = None
     views: Callable[[View], list[View]] = lambda modalities: [modalities]
     combine: Callable[[Sequence[Settings], Sequence[View], np.ndarray, list[Datafit]], np.ndarray] | None = None
+    quick: Model | None = None
     selects: bool = False
     linear: bool = True
     storable: bool = True

@@ -14,16 +14,21 @@ from longmark.models.problem import CONTEXT
 from longmark.options.study import TrainingOptions
 from longmark.outcomes import Cases, Link
 from longmark.pipeline.blocks import Block
+from longmark.pipeline.first_visits import seen_once
 from longmark.preprocessing.columns import Columns
 
 
 @dataclass(frozen=True)
 class Pipeline:
-    """The columns of the blocks and then those of the link go to the predictor, and its scores to the link."""
+    """The columns of the blocks and then those of the link go to the predictor, and its scores to the link.
+
+    `first_visit`, if there is one, has the predictor and link that take the same columns of subjects with one visit.
+    """
 
     blocks: tuple[Block, ...]
     predictor: Predictor
     link: Link
+    first_visit: Pipeline | None = None
 
     @cached_property
     def layout(self) -> pd.DataFrame:
@@ -31,7 +36,9 @@ class Pipeline:
 
     def asked(self, options: TrainingOptions) -> Pipeline:
         """The pipeline that gives what the options of `predict` ask for."""
-        return replace(self, link=self.link.asked(options))
+        return replace(
+            self, link=self.link.asked(options), first_visit=self.first_visit and self.first_visit.asked(options)
+        )
 
     def columns(self, cases: Cases, seen: dict[int, Columns] | None = None) -> Columns:
         """One row a case. `seen` keeps each block's columns for other pipelines that share it, on the same cases."""
@@ -43,11 +50,18 @@ class Pipeline:
 
     def predict(self, cases: Cases, columns: Columns | None = None) -> pd.DataFrame:
         """The link's columns for each case."""
-        return self.link.predict(self.predictor.scores(self.columns(cases) if columns is None else columns), cases)
+        columns = self.columns(cases) if columns is None else columns
+        table = self.link.predict(self.predictor.scores(columns), cases)
+        if self.first_visit and (once := seen_once(self.blocks, cases.sample)[cases.members]).any():
+            return table.mask(pd.Series(once, table.index), self.first_visit.predict(cases, columns), axis=0)
+        return table
 
-    def contributions(self, columns: Columns, target: int) -> pd.DataFrame:
+    def contributions(self, cases: Cases, columns: Columns, target: int) -> pd.DataFrame:
         """How far each feature or variant moves each case's prediction of a target, from the average subject's."""
         moves = self.predictor.contributions(columns, target) * self.link.effects()[target][1]
+        if other := self.first_visit:
+            once = np.flatnonzero(seen_once(self.blocks, cases.sample)[cases.members])
+            moves[once] = other.predictor.contributions(columns.take(once), target) * other.link.effects()[target][1]
         codes, names = pd.factorize(self.layout["feature"].to_numpy(object))
         totals = np.zeros((len(names), len(moves)))
         np.add.at(totals, codes, moves.T)

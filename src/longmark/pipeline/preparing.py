@@ -13,6 +13,7 @@ from longmark.options.study import TrainingOptions
 from longmark.outcomes import OUTSIDE, Task
 from longmark.pipeline.blocks import Block, Measures
 from longmark.pipeline.design import ALL, Lesson, Source
+from longmark.pipeline.first_visits import first_visits
 from longmark.preprocessing.attendance import follows_class
 from longmark.preprocessing.columns import Columns
 from longmark.preprocessing.controls import Facts
@@ -44,6 +45,16 @@ class Preparing:
         key = repr((modality, method.representation, method.model.linear, method.match_visits, settings))
         if key not in self._sources:
             self._sources[key] = self._fit(method, modality, settings)
+        return self._sources[key]
+
+    def at_first_visit(self, source: Source) -> Source:
+        """The same block, with the columns that the training cases would have had without their follow-ups."""
+        block = source.block
+        if not isinstance(block, Measures):
+            return source
+        if (key := f"first visits of {id(block)}") not in self._sources:
+            columns = block.transform(first_visits(self.lesson.cases.sample))
+            self._sources[key] = source._replace(columns=lambda members, _: columns.take(members))
         return self._sources[key]
 
     @cached_property

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from longmark.cohort import SNP
+from longmark.cohort import SNP, Sample
 from longmark.errors import InputError
 from longmark.models.methods import Method
 from longmark.models.predictors import Additive
@@ -19,6 +19,7 @@ from longmark.outcomes import OUTSIDE, Task
 from longmark.pipeline.blocks import Measures
 from longmark.pipeline.dealing import inner_folds
 from longmark.pipeline.design import Design, Lesson
+from longmark.pipeline.first_visits import lacks_first_visits, seen_once
 from longmark.pipeline.fitted import Pipeline
 from longmark.pipeline.importance import importance
 from longmark.pipeline.preparing import Preparing
@@ -60,10 +61,13 @@ class Training:
     """Fits methods to one training set, sharing their preprocessing and any fits that they have in common.
 
     It is given the training subjects alone, in and outside the task, so nothing learned can depend on anyone else.
+    If it is told whose visits will be `scored`, it saves the time of fitting what none of them would use.
     """
 
-    def __init__(self, task: Task, subjects: np.ndarray, options: TrainingOptions) -> None:
-        self.task, self.options = task, options
+    def __init__(
+        self, task: Task, subjects: np.ndarray, options: TrainingOptions, scored: Sample | None = None
+    ) -> None:
+        self.task, self.options, self.scored = task, options, scored
         sample = task.learning_sample(subjects)
         cases = task.training_cases(sample)
         # Those outside the task who give cases are validated too, or calibration would see only who reached it.
@@ -89,12 +93,26 @@ class Training:
         predictor, settings = _refit(method, choice, design)
         link = lesson.link.calibrated(choice.scores, lesson.cases.take(lesson.validated))
         pipeline = Pipeline(tuple(source.block for source in design.sources), predictor, link)
+        pipeline = replace(pipeline, first_visit=self._first_visit(method, pipeline, choice.settings, lesson))
         notes = [note for block in pipeline.blocks if isinstance(block, Measures) for note in block.notes]
         if SNP in view and all(block.modality != SNP for block in pipeline.blocks):
             notes.append(f"{method.name} uses no variant: {self._why_no_variant(method)}.")
         rows = IMPORTANCE_ROWS if method.model.storable else PROBED_ROWS
         shares = pd.DataFrame() if method.auxiliary else self._importance(pipeline, design, rows)
         return Fitted(pipeline, choice.settings | settings, shares, tuple(notes))
+
+    def _first_visit(self, method: Method, pipeline: Pipeline, settings: Settings, lesson: Lesson) -> Pipeline | None:
+        """The predictor and link for subjects with one visit, if the training cases cannot teach the main ones that."""
+        cases, blocks = lesson.cases, pipeline.blocks
+        has_landmarks = cases.sample is not self.preparing.sample  # and so short histories among its cases
+        if has_landmarks or not lacks_first_visits(blocks, cases.sample.take(cases.members)):
+            return None
+        if self.scored is not None and not seen_once(blocks, self.scored).any():
+            return None
+        view = method.modalities(self.task)
+        choice = self._choose(method, view, settings, lesson, first_visit=True)
+        predictor = _refit(method, choice, self._design(method, view, settings, lesson))[0]
+        return Pipeline((), predictor, lesson.link.calibrated(choice.scores, cases.take(lesson.validated)))
 
     def _source_grid(self, method: Method, view: View) -> list[Settings]:
         """One setting of the representation serves every modality, and the one with most choice offers them."""
@@ -104,20 +122,24 @@ class Training:
         grids = [method.representation.candidates(visits, method.source_settings) for visits in prepared]
         return max(grids, key=len, default=[{}])
 
-    def _design(self, method: Method, view: View, settings: Settings, lesson: Lesson) -> Design:
-        sources = (self.preparing.source(method, modality, settings) for modality in view)
-        return Design(lesson, [source for source in sources if source])
+    def _design(
+        self, method: Method, view: View, settings: Settings, lesson: Lesson, first_visit: bool = False
+    ) -> Design:
+        sources = filter(None, (self.preparing.source(method, modality, settings) for modality in view))
+        return Design(lesson, list(map(self.preparing.at_first_visit, sources) if first_visit else sources))
 
-    def _choose(self, method: Method, view: View, settings: Settings, lesson: Lesson) -> Choice:
-        model, trials, views = method.model, [], []
+    def _choose(
+        self, method: Method, view: View, settings: Settings, lesson: Lesson, first_visit: bool = False
+    ) -> Choice:
+        model, trials, views = (method.model.quick if first_visit else None) or method.model, [], []
         usable = tuple(source.block.modality for source in self._design(method, view, settings, lesson).sources)
         if view and not usable:
             raise InputError(f"{method.name} has nothing to learn from: {self._why_no_variant(method)}.")
         for part in model.views(usable):
-            key = repr((replace(method, modality="", source_settings=settings).spelling, part))
+            key = repr((replace(method, modality="", source_settings=settings).spelling, part, first_visit))
             if key not in self._trials:
                 self._trials[key] = Trial.run(
-                    model, method.model_settings, self._design(method, part, settings, lesson)
+                    model, method.model_settings, self._design(method, part, settings, lesson, first_visit)
                 )
             trials.append(self._trials[key])
             views += [part] * len(trials[-1].candidates)

@@ -126,8 +126,8 @@ def run_fold(plan: Plan, fold: Fold, threads: int | None = 1) -> FoldResult:
     groups = np.arange(len(task.cohort)) if task.cohort.groups is None else task.cohort.groups
     trained = known[~np.isin(groups[known], groups[fold_of == fold.fold])]  # a family may span two sites
     with limited_to(threads), serial_blas():
-        training = Training(task, trained, plan.options)
         cases, seen = task.test_cases(task.inside[fold_of[task.inside] == fold.fold]), {}
+        training = Training(task, trained, plan.options, cases.sample)
         for method in plan.methods[fold.task]:
             if method.auxiliary and fold.permutation:
                 break
