@@ -11,90 +11,79 @@ import pandas as pd
 from longmark.cohort import Cohort, Sample, Visits
 from longmark.errors import InputError
 from longmark.options.study import TrainingOptions
-from longmark.outcomes.score_link import ScoreLink
+from longmark.outcomes.score_intervals import error_sizes
+from longmark.outcomes.score_link import ScoreLink, training_weights
 from longmark.outcomes.scores import of_each, values_of
 from longmark.outcomes.task import Cases
+from longmark.solvers.datafits import Datafit, Loss
+from longmark.solvers.linear import fit_linear
 from longmark.solvers.trajectories import MixedModel
 from longmark.solvers.vectors import moments
 
 if TYPE_CHECKING:
     from longmark.outcomes.score_forecasts import ForecastTask
 
-TIMES = ("time ahead", "landmark")
-PAST = ("last", "line", "level", "mean", "lowest", "highest")
-WIDTHS = ("time ahead", "uncertainty", "level", "roughness")
+TIMES, OWN = ("time ahead", "follow-up so far"), 12  # the leading and last columns of `history_columns`
+WIDTHS = [0, 2, 3, 4]  # the columns on which the size of an error depends
+START, LAST = 5, 6
+FREEDOM = 0.15  # C of the regression on the score's own past
 
 
 @dataclass(frozen=True, kw_only=True)
 class ForecastLink(ScoreLink):
-    """A forecast starts from the mean of the last value and the mixed model's line.
+    """A forecast starts from a median regression on the score's own past, and on the time ahead.
 
     Attributes
     ----------
     horizons : the months ahead that it was trained for.
     model : of the score in standard units, in years from a subject's first value.
-    mean, scale : of the columns of `past`.
-    carry_forward : whether it starts from the last value alone.
+    mean, scale : they standardise the context.
+    course : from the context and a constant to the starting value.
+    growth : from the WIDTHS of the context to the logarithm of the spread.
     """
 
     widening: ClassVar[int] = 2
 
     horizons: tuple[float, ...]
     model: MixedModel
-    mean: dict[str, float]
-    scale: dict[str, float]
-    carry_forward: bool = False
+    mean: np.ndarray
+    scale: np.ndarray
+    course: np.ndarray
+    growth: np.ndarray
 
     @classmethod
-    def fit(cls, cases: Cases, known: Visits, **fields: Any) -> ForecastLink:
-        """Learn from the training cases, and every value of their subjects."""
-        values = (known.values[:, None] - fields["centre"]) / fields["unit"]
-        link = cls(model=MixedModel.fit(values, known.elapsed / 12, known.offsets, p=2), mean={}, scale={}, **fields)
-        past = link.past(cases)
-        mean, scale = (dict(zip(past, row.tolist(), strict=True)) for row in moments(np.column_stack([*past.values()])))
-        return replace(link, mean=mean, scale=scale)
+    def fit(cls, cases: Cases, known: Visits, carry_forward: bool = False, **fields: Any) -> ForecastLink:
+        """Learn from the training cases, and every `known` value of their subjects."""
+        centre, unit = fields["centre"], fields["unit"]
+        model = MixedModel.fit((known.values[:, None] - centre) / unit, known.elapsed / 12, known.offsets, p=2)
+        columns = history_columns(cases, fields["score"], centre, unit, model)
+        mean, scale = moments(columns)
+        X, weights = (columns - mean) / scale, training_weights(cases.subjects)
+        observed, units = (cases.table["observed"].to_numpy() - centre) / unit, np.nan_to_num(scale, posinf=0)
+        first = np.zeros(len(mean))
+        first[START], first[LAST] = 1, 1 if carry_forward else 0
+        course = np.append(first * units, first @ mean)
+        if not carry_forward:
+            course += fit_linear(X, Datafit.of(Loss.ABSOLUTE, observed - columns @ first, weights), FREEDOM, tol=1e-2)
+        errors = np.abs(observed - X @ course[:-1] - course[-1])
+        growth = error_sizes(X[:, WIDTHS].clip(-3, 3), errors, weights, cls.widening)[:-1]
+        return cls(model=model, mean=mean, scale=scale, course=course, growth=growth, **fields)
 
     @property
     def context_names(self) -> tuple[str, ...]:
-        return (*TIMES, *[self.score] * len(PAST))
-
-    def past(self, cases: Cases) -> dict[str, np.ndarray]:
-        """What each case's earlier values say, in standard units. A member who has none is taken to be typical."""
-        scores, members, model = values_of(cases.sample, self.score), cases.members, self.model
-        values, years, count = (scores.values - self.centre) / self.unit, scores.elapsed / 12, scores.counts.clip(1)
-        first, seen = (np.nan_to_num(of_each(scores, column, at)) for column, at in ((scores.months, 0), (years, -1)))
-        line = [part[members, 0] for part in model.posterior(values[:, None], years, scores.offsets, seen)]
-        level, slope, level_variance, slope_variance, covariance = line
-        then = (cases.table["month"].to_numpy() - first[members]) / 12
-        ahead, lowest, highest = then - seen[members], np.zeros(len(scores)), np.zeros(len(scores))
-        if len(values):
-            lowest[scores.counts > 0] = np.minimum.reduceat(values, scores.baselines)
-            highest[scores.counts > 0] = np.maximum.reduceat(values, scores.baselines)
-        variance = level_variance + ahead * (2 * covariance + ahead * slope_variance) + model.variances[3]
-        steps = np.abs(np.diff(values, prepend=0)) * (years > 0)
-        noise = np.sqrt(model.variances[3])
-        return {
-            "time ahead": np.sqrt(ahead.clip(0)),
-            "landmark": np.sqrt(seen[members]),
-            "last": np.nan_to_num(of_each(scores, values, -1))[members],
-            "line": model.curve.at(then)[:, 0] + level + slope * ahead,
-            "level": model.curve.at(seen)[members, 0] + level,
-            "mean": (scores.sums(values) / count)[members],
-            "lowest": lowest[members],
-            "highest": highest[members],
-            "uncertainty": np.log(variance + 1e-9),
-            "roughness": np.log((scores.sums(steps) + noise) / count + 1e-9)[members],
-        }
-
-    def start(self, cases: Cases) -> np.ndarray:
-        past = self.past(cases)
-        return past["last"] if self.carry_forward else (past["last"] + past["line"]) / 2
+        return (*TIMES, *[self.score] * (len(self.mean) - len(TIMES)))
 
     def context(self, cases: Cases) -> np.ndarray:
-        return self._standard(cases, (*TIMES, *PAST))
+        return (history_columns(cases, self.score, self.centre, self.unit, self.model) - self.mean) / self.scale
 
-    def facts(self, predicted: np.ndarray, cases: Cases) -> np.ndarray:
-        return self._standard(cases, WIDTHS).clip(-3, 3)
+    def start(self, context: np.ndarray) -> np.ndarray:
+        return context @ self.course[:-1] + self.course[-1]
+
+    def spread(self, context: np.ndarray) -> np.ndarray:
+        return np.exp(context[:, WIDTHS].clip(-3, 3) @ self.growth)
+
+    def facts(self, predicted: np.ndarray, context: np.ndarray) -> np.ndarray:
+        return context[:, WIDTHS].clip(-3, 3)
 
     def ask(self, sample: Sample, options: TrainingOptions) -> tuple[Cases, np.ndarray]:
         horizons = options.horizon or self.horizons
@@ -115,6 +104,26 @@ class ForecastLink(ScoreLink):
 
         return forecast_task(cohort, self.score, replace(options, horizon=options.horizon or self.horizons))
 
-    def _standard(self, cases: Cases, names: tuple[str, ...]) -> np.ndarray:
-        past = self.past(cases)
-        return np.column_stack([(past[name] - self.mean[name]) / self.scale[name] for name in names])
+
+def history_columns(cases: Cases, score: str, centre: float, unit: float, model: MixedModel) -> np.ndarray:
+    """What each case's earlier values say, in standard units. A member who has none is taken to be typical."""
+    scores, members = values_of(cases.sample, score), cases.members
+    values, years, count = (scores.values - centre) / unit, scores.elapsed / 12, scores.counts.clip(1)
+    first, seen = (np.nan_to_num(of_each(scores, column, at)) for column, at in ((scores.months, 0), (years, -1)))
+    posterior = model.posterior(values[:, None], years, scores.offsets, seen)
+    level, slope, level_variance, slope_variance, covariance = (part[members, 0] for part in posterior)
+    then = (cases.table["month"].to_numpy() - first[members]) / 12
+    ahead, noise = (then - seen[members]).clip(0), model.variances[3]
+    line, level = model.curve.at(then)[:, 0] + level + slope * ahead, model.curve.at(seen)[members, 0] + level
+    last, mean = np.nan_to_num(of_each(scores, values, -1))[members], (scores.sums(values) / count)[members]
+    variance = level_variance + ahead * (2 * covariance + ahead * slope_variance) + noise
+    roughness = (scores.sums(np.abs(np.diff(values, prepend=0)) * (years > 0)) + np.sqrt(noise)) / count
+    start, wait = (last + line) / 2, np.sqrt(ahead)
+    late = wait - np.sqrt(model.curve.knots[-1] / 2)
+    return np.column_stack(
+        [
+            *(wait, np.sqrt(seen)[members], np.log(variance + 1e-9), level, np.log(roughness + 1e-9)[members]),
+            *(start, last - start, line - level, mean - start, np.abs(start)),
+            *(late * start, late * (last - level), late * (mean - start), late * np.abs(start)),
+        ]
+    )

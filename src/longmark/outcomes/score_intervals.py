@@ -34,7 +34,7 @@ def fit_widths(errors: np.ndarray, facts: np.ndarray, weights: np.ndarray, widen
         From the facts and a constant to the logarithm of the distances below and above a prediction.
     """
     X, sides = np.column_stack([facts, np.ones(len(facts))]), (errors <= 0, errors >= 0)
-    widths = np.array([_log_size(X[side], np.abs(errors[side]), weights[side], widening) for side in sides])
+    widths = np.array([error_sizes(facts[side], np.abs(errors[side]), weights[side], widening) for side in sides])
     ratios = np.abs(errors) / np.exp(np.where(errors < 0, *(widths @ X.T)))
     level = min(COVERAGE * (1 + 1 / weights.sum()), 1)
     widths[:, -1] += np.log(np.quantile(ratios, level, weights=weights, method="inverted_cdf") + 1e-9)
@@ -61,8 +61,9 @@ def scale_limits(name: str, scores: Visits) -> tuple[float, float]:
     return least if piles_up(least) else 0.0 if least >= 0 else -np.inf, most if piles_up(most) else np.inf
 
 
-def _log_size(X: np.ndarray, sizes: np.ndarray, weights: np.ndarray, widening: int) -> np.ndarray:
-    """A penalised regression of the mean size of an error, on a logarithmic scale."""
+def error_sizes(facts: np.ndarray, sizes: np.ndarray, weights: np.ndarray, widening: int) -> np.ndarray:
+    """A penalised regression of the mean size of an error, on a logarithmic scale. Its constant comes last."""
+    X = np.column_stack([facts, np.ones(len(facts))])
     usual = (weights @ sizes + 1e-3) / (weights.sum() + 1e-3)
     ridge = np.append(np.full(X.shape[1] - 1, STIFFNESS), 1.0)
 

@@ -39,42 +39,61 @@ class ScoreLink(Link):
     intercept: float = 0.0
     widths: np.ndarray = field(default_factory=lambda: np.zeros((2, 1)))
 
-    @abstractmethod
-    def start(self, cases: Cases) -> np.ndarray:
+    def start(self, context: np.ndarray) -> np.ndarray:
         """Each case's starting value."""
+        return np.zeros(len(context))
+
+    def spread(self, context: np.ndarray) -> np.ndarray:
+        """How far each case may stray from its start, against a typical case. A model's score is in this unit."""
+        return np.ones(len(context))
 
     @abstractmethod
-    def facts(self, predicted: np.ndarray, cases: Cases) -> np.ndarray:
+    def facts(self, predicted: np.ndarray, context: np.ndarray) -> np.ndarray:
         """The columns on which the width of an interval depends."""
 
     def datafits(self, cases: Cases) -> list[Datafit]:
-        observed = (cases.table["observed"].to_numpy() - self.centre) / self.unit
-        return [Datafit.of(Loss.ABSOLUTE, observed - self.start(cases), alike(cases.subjects))]
+        return [self._datafit(cases, self.context(cases))]
 
     def merit(self, scores: np.ndarray, cases: Cases) -> np.ndarray:
         target = self.datafits(cases)[0]
         return -np.average(np.abs(scores[:, :, 0] - target.y), axis=1, weights=target.weight)
 
     def calibrated(self, scores: np.ndarray, cases: Cases) -> Self:
-        target, link = self.datafits(cases)[0], self
+        context, link = self.context(cases), self
         if scores.any():
-            slope, intercept = fit_linear(scores, target, 100.0)
+            target = self._datafit(cases, context)
+            slope, intercept = fit_linear(scores, target, 100.0, tol=1e-2)
             if slope < 0:
-                slope, intercept = fit_linear(0 * scores, target, 100.0)
+                slope, intercept = fit_linear(0 * scores, target, 100.0, tol=1e-2)
             link = replace(self, slope=float(slope), intercept=float(intercept))
-        predicted = link._values(scores, cases)
-        errors = (cases.table["observed"].to_numpy() - self.centre) / self.unit - predicted
-        return replace(link, widths=fit_widths(errors, self.facts(predicted, cases), target.weight, self.widening))
+        predicted = link._values(scores, context)
+        errors, facts = self._observed(cases) - predicted, self.facts(predicted, context)
+        return replace(link, widths=fit_widths(errors, facts, alike(cases.subjects), self.widening))
 
     def predict(self, scores: np.ndarray, cases: Cases) -> pd.DataFrame:
-        predicted = self._values(scores, cases)
-        standard = np.column_stack([predicted, *interval(self.widths, predicted, self.facts(predicted, cases))])
+        context = self.context(cases)
+        predicted = self._values(scores, context)
+        standard = np.column_stack([predicted, *interval(self.widths, predicted, self.facts(predicted, context))])
         values = (self.centre + self.unit * standard).clip(*self.limits)
         return pd.DataFrame(values, columns=["predicted", "low", "high"])
 
     def effects(self) -> dict[int, tuple[str, float]]:
         return {0: (self.score, self.slope * self.unit)}
 
-    def _values(self, scores: np.ndarray, cases: Cases) -> np.ndarray:
-        limits = (np.array(self.limits) - self.centre) / self.unit
-        return (self.start(cases) + self.slope * scores[:, 0] + self.intercept).clip(*limits)
+    def _observed(self, cases: Cases) -> np.ndarray:
+        return (cases.table["observed"].to_numpy() - self.centre) / self.unit
+
+    def _datafit(self, cases: Cases, context: np.ndarray) -> Datafit:
+        spread, weights = self.spread(context), training_weights(cases.subjects)
+        remainder = (self._observed(cases) - self.start(context)) / spread
+        return Datafit.of(Loss.ABSOLUTE, remainder, weights * spread / np.average(spread, weights=weights))
+
+    def _values(self, scores: np.ndarray, context: np.ndarray) -> np.ndarray:
+        added = self.spread(context) * (self.slope * scores[:, 0] + self.intercept)
+        return (self.start(context) + added).clip(*(np.array(self.limits) - self.centre) / self.unit)
+
+
+def training_weights(subjects: np.ndarray) -> np.ndarray:
+    """A subject counts as the square root of their number of cases, which overlap; and as 1 on average."""
+    weights = alike(subjects)
+    return np.sqrt(weights) * weights.sum() / np.sqrt(weights).sum()
