@@ -3,6 +3,7 @@ import os
 import re
 import shutil
 import subprocess
+import threading
 
 import pytest
 
@@ -18,30 +19,41 @@ PREFERENCES = {
 }
 # The report allows no script of its own, so a page around it does the measuring.
 SCRIPT = """<pre></pre><script>
-onload = () => {
-  const seen = JSON.stringify([...document.querySelectorAll("iframe")].map(frame => {
+const lost = async page => {
+  let count = 0;
+  for (const link of page.querySelectorAll("nav a")) {
+    const arrived = new Promise(resolve => page.defaultView.onhashchange = resolve);
+    link.click();
+    await arrived;
+    const top = page.querySelector(link.hash).getBoundingClientRect().top;
+    count += top < -2 || top > 600;
+  }
+  return count;
+};
+const lines = word => {
+  const range = word.ownerDocument.createRange();
+  range.selectNode(word);
+  return range.getClientRects().length;
+};
+onload = async () => {
+  const seen = JSON.stringify(await Promise.all([...document.querySelectorAll("iframe")].map(async frame => {
     const page = frame.contentDocument, all = selector => [...page.querySelectorAll(selector)];
     const box = element => element.getBoundingClientRect(), width = page.documentElement.clientWidth;
-    const breaks = word => { const range = page.createRange(); range.selectNode(word); return range.getClientRects().length > 1; };
-    const words = all("th, td").flatMap(cell => [...cell.childNodes]).filter(node => /^[A-Za-z]+ ?$/.test(node.nodeValue || ""));
+    const texts = all("th, td").flatMap(cell => [...cell.childNodes]);
     return {
       answer: Math.max(...all(".answer").map(element => box(element).bottom)),
       pixelsAnInch: Math.min(...all("img").map(image => 96 * box(image).width / image.naturalWidth)),
       drawn: all("img").filter(image => image.naturalWidth > 0).length,
       overflow: page.documentElement.scrollWidth - width,
       cutCaptions: all("figcaption").filter(caption => box(caption).right > width).length,
-      brokenWords: words.filter(breaks).length,
+      brokenWords: texts.filter(text => /^[A-Za-z]+$/.test(text.nodeValue || "") && lines(text) > 1).length,
       requests: frame.contentWindow.performance.getEntriesByType("resource").length,
       saves: all("a[download]").filter(link => link.protocol == "data:" && box(link).width > 0).length,
-      lostLinks: all("nav a").filter(link => {
-        link.click();
-        const top = box(page.querySelector(link.hash)).top;
-        return top < -2 || top > 600;
-      }).length,
+      lostLinks: await lost(page),
     };
-  }));
+  })));
   document.querySelector("pre").textContent = seen;
-  window.dump?.(`<pre>${seen}</pre>`);
+  window.dump?.(`<pre>${seen}</pre>\\n`);
 };
 </script>"""
 
@@ -50,7 +62,7 @@ def chromium(folder, page, *flags):
     if CHROMIUM is None:
         pytest.skip("needs Chromium on PATH")
     as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    flags = flags or ("--allow-file-access-from-files", "--dump-dom")
+    flags = flags or ("--allow-file-access-from-files", "--dump-dom", "--virtual-time-budget=5000")
     command = [CHROMIUM, *FLAGS.split(), *as_root, f"--user-data-dir={folder / 'profile'}", *flags, page.as_uri()]
     return subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
 
@@ -60,18 +72,14 @@ def firefox(folder, page):
         pytest.skip("needs Firefox on PATH")
     settings = (f"user_pref({json.dumps(name)}, {json.dumps(value)});\n" for name, value in PREFERENCES.items())
     (folder / "user.js").write_text("".join(settings))
-    command = [
-        FIREFOX,
-        "--headless",
-        "--no-remote",
-        "--profile",
-        folder,
-        "--screenshot",
-        folder / "s.png",
-        page.as_uri(),
-    ]
-    environment = os.environ | {"HOME": str(folder)}
-    return subprocess.run(command, capture_output=True, text=True, check=True, timeout=120, env=environment).stdout
+    command, home = [FIREFOX, "--headless", "--no-remote", "--profile", folder, page.as_uri()], {"HOME": str(folder)}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | home) as process:
+        deadline = threading.Timer(120, process.kill)
+        deadline.start()
+        output = next((line for line in process.stdout if "<pre>" in line), "")
+        deadline.cancel()
+        process.terminate()
+    return output
 
 
 @pytest.mark.parametrize("browser", [chromium, firefox])

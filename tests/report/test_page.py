@@ -26,7 +26,7 @@ def test_the_page_opens_with_the_answer_and_holds_every_part(simulated, page):
         "Simulated cohort",
         f"{best.method} was the best of 3 methods: AUC {best.auc:.2f} (95% interval {best.low:.2f}",
         *("Does it beat a plain model?", "Contents", "Did follow-up visits help?", "AUC by method", "visits (control)"),
-        *("ROC curves", "Confusion", "Decision curve", "in subgroups", "The leading features", "Importance by region"),
+        *("ROC curves", "Decision curve", "Confusion", "in subgroups", "The leading features", "Importance by region"),
         *("The flow of subjects", "Predictors and missing values", "5-fold cross-validation", "TRIPOD+AI"),
     ]
     places = [page.text.index(part) for part in parts]
@@ -144,16 +144,16 @@ def test_a_forecast(study, page_of):
     assert {"Predicted against observed", "Error by time ahead"} < set(page.figures)
     assert "Does it beat carry-forward? Yes." in page.text
     assert "10 subjects did not come back" in page.text
-    assert "f0 measures goes with lower score" in page.text
+    assert "f0 measures goes with a fall in score" in page.text
 
 
 def test_sites_added_value_and_a_users_estimator(study, page_of):
     table, random = tidy(subjects=75, effect=2), np.random.default_rng(0)
-    table = table.assign(site=list("abcde") * 30, age=random.normal(70, 5, 150))
+    table = table.assign(site=list("abcdef") * 25, age=random.normal(70, 5, 150))
     methods = ["auto", ("<i>mine</i>", "baseline", GaussianNB())]
     page = page_of(study(table, methods, split="site", repeats=None, modalities={"csf": ["f0", "f1"]}))
-    assert re.search(r"Does csf add to the \w+\? Yes.", page.text)
-    assert "a, n = 30" in page.labels("Each site")
+    assert "What adds to the reference? csf. No gain was shown for measures." in page.text
+    assert "a, n = 25" in page.labels("Each site")
     assert "i" not in page.tags
     assert "<i>mine</i> is the scikit-learn estimator GaussianNB" in page.text
 

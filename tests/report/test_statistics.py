@@ -22,7 +22,7 @@ def test_the_area_under_the_drawn_curve_is_the_reported_auc(simulated):
 def test_confusion_counts_add_up_to_the_classes(seed):
     labels, called = np.repeat(list("abc"), [149, 193, 7]), np.random.default_rng(seed).choice(list("abc"), 2 * 349)
     table = pd.DataFrame({"repeat": np.repeat([0, 1], 349), "label": np.tile(labels, 2), "predicted": called})
-    counts = class_curves.mean_confusion(table, "abc")
+    counts = class_curves.mean_confusion(table, list("abc"))
     assert list(counts.sum(axis=1)) == [149, 193, 7]
     assert np.abs(counts - confusion_matrix(table["label"], called) / 2).max(axis=None) <= 1
 
@@ -61,9 +61,9 @@ def test_the_cohort_table_and_the_flow(simulated, simulation):
     task, visits = simulated.plan.tasks[0], pd.read_csv(simulation / "visits.csv")
     people = visits.groupby("subject").agg(first=("label", "first"), label=("label", "last"), age=("age", "first"))
     patients, studied = people[people["label"] == "AD"], people[people["label"] != "MCI"]
-    age = subjects.cohort_table(task).loc["Age at baseline, mean (SD)", "AD"]
+    age = subjects.cohort_table(task, {}).loc["Age at baseline, mean (SD)", "AD"]
     assert age == f"{patients.age.mean():.1f} ({patients.age.std():.1f})"
-    assert list(subjects.flow(task)["subjects"]) == [len(people), len(studied) - len(people), len(studied)]
+    assert list(subjects.flow(task, {})["subjects"]) == [len(people), len(studied) - len(people), len(studied)]
     assert class_curves.changed_class(task) == (studied["first"] != studied["label"]).sum() > 0
 
 
@@ -77,6 +77,6 @@ def test_missing_values_by_feature():
 
 def test_the_cohort_table_describes_no_single_person():
     table = tidy().assign(age=[81.5] + [np.nan] * 39 + [70.0] * 40)
-    ages = subjects.cohort_table(task_of(table)).filter(like="Age", axis=0)
+    ages = subjects.cohort_table(task_of(table), {}).filter(like="Age", axis=0)
     assert list(ages.index) == ["Age at baseline, mean (SD); unknown for 39"]
     assert list(ages.iloc[0, :2]) == ["", "70.0 (0.0)"]

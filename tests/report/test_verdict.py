@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from cohorts import tidy
 
-from longmark.report.blocks import digits, p_value
+from longmark.report.pieces import digits, p_value
 from longmark.report.verdict import essentials, findings, headline
 from longmark.validation.task_results import TaskResults
 

@@ -52,7 +52,7 @@ def explanations_of(
     tables = [pd.DataFrame({"case": np.zeros(0, int), "towards": "", "feature": "", "contribution": 0.0})]
     for target in np.unique(targets[last]):
         rows = np.flatnonzero(targets == target)
-        moves = pipeline.contributions(columns.take(rows), target)
+        moves = pipeline.contributions(cases.take(rows), columns.take(rows), target)
         leading = np.argsort(-moves.abs().to_numpy(), axis=1, kind="stable")[:, :EXPLAINED]
         sizes = np.take_along_axis(moves.to_numpy(), leading, axis=1)
         sizes = np.column_stack([sizes, moves.sum(axis=1) - sizes.sum(axis=1)])

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from longmark.cohort import DEMOGRAPHICS, MRI, Cohort
-from longmark.report.blocks import estimate
+from longmark.report.pieces import estimate
 from longmark.text import listed
 
 

@@ -9,7 +9,7 @@ from longmark.cohort import MRI
 from longmark.outcomes import Task
 from longmark.papers.experiments import marked, scans_alone
 from longmark.report import plots
-from longmark.report.blocks import Picture, Section, Table, capitalized
+from longmark.report.pieces import Picture, Section, Table, capitalized
 from longmark.validation.planning import Suite
 from longmark.validation.statistics import holm
 from longmark.validation.task_results import SIGNIFICANT, TaskResults

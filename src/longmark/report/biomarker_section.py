@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from longmark.cohort import SNP
 from longmark.report import plots
-from longmark.report.blocks import Block, Picture, Remark, Section, Table, number, p_value, paragraph
 from longmark.report.brain import brain_map
 from longmark.report.kinds import KINDS
+from longmark.report.pieces import Block, Picture, Remark, Section, Table, number, p_value, paragraph
 from longmark.text import counted
 from longmark.validation.task_results import SIGNIFICANT, TaskResults
 
@@ -44,7 +46,7 @@ def _features(found: TaskResults, method: str, table: pd.DataFrame) -> list[Bloc
     meanings, top = (lower, "mixed", higher), table[:SHOWN]
     bars = plots.importance(top["importance"], top["sign"].to_numpy(), meanings, ~top["stands_out"].to_numpy())
     caption = (
-        "Any hollow bar does not stand out from noise. Importance shows what the model uses, not what causes disease; "
+        "Solid bars stand out from noise. Importance shows what the model uses, not what causes disease; "
         "features that vary together share it."
     )
     signed = table["importance"] * table["sign"]
@@ -52,10 +54,7 @@ def _features(found: TaskResults, method: str, table: pd.DataFrame) -> list[Bloc
     columns = {
         "Feature": top.index,
         "Modality": top["modality"].fillna(""),
-        "Direction": [
-            paragraph(None if pd.isna(row.allele) else f"allele {row.allele}:", meanings[row.sign + 1])
-            for row in top.itertuples()
-        ],
+        "Direction": [paragraph(_counted(row), meanings[row.sign + 1]) for row in top.itertuples()],
         "Through": np.select([top["change"] > 2 / 3, top["change"] > 1 / 3], ["change", "both"], "level"),
         "Rank": top["rank"].astype(str),
         "Importance": top["importance"].map("{:.1%}".format),
@@ -96,6 +95,11 @@ def _variants(found: TaskResults, method: str, table: pd.DataFrame) -> Table:
     header = ["Variant", "Position", "Risk allele", "Importance", "Stands out (q)"]
     data = table.drop(columns=["sign", "stands_out"]).reset_index()
     return Table("variants", f"The leading variants of `{method}`", caption, header, rows, 3, data)
+
+
+def _counted(row: Any) -> str | None:
+    """What a code counts, where the name does not say."""
+    return "male:" if row.Index == "sex" else None if pd.isna(row.allele) else f"allele {row.allele}:"
 
 
 def _standing(table: pd.DataFrame) -> list[str]:

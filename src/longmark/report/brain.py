@@ -14,8 +14,8 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.path import Path as Curve
 
-from longmark.report.blocks import Block, Picture, paragraph
 from longmark.report.canvas import BLUE, GREY, INK, RED, WIDTH, Sheet, panel, shortened
+from longmark.report.pieces import Block, Picture, paragraph
 from longmark.report.regions import locate
 
 if TYPE_CHECKING:
@@ -56,24 +56,29 @@ def brain_map(
         As in `Picture`.
     """
     table = pd.DataFrame({"share": shares, "rank": range(1, len(shares) + 1) if ranks is None else ranks})
-    grey = "Grey ones have no clear direction." if ends and shares[:NUMBERED].isna().any() else None
     if atlas:
         from longmark.imaging.atlas import load_atlas
 
         loaded = load_atlas(atlas)
         regions = table.join(pd.Series(loaded.labels, loaded.names, name="label"), how="inner")
         if len(regions):
-            caption = paragraph("Slices of the study's atlas. Numbers are ranks, and pale regions were not used.", grey)
+            caption = paragraph(
+                "Slices of the study's atlas. Numbers are ranks, and pale regions were not used.", _grey(regions)
+            )
             return [Picture(name, title, caption, _painted_atlas(loaded, regions, ends))]
     places = locate(table.index[: 10 * NUMBERED]).join(table, on="feature")
     places = places[places["feature"].isin(places["feature"].unique()[:NUMBERED])]
     caption = paragraph(
         "The leading features that name a region, with their ranks. Each disc is at or tied to its centre.",
         "A feature that names no side is drawn on both." if places["feature"].duplicated().any() else None,
-        grey,
+        _grey(places),
         "The atlas is not painted: none of its regions has the name of a feature." if atlas else None,
     )
     return [Picture(name, title, caption, _glass_brain(places, ends))] if len(places) else []
+
+
+def _grey(regions: pd.DataFrame) -> str | None:
+    return "Grey ones have no clear direction." if regions["share"].isna().any() else None
 
 
 def _glass_brain(places: pd.DataFrame, ends: tuple[str, str] | None) -> Figure:

@@ -10,8 +10,8 @@ from longmark.outcomes.classes import HORIZON, ClassTask
 from longmark.outcomes.stages import WINDOW
 from longmark.pipeline.fitted import Pipeline
 from longmark.report import plots
-from longmark.report.blocks import Block, Picture, Remark, Table, labelled, number, paragraph, percent
 from longmark.report.canvas import shortened
+from longmark.report.pieces import Block, Picture, Remark, Table, labelled, number, paragraph, percent, quoted
 from longmark.text import counted, listed
 from longmark.validation.task_results import TaskResults
 
@@ -51,9 +51,10 @@ def definition(found: TaskResults) -> str:
             "Each subject has one label.", None if task.landmark is None else f"No visit after {month} was used."
         )
     when = "each subject's last labelled visit" if task.landmark is None else f"{month}, give or take {WINDOW:g} months"
+    changed = class_curves.changed_class(task)
     return (
-        f"The class is the diagnosis at {when}, and no later visit was used. For "
-        f"{counted(class_curves.changed_class(task), 'subject')} it had changed since baseline."
+        f"The class is the diagnosis at {when}, and no later visit was used. It had changed since baseline for "
+        f"{counted(changed, 'subject') if changed else 'nobody'}."
     )
 
 
@@ -62,10 +63,12 @@ def directions(task: ClassTask) -> tuple[str, str]:
 
 
 def procedure(found: TaskResults) -> str:
+    parts = {part for method in found.methods.values() for part in (method.source, method.model_name)}
+    weighted = [name for name in ("auto", "svm", "logistic", "forest", "boosting", "tree") if name in parts]
     many = len(found.task.strata_names) > 2
     return paragraph(
         "Probabilities were calibrated by Platt scaling on the inner folds' scores.",
-        "Classes were weighted equally in fitting, and not in calibration.",
+        f"The classes were weighted equally in fitting {listed(quoted(weighted), 9)}." if weighted else None,
         _rule(found),
         "AUC, sensitivity, specificity, PPV and NPV are means of each class against the rest." if many else None,
     )
@@ -73,7 +76,7 @@ def procedure(found: TaskResults) -> str:
 
 def blocks(found: TaskResults) -> list[Block]:
     """ROC curves, calibration and confusion."""
-    task, best, classes = found.task, found.best, found.task.strata_names
+    best, classes = found.best, found.task.strata_names
     predictions = found.predictions(best)
     if len(classes) == 2:
         labels = labelled(found, ROC_METHODS)
@@ -86,11 +89,12 @@ def blocks(found: TaskResults) -> list[Block]:
     roc = plots.lines(frames, "1 \N{MINUS SIGN} specificity", "Sensitivity", grey)
     plots.diagonal(roc.axes[0])
     curve = class_curves.calibration_curve(predictions, classes)
-    figures = [f"{name.replace('_', ' ')} {number(value)}" for name, value in task.calibration(predictions).items()]
+    fitted = found.table("calibration").set_index("method").loc[best].dropna()
+    figures = [f"{name.removeprefix('calibration_')} {number(value)}" for name, value in fitted.items()]
     caption = paragraph(
         f"Groups of like predictions{pooled}, with 95% intervals. Trustworthy probabilities lie on the diagonal.",
         f"For {shortened(classes[0], 40)}: {listed(figures)}. A slope under 1 means overconfidence."
-        if found.beats_chance(best)
+        if figures and found.beats_chance(best)
         else None,
     )
     calibration = plots.agreement({best: curve}, "Predicted probability", "Observed share")

@@ -3,7 +3,8 @@
 import pandas as pd
 
 from longmark.report import plots, verdict
-from longmark.report.blocks import (
+from longmark.report.kinds import KINDS
+from longmark.report.pieces import (
     Block,
     Picture,
     Section,
@@ -17,7 +18,6 @@ from longmark.report.blocks import (
     p_value,
     paragraph,
 )
-from longmark.report.kinds import KINDS
 from longmark.validation.task_results import TaskResults
 
 SHOWN = 12  # methods, beside the controls
@@ -27,7 +27,7 @@ def comparison(found: TaskResults) -> Section:
     contenders, metric = found.contenders, found.headline
     labels = labelled(found, SHOWN)
     caption = paragraph(
-        "Means over the test folds, with 95% intervals.",
+        "Scores on held-out subjects, with 95% intervals.",
         None if metric.chance is None else "The upright marks show chance.",
         "Hollow points are controls, which show what can be had without a model of the measures."
         if found.controls
@@ -54,7 +54,7 @@ def scores(found: TaskResults) -> list[Table]:
         rows = [[labels[method], *(estimate(*values[m, method], forms[m]) for m in metrics)] for method in methods]
         header = ["Method", *(capitalized(found.task.metrics[metric].label) for metric in metrics)]
         data = found.table("metrics").query("metric in @metrics and method in @methods")
-        return Table(name, capitalized(name), f"Means with 95% intervals.{caption}", header, rows, data=data)
+        return Table(name, capitalized(name), f"With 95% intervals.{caption}", header, rows, data=data)
 
     strong = list(filter(found.beats_chance, labels))
     tables = [table("scores", "", [name for name in found.task.metrics if name not in calls], list(labels))]
@@ -78,7 +78,7 @@ def _paired(found: TaskResults, labels: dict[str, str]) -> list[Block]:
         for test in tests.itertuples()
     ]
     caption = (
-        "Paired over the same folds. The p-values allow for the number of comparisons and the intervals do not, so an "
+        "Paired on the same subjects. The p-values allow for the number of comparisons and the intervals do not, so an "
         "interval can leave out 0 where p is above 0.05."
     )
     header = ["Against", f"Difference in {found.headline.label}", "95% interval", "Adjusted p"]

@@ -10,7 +10,7 @@ from longmark.outcomes.event_link import EventLink
 from longmark.outcomes.events import EventTask
 from longmark.pipeline.fitted import Pipeline
 from longmark.report import plots
-from longmark.report.blocks import Block, Picture, Table, labelled, number, paragraph, percent
+from longmark.report.pieces import Block, Picture, Table, labelled, number, paragraph, percent
 from longmark.text import listed
 from longmark.validation.task_results import TaskResults
 

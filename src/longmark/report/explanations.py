@@ -19,16 +19,17 @@ from longmark.deployment.explain import histories
 from longmark.deployment.trained import TrainedModel
 from longmark.files import atomic
 from longmark.options.study import TrainingOptions
-from longmark.report.blocks import number, paragraph
 from longmark.report.canvas import BLUE, FAINT, GREY, INK, RED, panel, shortened, styled
 from longmark.report.folder import claim, file_stem
 from longmark.report.kinds import KINDS, Kind
+from longmark.report.pieces import number, paragraph
 from longmark.text import listed
 from longmark.validation.subjects import is_simulated
 
 MOST_SUBJECTS = 100
 WIDTH, MARGIN, ROW, COURSE = 7.2, 0.2, 0.2, 2.0  # inches
 HISTORY, VALUE, PLACE, ZERO, REACH = (2.35, 3.45), 4.2, 4.75, 5.95, 0.7  # where the columns lie
+SEXES = {"0": "female", "1": "male"}
 
 log = logging.getLogger("longmark")
 
@@ -80,7 +81,13 @@ def subject_page(
     simulated = " (simulated)" if is_simulated(pd.Index([first["subject"]])) else ""
     _write(page, MARGIN, 0.28, f"Subject {shortened(first['subject'], 40)}{simulated}", size=13)
     _write(page, MARGIN, 0.56, shortened(kind.outlook(asked), 92) if is_scored else "No prediction", size=9.5)
-    _write(page, MARGIN, 0.77, shortened(f"Model: {model!r}. For research use only.", 120), color=GREY)
+    _write(
+        page,
+        MARGIN,
+        0.77,
+        shortened(f"Model: {model.method} for {model.task}. For research use only.", 120),
+        color=GREY,
+    )
     _write(page, MARGIN, 0.95, shortened(f"Caution: {first['flags']}", 110) if first["flags"] else "", color=RED)
     if has_course:
         _course(panel(figure, 0.85, 1.12, WIDTH - 1.1, COURSE - 0.5), course, values)
@@ -115,7 +122,8 @@ def _rows(page: Axes, top: float, moves: pd.DataFrame, values: pd.DataFrame) -> 
     page.plot([ZERO, ZERO], [top, top + ROW * len(moves)], color=GREY, linewidth=0.6)
     for y, move in zip(heights, moves.itertuples(), strict=True):
         _write(page, MARGIN, y, shortened(move.feature, 32))
-        _write(page, VALUE, y, number(move.value, ",.0f" if abs(move.value) >= 1000 else ".4g"), ha="right")
+        value = number(move.value, ",.0f" if abs(move.value) >= 1000 else ".4g")
+        _write(page, VALUE, y, SEXES.get(value, value) if move.feature == "sex" else value, ha="right")
         _write(page, PLACE, y, number(move.z, "+z.1f"), ha="right")
         side = 1 if move.contribution > 0 else -1
         _write(page, ZERO - 0.05 * side, y, number(move.contribution, "+z.2f"), ha="right" if side > 0 else "left")
@@ -161,7 +169,7 @@ def _family_with(letters: frozenset[str]) -> str | None:
     # The last-resort font has a box for every letter.
     others = (font.name for font in font_manager.fontManager.ttflist if "Last Resort" not in font.name)
     for family in dict.fromkeys(["DejaVu Sans", *others]):
-        font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties([family])))
+        font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties(family=[family])))
         if all(font.get_char_index(ord(letter)) for letter in letters):
             return family
     return None

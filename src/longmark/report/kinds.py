@@ -7,7 +7,7 @@ import pandas as pd
 from longmark.outcomes import Cases
 from longmark.pipeline.fitted import Pipeline
 from longmark.report import class_section, event_section, score_section
-from longmark.report.blocks import Block
+from longmark.report.pieces import Block
 from longmark.validation.task_results import TaskResults
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from longmark import __version__
 from longmark.cohort import SNP
-from longmark.report.blocks import Section, Table, paragraph, quoted
 from longmark.report.kinds import KINDS
+from longmark.report.pieces import Section, Table, paragraph, quoted
 from longmark.text import counted, listed
 from longmark.validation.task_results import TaskResults
 
@@ -108,12 +108,10 @@ def checklist() -> Section:
 
 def _design(found: TaskResults) -> list[str | None]:
     plan = found.results.plan
-    tested, known = len(plan.tested(found.position)), len(found.task.inside)
     return [
         f"The study ran in longmark {__version__}, with seed {plan.options.seed}.",
         plan.splitter.describe(found.task),
         "Every step, preprocessing included, was learned from the training subjects alone.",
-        f"{counted(tested, 'subject')} were tested." if tested < known else None,
         *_outsiders(found),
     ]
 
@@ -178,9 +176,10 @@ def _preparation(found: TaskResults) -> list[str | None]:
     cohort = found.task.cohort
     dropped = _distinct(block["dropped"] for record in records for block in record.values())
     covariates = listed(_distinct(modality.covariates.columns for modality in cohort.modalities.values()), 20)
-    reference = (
-        "controls, or all training subjects if under 10 were" if found.task.controls.any() else "training subjects"
-    )
+    of_controls = {
+        bool(block.get("head_size_of_controls")) for r in records for block in r.values() if block["head_size"]
+    }
+    reference = " or the ".join("training controls" if own else "training subjects" for own in sorted(of_controls))
     harmonised = "sites" if found.results.harmonised(found.position) else "training sites (but not the tested ones)"
     return [
         done(
@@ -220,9 +219,13 @@ def _variants(found: TaskResults) -> str | None:
 
 def _statistics(found: TaskResults) -> list[str | None]:
     runs = found.results.plan.permutations
+    floored = [metric.label for metric in found.task.metrics.values() if metric.is_share]
     return [
-        "The 95% interval of a score between 0 and 1 was never narrower than the sampling error of a share of that "
-        "many subjects (Agresti and Coull, 1998), Brier scores excepted.",
+        f"The 95% intervals of {listed(floored, 4)} were never narrower than the sampling error of a share of that "
+        "many subjects (Agresti and Coull, 1998).",
+        "Added value compared blends of `auto`'s members with and without each modality."
+        if len(found.table("added_value"))
+        else None,
         "P-values are two-sided, were adjusted by Holm's method within each task, metric and question, and count as "
         "significant below 0.05; intervals were not adjusted.",
         f"A one-sided permutation test reran the first repeat on shuffled outcomes, in {counted(runs, 'run')}."

@@ -18,12 +18,12 @@ from longmark import __version__
 from longmark.files import atomic, write_table
 from longmark.report import verdict
 from longmark.report.biomarker_section import biomarkers
-from longmark.report.blocks import Picture, Section, Table
 from longmark.report.canvas import shortened, styled, svg
 from longmark.report.comparison_section import comparison, scores
 from longmark.report.folder import claim, file_stem
 from longmark.report.kinds import KINDS
 from longmark.report.methods_section import checklist, methods
+from longmark.report.pieces import Picture, Section, Table
 from longmark.report.subject_section import left_out, who_was_studied
 from longmark.report.validity_section import added_value, decision_curve, where_it_holds
 from longmark.text import counted
@@ -103,10 +103,8 @@ def _render(template: str, tasks: list[TaskResults], **values: object) -> str:
 
 
 def _closer_look(found: TaskResults) -> Section:
-    return Section(
-        f"A closer look at `{found.best}`",
-        [*KINDS[found.task.kind].blocks(found), *decision_curve(found)],
-    )
+    blocks = [*KINDS[found.task.kind].blocks(found), *decision_curve(found)]
+    return Section(f"A closer look at `{found.best}`", sorted(blocks, key=lambda block: not isinstance(block, Picture)))
 
 
 def _write_files(blocks: list[tuple[str, Picture | Table]], folder: Path) -> dict[int, tuple[str, str]]:
@@ -133,5 +131,5 @@ def _prose(text: str) -> Markup:
 def _cell(text: str) -> Markup:
     """Words stay whole, but a long name may wrap where its parts meet, and any after 30 letters."""
     main, _, detail = text.partition("\n")
-    main = Markup("<wbr>").join(re.findall(r"(?:\S{12,}?(?=[+(_])|\S{1,30})\s*", main, re.DOTALL))
+    main = Markup("<wbr>").join(re.findall(r"(?:(?:\S{0,30}\s)*)(?:\S{12,30}?(?=[+(_])|\S{0,30})", main)[:-1])
     return Markup("{} <small>{}</small>").format(main, detail) if detail else main

@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from longmark.report import canvas
-from longmark.report.blocks import digits, interval, number
 from longmark.report.canvas import BLUE, DASHES, GREY, PALETTE, RED, shortened
+from longmark.report.pieces import digits, interval, number
 
 
 def intervals(table: pd.DataFrame, xlabel: str, line: float | None = None, hollow: Collection[str] = ()) -> Figure:

@@ -10,14 +10,14 @@ from longmark.outcomes.score_link import ScoreLink
 from longmark.outcomes.scores import ScoreTask
 from longmark.pipeline.fitted import Pipeline
 from longmark.report import canvas, plots
-from longmark.report.blocks import Block, Picture, Table, digits, interval, labelled, number, paragraph
+from longmark.report.pieces import Block, Picture, Table, digits, interval, labelled, number, paragraph
 from longmark.solvers.thinning import thinned
 from longmark.text import counted
 from longmark.validation.task_results import TaskResults
 
 LINK: type = ScoreLink
 SCALE = "The mean absolute error is in the score's own units; chance is predicting the mean for everyone."
-EFFECT = "in the score's units, at the last month"
+EFFECT = "in the score's units, and in a forecast add to the subject's own course"
 CALLS: tuple[str, ...] = ()
 POINTS = 1000
 
@@ -54,6 +54,8 @@ def procedure(found: TaskResults) -> str:
 
 def directions(task: ScoreTask) -> tuple[str, str]:
     name = canvas.shortened(task.score, 16)
+    if isinstance(task, ForecastTask):
+        return f"goes with a fall in {name}", f"goes with a rise in {name}"
     return f"goes with lower {name}", f"goes with higher {name}"
 
 
@@ -64,7 +66,8 @@ def blocks(found: TaskResults) -> list[Block]:
     figure, axes = canvas.chart(f"Predicted {name}", f"Observed {name}")
     axes.plot(*shown.T, "o", color=canvas.BLUE, alpha=0.35, markersize=3, markeredgewidth=0)
     plots.diagonal(axes)
-    caption = f"{len(shown):,} of the {counted(len(predictions), 'visit')} that were tested, each predicted once."
+    sampled = f", of which {len(shown):,} are drawn" if len(shown) < len(predictions) else ""
+    caption = f"One prediction for each of {counted(len(predictions), 'visit')}{sampled}."
     scatter = Picture("predicted-observed", "Predicted against observed", caption, figure)
     return [scatter, *(_by_time(found, task) if isinstance(task, ForecastTask) else [])]
 
@@ -99,5 +102,7 @@ def _by_time(found: TaskResults, task: ForecastTask) -> list[Block]:
     caption = "Coverage is the share of visits inside their 90% prediction interval."
     return [
         Picture("error-by-time", "Error by time ahead", "In thirds of the horizon.", chart),
+        f"Each forecast starts from the subject's own course of {task.score}. The biomarkers below show what the model "
+        "adds to that.",
         Table("coverage", "Error and coverage", caption, header, rows, data=table),
     ]

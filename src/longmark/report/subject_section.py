@@ -2,8 +2,10 @@
 
 import re
 
-from longmark.report.blocks import Block, Section, Table, number, paragraph
+import numpy as np
+
 from longmark.report.kinds import KINDS
+from longmark.report.pieces import Block, Section, Table, number, paragraph
 from longmark.text import counted, listed
 from longmark.validation import subjects
 from longmark.validation.results import Results
@@ -13,16 +15,18 @@ MOST_ROWS = 500  # on the page; the CSV file has them all
 
 
 def who_was_studied(found: TaskResults) -> Section:
-    task, flow, cohort = found.task, subjects.flow(found.task), subjects.cohort_table(found.task)
+    task, untested = found.task, np.setdiff1d(found.task.inside, found.tested)
+    parts = {"Training only": untested, "Tested": found.tested} if len(untested) else {}
+    flow, cohort = subjects.flow(task, parts), subjects.cohort_table(task, parts)
     rows = [[step, number(count, ",")] for step, count in flow.to_numpy()]
     return Section(
         "Who was studied",
         [
             KINDS[task.kind].definition(found),
-            Table("flow", "The flow of subjects", "", ["", "Subjects"], rows, data=flow)
+            Table("flow", "The flow of subjects", "", ["Step", "Subjects"], rows, data=flow)
             if len(flow) > 2
             else f"All {counted(len(task.inside), 'subject')} in the data were studied.",
-            Table("cohort", "The cohort", "", ["", *cohort.columns], list(cohort.itertuples())),
+            Table("cohort", "The cohort", "", ["Characteristic", *cohort.columns], list(cohort.itertuples())),
             *_predictors(found),
         ],
     )

@@ -2,9 +2,12 @@
 
 import pandas as pd
 
-from longmark.report import plots, verdict
-from longmark.report.blocks import (
+from longmark.report import plots
+from longmark.report.canvas import GREY
+from longmark.report.kinds import KINDS
+from longmark.report.pieces import (
     Block,
+    Finding,
     Picture,
     Section,
     Table,
@@ -17,9 +20,8 @@ from longmark.report.blocks import (
     p_value,
     paragraph,
 )
-from longmark.report.canvas import GREY
-from longmark.report.kinds import KINDS
-from longmark.text import counted
+from longmark.report.verdict import NOT_SHOWN
+from longmark.text import counted, listed
 from longmark.validation.task_results import TaskResults
 
 SMALLEST_SITE, MOST_SITES, SHIFTS = 10, 20, 10
@@ -34,15 +36,13 @@ def added_value(found: TaskResults) -> Section:
     table, form = found.table("added_value"), form_of(found)
     if table.empty:
         return Section("What each modality adds", [])
-    tested = found.judged(table[(table["contrast"] != "alone") & (table["among"] == "all")])
-    findings = [
-        verdict.gain(
-            f"Does {row.modality} add to {'the rest' if row.contrast == 'left out' else 'the reference'}?",
-            found,
-            tested.loc[[row.Index]],
-        )
-        for row in tested.drop_duplicates("modality", keep="last").itertuples()
-    ]
+    findings, judged = [], found.judged(table)
+    for contrast, others in (("added", "the reference"), ("left out", "all the rest")):
+        tests = judged[judged["contrast"] == contrast]
+        useful = list(tests["modality"][tests["verdict"] > 0].unique())
+        unproven = [name for name in tests["modality"].unique() if name not in useful]
+        reason = f"No gain was shown for {listed(unproven, 10)}." if unproven else ""
+        findings += [Finding(f"What adds to {others}?", listed(useful, 10) or NOT_SHOWN, reason)] if len(tests) else []
     rows = [
         [
             row.modality,
@@ -60,7 +60,7 @@ def added_value(found: TaskResults) -> Section:
         f"Paired differences in {found.headline.label}, with 95% intervals.",
         f"The reference is `{references[0]}`." if len(references) else None,
     )
-    header = ["Modality", "Compared", "Subjects", "With it", "Without", "Difference", "Adjusted p"]
+    header = ["Modality", "Compared", "Subjects", "With it", "Against", "Difference", "Adjusted p"]
     summary = Table("added-value", "Added value", caption, header, rows, 2, table)
     return Section("What each modality adds", [*findings, summary])
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pandas as pd
 
-from longmark.report.blocks import Finding, form_of, interval, number, p_value, paragraph, quoted
+from longmark.report.pieces import Finding, form_of, interval, number, p_value, paragraph, quoted
 from longmark.text import counted, listed
 from longmark.validation.task_results import TaskResults
 

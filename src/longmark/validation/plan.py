@@ -13,7 +13,9 @@ from longmark.models.problem import Settings
 from longmark.options.study import TrainingOptions
 from longmark.outcomes import OUTSIDE, Task
 from longmark.pipeline.blocks import Measures
+from longmark.pipeline.preparing import Preparing
 from longmark.pipeline.training import Training
+from longmark.preprocessing.preparation import MIN_CONTROLS
 from longmark.solvers.threads import limited_to, serial_blas
 from longmark.validation.biomarkers import associations
 from longmark.validation.splitters import Splitter, shuffled_donors
@@ -134,7 +136,7 @@ def run_fold(plan: Plan, fold: Fold, threads: int | None = 1) -> FoldResult:
             fitted = training.fit(method)
             columns = fitted.pipeline.columns(cases, seen)
             predictions = fitted.pipeline.predict(cases, columns)
-            record = {block.modality: _record(block) for block in fitted.pipeline.blocks}
+            record = {block.modality: _record(block, training.preparing) for block in fitted.pipeline.blocks}
             importance = fitted.importance
             if not method.auxiliary:
                 importance = importance.join(associations(fitted.pipeline, cases, columns.values))
@@ -144,12 +146,15 @@ def run_fold(plan: Plan, fold: Fold, threads: int | None = 1) -> FoldResult:
     return FoldResult(cases.subjects, cases.table, tuple(results), unlabelled, screening.passed if screening else None)
 
 
-def _record(block: Any) -> dict[str, Any]:
+def _record(block: Any, preparing: Preparing) -> dict[str, Any]:
     features = block.describe()[0]
     record = {"features": len(set(features)), "columns": len(features)}
     if isinstance(block, Measures):
         steps = block.preparation
         record |= {"head_size": bool(steps.head_size), "covariates": bool(steps.covariates)}
+        if steps.head_size:
+            sized = ~np.isnan(preparing.sample.history(block.modality).head_sizes)
+            record["head_size_of_controls"] = (sized & preparing.controls).sum() >= MIN_CONTROLS
         record["dropped"] = tuple(np.array(block.features, dtype=object)[np.isinf(steps.scale)])
         record["sites"] = len(steps.combat.sites) if steps.combat else 0
     return record

@@ -25,8 +25,8 @@ def exclusions(cohort: Cohort) -> pd.DataFrame:
     return table.agg({"count": "sum", "columns": lambda items: tuple(dict.fromkeys(sum(items, ())))}).reset_index()
 
 
-def flow(task: Task) -> pd.DataFrame:
-    """The `subjects` at each `step` from the files to the task. Those who leave are counted as negative."""
+def flow(task: Task, parts: dict[str, np.ndarray]) -> pd.DataFrame:
+    """The `subjects` at each `step` from the files to the task and its `parts`. Those who leave are negative."""
     unread: Counter[str] = Counter()
     for exclusion in task.cohort.exclusions:
         if exclusion.unit == "subject":
@@ -39,6 +39,7 @@ def flow(task: Task) -> pd.DataFrame:
         *((f"Not read: {reason}", -count) for reason, count in unread.most_common()),
         *((f"Outside the task: {reason}", -count) for reason, count in outside),
         ("Studied", len(task.inside)),
+        *((name, len(members)) for name, members in parts.items()),
     ]
     return pd.DataFrame(steps, columns=["step", "subjects"])
 
@@ -57,8 +58,11 @@ def predictors(task: Task) -> pd.DataFrame:
     return pd.concat(tables or [pd.DataFrame(columns=["feature", "modality", "unmeasured", "missing"])])
 
 
-def cohort_table(task: Task) -> pd.DataFrame:
-    """One row a characteristic that the data has, as text; one column a stratum, and a last for everyone."""
+def cohort_table(task: Task, others: dict[str, np.ndarray]) -> pd.DataFrame:
+    """One row a characteristic that the data has, as text; one column a stratum, and one for everyone.
+
+    `others` names the subjects of any further columns.
+    """
     sample, strata = task.sample.take(task.inside), task.strata[task.inside]
     facts = sample.cohort.subjects.reindex(columns=["age", "sex", "apoe4", "education"]).iloc[sample.subjects]
     age, sex, apoe4, education = facts.to_numpy(float, na_value=np.nan).T
@@ -75,13 +79,14 @@ def cohort_table(task: Task) -> pd.DataFrame:
     measured = {name: sample.rows[name].counts > 0 for name in sample.dated} | {"genotypes": sample.genotyped}
     characteristics |= {f"With {name}, n (%)": (has * 1.0, _share) for name, has in measured.items() if has.std()}
     groups = [*(strata == label for label in range(len(task.strata_names))), np.full(len(strata), True)]
+    groups += [np.isin(task.inside, members) for members in others.values()]
     table = {"Subjects": [f"{group.sum():,}" for group in groups]}
     for name, (values, summary) in characteristics.items():
         known = ~np.isnan(values)
         if known.any():
             title = name if known.all() else f"{name}; unknown for {(~known).sum():,}"
             table[title] = [summary(values[g & known]) if (g & known).sum() >= FEWEST else "" for g in groups]
-    return pd.DataFrame(table, index=[*task.strata_names, "All"]).T
+    return pd.DataFrame(table, index=[*task.strata_names, "All", *others]).T
 
 
 def _mean(values: np.ndarray) -> str:

@@ -48,13 +48,21 @@ class TaskResults:
 
     @cached_property
     def ranked(self) -> list[str]:
-        """The methods from best to worst, then the controls likewise."""
+        """The methods from best to worst; then any that run unguarded, and the controls, likewise."""
         merit = (self.metrics.loc[self.task.headline, "mean"] * self.headline.direction).fillna(-np.inf)
-        return sorted(self.methods, key=lambda name: (self.methods[name].is_control, -merit[name]))
+        methods = sorted(self.methods.values(), key=lambda one: (not one.contends, one.is_control, -merit[one.name]))
+        return [method.name for method in methods]
 
     @property
     def contenders(self) -> list[str]:
-        return [name for name in self.ranked if not self.methods[name].is_control]
+        """Those that may be called the best, or failing that any but the controls."""
+        real = [name for name in self.ranked if not self.methods[name].is_control]
+        return [name for name in real if self.methods[name].contends] or real
+
+    @cached_property
+    def tested(self) -> np.ndarray:
+        """The subjects who were held out."""
+        return self.results.plan.tested(self.position)
 
     @property
     def controls(self) -> list[str]:
