@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from scipy.special import exprel
 
 from longmark.cohort import Cohort, Sample
 from longmark.errors import InputError
@@ -25,9 +26,10 @@ FEWEST_COMPETING = 10  # subjects, for the competing event to get a score of its
 FEWEST_FOLLOWED = 5  # subjects, up to whose follow-up a model gives risks
 MIN_SLOPE = 0.01  # per standard deviation of the score; above 0, so that calibration never reverses a ranking
 MAX_LOG_RATIO = 20.0
-REACH = 1.5  # times the last horizon: later events do not teach the scores
-FURTHER = 0.5  # the weight of a landmark beside the task's own
-FADE = 1.0
+MAX_STEPS = 50
+REACH = 1.25  # times the last horizon: later events do not teach the scores
+FURTHER = 0.3  # the weight of a landmark beside the task's own
+FADE = 0.5  # how fast that weight falls, for each last horizon that lies between the two
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,9 @@ class EventLink(Link):
     def datafits(self, cases: Cases) -> list[Datafit]:
         (months, event), weight, last = outcomes(cases.table), self._weights(cases), REACH * self.horizons[-1]
         causes = (EVENT, COMPETING)[: len(self.coefficients)]
-        return [Datafit.of(Loss.COX, (event == cause) & (months <= last), weight, months) for cause in causes]
+        # Tied events, as at yearly visits, would shrink the hazard ratios. So they take a random order.
+        times = months - 1e-6 * (event != CENSORED) * np.random.default_rng(0).random(len(months))
+        return [Datafit.of(Loss.COX, (event == cause) & (months <= last), weight, times) for cause in causes]
 
     def merit(self, scores: np.ndarray, cases: Cases) -> np.ndarray:
         return horizon_auc(*outcomes(cases.table), scores[..., 0], self.horizons[-1])
@@ -114,7 +118,7 @@ class EventLink(Link):
         ratios = self._ratios(scores, cases)
         total = ratios @ baseline
         free = np.exp(total - total.cumsum(axis=1))
-        incidence = np.cumsum(free * ratios[:, :1] * baseline[0] * _ending(total), axis=1)
+        incidence = np.cumsum(free * ratios[:, :1] * baseline[0] * exprel(-total), axis=1)
         return np.pad(incidence, ((0, 0), (1, 0)))[:, np.searchsorted(times, months)].clip(0, 1)
 
     def effects(self) -> dict[int, tuple[str, float]]:
@@ -135,7 +139,7 @@ class EventLink(Link):
     def _weights(self, cases: Cases) -> np.ndarray:
         """A landmark counts for less the further it is from the task's. No weight depends on what happened after it."""
         distance = np.abs(_landmarks(cases) - self.landmark) / self.horizons[-1]
-        return np.where(distance == 0, 1.0, FURTHER / (1 + FADE * distance) ** 2)
+        return np.where(distance == 0, 1.0, FURTHER / (1 + FADE * distance))
 
     def _ratios(self, scores: np.ndarray, cases: Cases) -> np.ndarray:
         """Each case's hazard ratios, of the event and of the competing event."""
@@ -162,11 +166,6 @@ def _latest_visits(sample: Sample) -> np.ndarray:
     return np.nan_to_num(np.fmax(latest, diagnosed))
 
 
-def _ending(hazard: np.ndarray) -> np.ndarray:
-    """The chance of any event under a hazard, for each unit of it."""
-    return -np.expm1(-hazard.clip(1e-12)) / hazard.clip(1e-12)
-
-
 def _baseline(
     knots: np.ndarray, months: np.ndarray, event: np.ndarray, weight: np.ndarray, ratios: np.ndarray
 ) -> np.ndarray:
@@ -177,6 +176,9 @@ def _baseline(
         seen = [weight[own & (months <= end) & (event == cause)].sum() for cause in (EVENT, COMPETING)]
         watched = np.where(event == CENSORED, (np.minimum(months, end) - start) / (end - start), 1.0)
         exposure = ratios[own] * watched[own, None]
-        for _ in range(20):
-            hazard[:] = seen / ((weight[own] * _ending(exposure @ hazard)) @ exposure).clip(1e-300)
+        for _ in range(MAX_STEPS):
+            before = hazard.sum()
+            hazard[:] = seen / np.maximum((weight[own] * exprel(-exposure @ hazard)) @ exposure, 1e-300)
+            if hazard.sum() <= before * 1.001:
+                break
     return hazards

@@ -40,7 +40,7 @@ def calibration_groups(predictions: pd.DataFrame, horizon: float) -> pd.DataFram
 
 
 def incidence_curves(predictions: pd.DataFrame, horizon: float, groups: int = 3) -> pd.DataFrame:
-    """For each `group` of risk, from 0 for the lowest: the `observed` incidence by `month`, `low`, `high`, `at_risk`."""
+    """For each `group` of risk, 0 the lowest: the `observed` incidence by `month`, `low`, `high`, `at_risk`."""
     months = np.linspace(0, horizon, CURVE_POINTS)
     curves = [_incidence(group, months, _repeats(predictions)) for group in _risk_groups(predictions, horizon, groups)]
     return pd.concat([curve.assign(group=number) for number, curve in enumerate(curves)], ignore_index=True)

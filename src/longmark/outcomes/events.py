@@ -26,8 +26,10 @@ from longmark.outcomes.event_times import (
     is_other,
 )
 from longmark.outcomes.landmarks import stack_landmarks
+from longmark.outcomes.severity import severity_cases
 from longmark.outcomes.stages import CONTROL, latest_diagnosis, stages
 from longmark.outcomes.task import OUTSIDE, Cases, Metric, Task, has_data
+from longmark.solvers.datafits import Datafit
 from longmark.text import counted
 
 USUAL_HORIZONS = (12.0, 24.0, 36.0, 60.0)
@@ -103,6 +105,10 @@ class EventTask(Task):
         for values in (strata, controls, end, event):
             values[self.inside] = values[donors]
         return replace(self, strata=strata, controls=controls, endpoints=self.endpoints._replace(end=end, event=event))
+
+    def related(self, sample: Sample) -> dict[str, tuple[Cases, Datafit]]:
+        severity = severity_cases(sample, ())
+        return {"severity": severity} if severity else {}
 
     def check_size(self, least: int, purpose: str) -> None:
         """Refuse a task with too few events by its first horizon, or too few who reach its last."""
