@@ -105,7 +105,7 @@ DESIGNS = {
 def areas(design, seed, methods):
     table = cohort(np.random.default_rng(seed), **design)
     results = longmark.evaluate(table, methods=methods, repeats=1, inner_folds=3, seed=seed, jobs=1)
-    return results.summary.set_index("method")["auc"]
+    return results.summary.set_index("method")["auc"][methods]
 
 
 if __name__ == "__main__":

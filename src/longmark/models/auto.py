@@ -75,13 +75,16 @@ def _rows(problem: Problem, kept: np.ndarray) -> list[Rows]:
         blank = np.zeros((len(problem.X), len(kept)))
         return [Rows(blank, None, target.balanced(), related, problem.seed) for target in problem.targets]
     rows = measured[_sample(targets, MAX_VALUES // len(kept))]
-    cells, uncertainty = np.ix_(rows, kept), problem.columns.uncertainty
-    X, uncertainty = problem.X[cells], None if uncertainty is None else uncertainty[cells]
+    columns = problem.columns if len(rows) == len(problem.X) else problem.columns.take(rows)
+    X, uncertainty = columns.values.take(kept, axis=1), columns.uncertainty
+    uncertainty = None if uncertainty is None else uncertainty.take(kept, axis=1)
     return [Rows(X, uncertainty, target.take(rows).balanced(), related, problem.seed) for target in problem.targets]
 
 
 def _sample(targets: list[Datafit], most: int) -> np.ndarray:
     """At most about this many rows, taken from the commoner outcomes first."""
+    if len(targets[0]) <= most:
+        return np.arange(len(targets[0]))
     y = np.sum([(target.y == 1) * (k + 1) for k, target in enumerate(targets)], axis=0)
     sizes = np.bincount(y)
     quota = next((cap for cap in np.geomspace(len(y), 50, 60) if np.minimum(sizes, cap).sum() <= most), 50)

@@ -12,6 +12,7 @@ from longmark.solvers.datafits import Datafit, Loss
 from longmark.solvers.thinning import thinned
 
 MOST_VISITS = 10_000
+VISITS_EACH = 3  # on average; a subject's further visits add little
 RECENT = 12.0  # months within which a measure speaks of a diagnosis
 FEWEST = 10
 
@@ -23,7 +24,7 @@ def severity_cases(sample: Sample, classes: tuple[str, ...]) -> tuple[Cases, Dat
     history = history[history["subject"].isin(sample.subjects) & history["stage"].notna()]
     if (~history["stage"].isin([stage(name) for name in classes])).sum() < FEWEST or history["stage"].nunique() < 2:
         return None
-    history = history.iloc[thinned(np.arange(len(history)), MOST_VISITS)]
+    history = history.iloc[thinned(np.arange(len(history)), min(MOST_VISITS, VISITS_EACH * len(sample)))]
     months = history["month"].fillna(0).to_numpy()
     then = Sample.of(cohort).take(history["subject"].to_numpy()).until(months, WINDOW)
     latest = {

@@ -11,9 +11,11 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from longmark.cohort import Visits
+from longmark.solvers.thinning import thinned
 from longmark.solvers.vectors import moments
 
 LEVEL = 0.05  # of each test: a false alarm costs little, and a miss is a leak
+SUBJECTS = 10_000  # who show any difference in gaps that is large enough to matter
 
 
 def schedule_summary(visits: Visits) -> np.ndarray:
@@ -44,6 +46,8 @@ def schedule_follows_class(visits: Visits, strata: np.ndarray) -> bool:
 
 def gaps_follow_class(visits: Visits, strata: np.ndarray) -> bool:
     """Whether the strata differ in how much of any feature is missing, or of all of them."""
+    members = thinned(np.arange(len(visits)), SUBJECTS)
+    visits, strata = visits.take(members), strata[members]
     missing = np.isnan(visits.values)
     if not missing.any():
         return follows_class(visits.counts == 0, strata)

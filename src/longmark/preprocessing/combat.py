@@ -33,8 +33,8 @@ class ComBat:
         if len(sites) < 2:
             return cls((), np.zeros(values.shape[1]), *np.zeros((2, 0, values.shape[1])))
         unit = np.nan_to_num(moments(values)[1], posinf=1)  # the squares of huge or tiny values would be lost
-        by_site = pd.DataFrame(values / unit, copy=False).groupby(site)
-        count, mean, variance = (by_site.agg(name).loc[sites].fillna(0).to_numpy() for name in ("count", "mean", "var"))
+        position = sites.get_indexer(pd.Index(site))
+        count, mean, variance = np.stack([_summary(values[position == i], unit) for i in range(len(sites))], axis=1)
         total = np.maximum(count.sum(axis=0), 1)
         centre = (count * mean).sum(axis=0) / total
         pooled = np.sqrt((np.maximum(count - 1, 0) * variance).sum(axis=0) / total)
@@ -52,6 +52,14 @@ class ComBat:
         position = positions_in(self.sites, site)
         for i in np.unique(position[position >= 0]):
             values[position == i] = (values[position == i] - self.shift[i]) / self.stretch[i] + self.centre
+
+
+def _summary(values: np.ndarray, unit: np.ndarray) -> np.ndarray:
+    """Each feature's count, mean and sample variance."""
+    count, (mean, spread) = (~np.isnan(values)).sum(axis=0), moments(values)
+    return np.array(
+        [count, mean / unit, np.nan_to_num(spread / unit, posinf=0) ** 2 * count / np.maximum(count - 1, 1)]
+    )
 
 
 def _shrink(mean: np.ndarray, variance: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
