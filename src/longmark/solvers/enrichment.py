@@ -51,7 +51,7 @@ def enrich(
     scans, inverse_scale, batches = writable(scans), 1 / scale / unit, []
     for count in np.unique(follow_ups[follow_ups >= 0])[::-1]:
         members = np.flatnonzero(follow_ups == count)
-        size = max(BATCH // max(count, 1), 1) if count <= LONG_HISTORY else 1
+        size = BATCH // (1 + count if count <= LONG_HISTORY else count * count // 8) + 1
         batches += np.array_split(members, -(-len(members) // size))
 
     def solve(batch: np.ndarray) -> None:

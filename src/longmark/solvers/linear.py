@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from longmark.solvers.compiling import kernel
+from longmark.solvers.compiling import kernel, subroutine
 from longmark.solvers.datafits import Datafit
 from longmark.solvers.losses import ABSOLUTE, COX, HINGE, SQUARED, Target, couple, evaluate, prepared
-from longmark.solvers.simd import LANES, add_scaled, dot, load, store
+from longmark.solvers.simd import LANES, add_scaled, aligned, dot, load, pack, store, total
 from longmark.solvers.vectors import writable
 
 MAX_STEPS = 100
+TILE = 16  # rows that stay in cache between their two products
 
 
 def fit_linear(
@@ -24,7 +25,8 @@ def fit_linear(
     w = np.zeros(len(origin)) if start is None else (start - origin) / unit
     ridge = np.full(len(w), unit / C if target.loss == ABSOLUTE else 1 / C)
     ridge[-1] = {HINGE: 1 / C, COX: 1.0}.get(target.loss, 1e-12)
-    _newton(writable(X), target, ridge, float(tol), w, np.zeros((7, len(X))), np.zeros((5, len(w))))
+    terms, by_column, rows = np.zeros((7, len(X))), aligned(5, len(w) + -len(w) % 16), np.zeros(len(X), np.uint32)
+    _newton(writable(X), target, ridge, float(tol), w, terms, by_column, rows)
     w[-1] = 0.0 if target.loss == COX else w[-1]
     return origin + unit * w
 
@@ -38,63 +40,25 @@ def _newton(
     w: np.ndarray,
     terms: np.ndarray,
     by_column: np.ndarray,
+    rows: np.ndarray,
 ) -> None:
     """`terms` is scratch for each row, as `evaluate` takes it, and `by_column` for each coefficient."""
     n, d = X.shape
     score, along = terms[5], terms[6]
     residual, diagonal, step, search, product = by_column[0], by_column[1], by_column[2], by_column[3], by_column[4]
-    floor = 0.0
+    floor, previous, decrement = 0.0, np.inf, 0.0
     for i in range(n):
-        score[i] = dot(X[i], w) + w[d]
         floor += 1e-2 * target.weight[i]
-    value = evaluate(target, score, terms)
-    for j in range(d + 1):
-        value += ridge[j] * w[j] * w[j] / 2
+    for j in range(d + 1):  # the first step leads from zero to the start
+        step[j], w[j] = w[j], 0.0
 
-    for _ in range(MAX_STEPS):
-        for j in range(d + 1):
-            residual[j], diagonal[j], step[j], search[j] = -ridge[j] * w[j], ridge[j], 0.0, 0.0
+    for steps in range(MAX_STEPS):
         for i in range(n):
-            gradient, curvature = terms[0, i], terms[1, i]
-            if curvature > 0:
-                for j in range(0, d, LANES):
-                    x = load(X[i], j)
-                    store(residual, j, load(residual, j) - gradient * x)
-                    store(diagonal, j, load(diagonal, j) + curvature * x * x)
-                residual[d] -= gradient
-                diagonal[d] += curvature
-
-        first, before, decrement = 0.0, np.inf, 0.0
-        for iteration in range(2 * d + 10):
-            size = 0.0
-            for j in range(d + 1):
-                size += residual[j] * residual[j] / diagonal[j]
-            if iteration == 0:
-                first = size
-            if size <= 1e-2 * first:
-                break
-            for j in range(d + 1):
-                search[j] = residual[j] / diagonal[j] + size / before * search[j]
-                product[j] = ridge[j] * search[j]
-            if target.loss == COX:
-                for i in range(n):
-                    along[i] = dot(X[i], search)
-                couple(target, terms, along)
-            for i in range(n):
-                if terms[1, i] > 0:
-                    bend = along[i] if target.loss == COX else terms[1, i] * (dot(X[i], search) + search[d])
-                    add_scaled(product, bend, X[i])
-                    product[d] += bend
-            length, before = size / dot(search, product), size
-            add_scaled(step, length, search)
-            add_scaled(residual, -length, product)
-            decrement += length * size
-
-        for i in range(n):
-            along[i] = dot(X[i], step) + step[d]
-        length, move, previous = 1.0, 1.0, value
+            rows[i] = i
+        _project(X, rows, step, along)
+        length, move = 1.0, 1.0
         while True:
-            add_scaled(w, move, step)
+            add_scaled(w, move, step[: d + 1])
             add_scaled(score, move, along)
             value = evaluate(target, score, terms)
             for j in range(d + 1):
@@ -102,5 +66,84 @@ def _newton(
             if value <= previous - 1e-4 * length * decrement or length < 1e-10:
                 break
             length, move = length / 2, -length / 2
-        if decrement <= tol * tol * (abs(value) + floor) or length < 1e-10:
+        if length < 1e-10 or (steps > 0 and decrement <= tol * tol * (abs(value) + floor)):
             return
+
+        active = 0
+        for i in range(n):
+            rows[active] = i
+            active += terms[1, i] > 0
+        for j in range(d + 1):
+            residual[j], diagonal[j], step[j], search[j] = ridge[j] * w[j], ridge[j], 0.0, 0.0
+        used = rows[:active]
+        for low in range(0, active, TILE):
+            for order in range(2):  # the gradient, then the Hessian's diagonal
+                _accumulate(X, used[low : low + TILE], terms[order], order > 0, by_column[order])
+
+        first, before, decrement, previous = 0.0, np.inf, 0.0, value
+        for iteration in range(2 * d + 10):
+            for j in range(0, d + 1, LANES):
+                store(product[: d + 1], j, load(residual, j) / load(diagonal, j))
+            size = dot(product, residual)
+            if iteration == 0:
+                first = size
+            if size <= 1e-2 * first:
+                break
+            for j in range(0, d + 1, LANES):
+                store(search, j, size / before * load(search, j) - load(product, j))
+                store(product, j, load(ridge, j) * load(search, j))
+            tile = n if target.loss == COX else TILE
+            for low in range(0, active, tile):
+                some = used[low : low + tile]
+                _project(X, some, search, along)
+                if target.loss == COX:
+                    couple(target, terms, along)
+                else:
+                    for i in some:
+                        along[i] *= terms[1, i]
+                _accumulate(X, some, along, np.bool_(False), product)
+            length, before = size / dot(search, product), size
+            add_scaled(step, length, search)
+            add_scaled(residual, length, product)
+            decrement += length * size
+
+
+@subroutine
+def _project(X: np.ndarray, rows: np.ndarray, w: np.ndarray, scores: np.ndarray) -> None:
+    """`scores[rows] = X[rows] @ w[:d] + w[d]`, four rows at a time."""
+    for first in range(0, len(rows), 4):
+        a, b, c, e = _four(rows, first)
+        p = q = r = s = pack(0.0)
+        for j in range(0, X.shape[1], LANES):
+            v = load(w, j)
+            p, q, r, s = p + v * load(X[a], j), q + v * load(X[b], j), r + v * load(X[c], j), s + v * load(X[e], j)
+        shift = w[X.shape[1]]
+        scores[a], scores[b], scores[c], scores[e] = (
+            total(p) + shift,
+            total(q) + shift,
+            total(r) + shift,
+            total(s) + shift,
+        )
+
+
+@subroutine
+def _accumulate(X: np.ndarray, rows: np.ndarray, weights: np.ndarray, squared: bool, sums: np.ndarray) -> None:
+    """`sums[:d] += weights[rows] @ X[rows]`, or of its squares, and `sums[d]` gains the weights themselves."""
+    mass = 0.0
+    for first in range(0, len(rows), 4):
+        (a, b, c, e), left = _four(rows, first), len(rows) - first
+        p, q, r, s = weights[a], weights[b] * (left > 1), weights[c] * (left > 2), weights[e] * (left > 3)
+        for j in range(0, X.shape[1], LANES):
+            t, u, v, x = load(X[a], j), load(X[b], j), load(X[c], j), load(X[e], j)
+            if squared:
+                t, u, v, x = t * t, u * u, v * v, x * x
+            store(sums, j, load(sums, j) + (p * t + q * u + r * v + s * x))
+        mass += p + q + r + s
+    sums[X.shape[1]] += mass
+
+
+@subroutine
+def _four(rows: np.ndarray, first: int) -> tuple[int, int, int, int]:
+    """The next four rows; the first again where there are fewer."""
+    left = len(rows) - first
+    return rows[first], rows[first + (left > 1)], rows[first + 2 * (left > 2)], rows[first + 3 * (left > 3)]

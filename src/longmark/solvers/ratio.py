@@ -12,7 +12,7 @@ from longmark.solvers.compiling import kernel, subroutine
 from longmark.solvers.eigen import lowest_eigenvectors
 from longmark.solvers.simd import LANES, aligned, dot, lane_of, load, pack, packs, sqrt, store, stride
 
-LONG_HISTORY = 40  # follow-ups
+LONG_HISTORY = 36  # follow-ups
 SMOOTHING = 1e-8  # the paper's delta, relative to the mean squared norm of the scans
 
 
