@@ -83,6 +83,10 @@ class EventTask(Task):
         further = (_reasons(stacked, self.endpoints) == "") & ~is_other(stacked, self.among)
         return self._cases(stacked.take(np.flatnonzero(own | further)))
 
+    def control_cases(self, cases: Cases) -> Cases:
+        """Those at the task's own landmark, since attendance means something else at each."""
+        return cases.take(np.flatnonzero(cases.sample.landmarks[cases.members] == self.landmark))
+
     def link(self, cases: Cases, options: TrainingOptions, **settings: Any) -> EventLink:
         return EventLink.of(self, cases)
 

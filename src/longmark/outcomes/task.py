@@ -201,6 +201,10 @@ class Task(ABC):
         """These training subjects, in or outside the task, with every visit that preprocessing may learn from."""
         return self.sample.take(subjects)
 
+    def control_cases(self, cases: Cases) -> Cases:
+        """Those of the training cases that the controls learn from."""
+        return cases
+
     def related(self, sample: Sample) -> dict[str, tuple[Cases, Datafit]]:
         """Other things that are known of a `learning_sample`, whose prediction may help with the task."""
         return {}

@@ -84,8 +84,9 @@ class Training:
     def fit(self, method: Method) -> Fitted:
         """Tune on the inner folds, refit on everyone, and calibrate on the inner folds' scores."""
         lesson, view = self.lesson, method.modalities(self.task)
-        if method.link_settings:
-            lesson = replace(lesson, link=self.task.link(lesson.cases, self.options, **method.link_settings))
+        cases = self.task.control_cases(lesson.cases) if method.is_control else lesson.cases
+        if method.link_settings or cases is not lesson.cases:
+            lesson = replace(lesson, cases=cases, link=self.task.link(cases, self.options, **method.link_settings))
         choices = [self._choose(method, view, settings, lesson) for settings in self._source_grid(method, view)]
         merits = mean_merit(np.array([choice.scores for choice in choices]), lesson) if len(choices) > 1 else [0]
         choice = choices[np.argmax(merits)]
@@ -158,7 +159,7 @@ class Training:
         return "none passes quality control (--min-call-rate, --min-allele-frequency)"
 
     def _importance(self, pipeline: Pipeline, design: Design, rows: int) -> pd.DataFrame:
-        columns = design.columns(thinned(np.arange(len(self.lesson.cases)), rows))
+        columns = design.columns(thinned(np.arange(len(design.lesson.cases)), rows))
         loadings = {
             block.modality: pd.DataFrame(
                 block.representation.loadings(self.preparing.prepared(block.modality)[1]), columns=list(block.features)
