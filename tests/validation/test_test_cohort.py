@@ -104,3 +104,14 @@ def test_coarse_values_are_recognised_only_as_a_whole():
     model = longmark.fit(training, task="AD:CN", features="f0,f1", method="mean+logistic")
     assert longmark.predict(model, training[::-1]).attrs["validation"]["auc"]["trained_on"] == 200
     assert longmark.predict(model, new).attrs["validation"]["auc"]["subjects"] == 200
+
+
+def test_strangers_who_answer_alike_are_not_taken_for_training_subjects():
+    def questionnaire(seed):
+        random = np.random.default_rng(seed)
+        severity = random.normal(size=600)
+        items = pd.DataFrame(1.0 * (severity[:, None] + 0.15 * random.normal(size=(600, 30)) > np.linspace(0, 2, 30)))
+        return items.add_prefix("item").assign(label=np.where(severity + random.normal(size=600) > 0, "AD", "CN"))
+
+    model = longmark.fit(questionnaire(0), method="mean+logistic")
+    assert longmark.predict(model, questionnaire(1)).attrs["validation"]["auc"]["subjects"] == 600

@@ -99,6 +99,8 @@ def evaluate(
     paper = paper_of(study.suite) if study.suite else None
     plan, skipped = make_plan(cohort, configuration.training, study, paper and paper.SUITE, own, first_tested)
     announce_tasks(plan.tasks, configuration.training)
+    for task in () if plan.splitter.is_dealt else plan.tasks:
+        log.info(f"{task.name}: {plan.splitter.describe(task)}")
     path = None if out is None else Path(out).expanduser()
     with exclusive(path) if path else nullcontext():
         folder = None

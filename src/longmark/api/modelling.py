@@ -117,6 +117,8 @@ def predict(
     if options.get("features") or options.get("variants"):
         log.warning("--features and --variants have no effect: the model names its own.")
     trained = model if isinstance(model, TrainedModel) else load_model(model)
+    if options.get("threshold") is not None and not hasattr(trained.pipeline.link, "threshold"):
+        log.warning("--threshold has no effect: the model calls no class.")
     configuration, trained_with = configure(None, data=data, **options), ReadOptions(**trained.reading)
     cohort = read_for_model(
         data,

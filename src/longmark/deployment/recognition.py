@@ -15,6 +15,7 @@ from longmark.preprocessing.variants import Variants
 HASHES = 16
 BITS = 32  # for each key. A stranger's key then matches less than once in a million times.
 COINCIDENCE = 1e-3  # the most that the chance may be of a stranger's really having some training subject's values
+MOST_SHARED = 0.05  # of the keys that should be rare; with more, the features are too alike for any key to be
 
 Features = Mapping[str, Sequence[str]]  # a model's, by modality
 
@@ -34,12 +35,11 @@ class Seen:
             for column in visits.values.T:
                 codes, counts = np.unique(column, return_inverse=True, return_counts=True)[1:]
                 logs += np.log(counts[codes] / len(column))
-            is_rare = logs < np.log(COINCIDENCE / max(len(logs), 1))
-            keys.append(hashes[is_rare & np.isin(visits.owners, subjects)])
+            keys.append(_distinctive(hashes, logs, visits.owners, subjects))
             np.add.at(records, visits.owners, hashes)
             rarity[visits.counts > 0] += logs[visits.baselines]  # later visits may only repeat the first
-        rare = subjects[rarity[subjects] < np.log(COINCIDENCE / len(cohort))]
-        every = np.unique(np.concatenate([*keys, records[rare], _together(records)]))
+        keys += [_distinctive(records, rarity, np.arange(len(cohort)), subjects), _together(records)]
+        every = np.unique(np.concatenate(keys))
         bits = np.zeros(BITS * len(every) + 1024, dtype=bool)
         for places in _places(every, len(bits)):
             bits[places] = True
@@ -74,6 +74,13 @@ def _hashes(visits: Visits) -> np.ndarray:
     # Adding zero turns -0 into 0.
     table = pd.DataFrame(np.nan_to_num(visits.values, nan=np.inf, posinf=np.inf) + np.float32(0))
     return pd.util.hash_pandas_object(table, index=False).to_numpy()
+
+
+def _distinctive(hashes: np.ndarray, logs: np.ndarray, owners: np.ndarray, subjects: np.ndarray) -> np.ndarray:
+    """These subjects' keys that nobody else should have, and nobody has. `logs` are of each key's chance."""
+    is_rare = (logs < np.log(COINCIDENCE / max(len(logs), 1))) & np.isin(owners, subjects)
+    is_shared = pd.Series(owners[is_rare]).groupby(hashes[is_rare]).nunique() > 1
+    return is_shared.index[~is_shared & (is_shared.mean() <= MOST_SHARED)].to_numpy(np.uint64)
 
 
 def _together(records: np.ndarray) -> np.ndarray:

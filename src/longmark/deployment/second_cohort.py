@@ -35,7 +35,7 @@ def with_test_cohort(training: Cohort, configuration: Configuration) -> Cohort:
     try:
         test = chosen(_read(training, configuration), configuration.training.where, strict=False)
         _check_units(training, test)
-        training, test = _with_shared_variants(training, test, configuration.test_genotypes is not None)
+        training, test = _with_shared_variants(training, test, configuration)
     except InputError as error:
         raise InputError(f"--test: {error}") from error
     shared = training.subjects.index.intersection(test.subjects.index)
@@ -101,23 +101,28 @@ def _check_units(training: Cohort, test: Cohort) -> None:
         log.warning("No test subject has %s, so the training means stand in.", listed(absent))
 
 
-def _with_shared_variants(training: Cohort, test: Cohort, is_given: bool) -> tuple[Cohort, Cohort]:
+def _with_shared_variants(training: Cohort, test: Cohort, configuration: Configuration) -> tuple[Cohort, Cohort]:
     """Both cohorts with the variants that both have, counted as in training."""
     own, other = training.genotypes, test.genotypes
     if own is None:
-        if is_given:
+        if configuration.test_genotypes is not None:
             raise InputError("--test-genotypes needs --genotypes to train on.")
         return training, test
     if other is None:
         note = "The test cohort has no genotypes, so none are used. Give them with --test-genotypes."
         return replace(training, genotypes=None, notes=(*training.notes, note)), test
-    matches = align(own.variants, other).matches
+    matches = align(own.variants, other, configuration.study.same_strand).matches
     usable = matches[matches["status"].isin(USABLE)]
     if usable.empty:
         raise InputError("None of the training variants is in its genotypes with alleles that can be matched.")
     variants, kept = own.variants.iloc[usable.index].reset_index(drop=True), usable.index.to_numpy()
     lost = matches["status"].drop(usable.index).value_counts()
     exclusions = (Exclusion("variant", count, f"{status} in the test cohort") for status, count in lost.items())
+    if "ambiguous" in lost:
+        log.warning(
+            "The strand of %s is unknown. If it is training's, add --same-strand.",
+            counted(lost["ambiguous"], "variant"),
+        )
     first = Genotypes(variants, own.samples, OrientedDosages(own.dosages, kept, np.zeros(len(kept), bool), {}))
     second = Genotypes(variants, other.samples, OrientedDosages.of(other.dosages, other.variants, usable))
     return replace(training, genotypes=first, exclusions=(*training.exclusions, *exclusions)), replace(
@@ -129,13 +134,15 @@ def _with_demographics(test: Cohort, training: Cohort) -> Cohort:
     """With those of the training cohort's demographics that it has, whether or not they are default features."""
     if (own := training.modalities.get(DEMOGRAPHICS)) is None:
         return test
-    values, count = test.subjects.reindex(columns=own.features.index).to_numpy(float), len(test)
-    visits = Visits(values, np.zeros(count), np.arange(count + 1)).where(~np.isnan(values).all(axis=1))
-    rows = range(len(visits.months))
-    blank = Modality(own.features, visits, pd.DataFrame(index=rows), pd.DataFrame(index=rows))
-    read = test.modalities.get(DEMOGRAPHICS, blank)
-    whole = replace(read, features=own.features, visits=visits) if len(read.context.index) == len(rows) else blank
-    return replace(test, modalities=test.modalities | {DEMOGRAPHICS: whole})
+    values = test.subjects.reindex(columns=own.features.index).to_numpy(float)
+    visits = Visits(values, np.zeros(len(test)), np.arange(len(test) + 1)).where(~np.isnan(values).all(axis=1))
+    tables = [pd.DataFrame(index=range(len(visits.months)))] * 2
+    if read := test.modalities.get(DEMOGRAPHICS):
+        tables = [
+            table.set_axis(pd.Index(read.visits.owners)).reindex(visits.owners).reset_index(drop=True)
+            for table in (read.context, read.covariates)
+        ]
+    return replace(test, modalities=test.modalities | {DEMOGRAPHICS: Modality(own.features, visits, *tables)})
 
 
 def _renamed(training: Cohort, shared: pd.Index) -> Cohort:
@@ -151,7 +158,7 @@ def _are_alike(both: Cohort, trained: np.ndarray, tested: np.ndarray) -> bool:
     values = pd.DataFrame(np.hstack([thinned(table.T, COMPARED).T for table in tables]))
     standard = ((values - values.mean()) / values.std()).fillna(0).to_numpy()
     trained, tested = thinned(trained, COMPARED), thinned(tested, COMPARED)
-    others = standard[thinned(np.setdiff1d(np.arange(len(both)), tested), COMPARED)]
+    others = thinned(np.setdiff1d(np.arange(len(both)), tested), COMPARED)
     own = ((standard[trained] - standard[tested]) ** 2).sum(axis=1)
-    distances = cdist(standard[tested], others, "sqeuclidean")
-    return bool(np.median((distances < own[:, None] - 1e-9).mean(axis=1)) <= NEAR)
+    distances = np.where(others == trained[:, None], np.inf, cdist(standard[tested], standard[others], "sqeuclidean"))
+    return bool(np.mean(own == 0) > 1 - NEAR or np.median((distances <= own[:, None] + 1e-9).mean(axis=1)) <= NEAR)

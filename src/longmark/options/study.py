@@ -98,6 +98,8 @@ class StudyOptions:
         Columns to divide the results by, comma-separated, beside sex, age and site.
     split
         'site' holds out one site at a time, in place of random folds.
+    same_strand
+        Vouch that --test-genotypes are on the training strand, so that A/T and C/G variants can be used.
     folds
         Outer folds. Default: 5, or 10 for a suite.
     repeats
@@ -113,6 +115,7 @@ class StudyOptions:
     reference: str | None = None
     subgroups: str | None = None
     split: str | None = None
+    same_strand: bool = False
     folds: int | None = None
     repeats: int | None = None
     permutations: int = 0
@@ -124,7 +127,7 @@ class StudyOptions:
 
 _RULES = {
     **dict.fromkeys(["task", "among", "where", "methods", "reference", "subgroups", "atlas"], TEXT),
-    **dict.fromkeys(["strict_stable", "match_visits", "match_ages", "adjust_head_size"], BOOLEAN),
+    **dict.fromkeys(["strict_stable", "match_visits", "match_ages", "adjust_head_size", "same_strand"], BOOLEAN),
     **dict.fromkeys(["min_call_rate", "min_allele_frequency", "min_hardy_weinberg"], SHARE),
     "landmark": NOT_NEGATIVE,
     "ancestry": whole(0, 50),

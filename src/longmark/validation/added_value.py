@@ -77,7 +77,7 @@ def compare_modalities(
     """
     task, tested, splitter, rows = plan.tasks[t], plan.tested(t), plan.splitter, []
     contrasts = plan.contrasts[t] if plan.contrasts else []
-    for modality in dict.fromkeys(contrast.modality for contrast in contrasts):
+    for modality in dict.fromkeys(one.modality for one in contrasts if has(task, one.modality)[tested].any()):
         own, measured = [one for one in contrasts if one.modality == modality], has(task, modality)
         names = {name for one in own for name in (one.method, one.reference) if name}
         populations = {("all", len(tested)): {name: scores[scores["method"] == name] for name in names}}

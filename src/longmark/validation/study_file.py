@@ -96,7 +96,10 @@ def _described(value: Any, depth: int = 0) -> Any:
     if isinstance(value, CodeType):
         return each(value.co_code, value.co_names, value.co_consts)
     if isinstance(value, FunctionType):
-        return each(value.__code__, value.__defaults__, [cell.cell_contents for cell in value.__closure__ or ()])
+        constants = [own for own in map(value.__globals__.get, value.__code__.co_names) if np.isscalar(own)]
+        return each(
+            value.__code__, value.__defaults__, constants, *(own.cell_contents for own in value.__closure__ or ())
+        )
     if hasattr(value, "get_params") and not isinstance(value, type):
         code = {name: own.__code__ for name, own in vars(type(value)).items() if isinstance(own, FunctionType)}
         return each(type(value), code, value.get_params(deep=False))
