@@ -2,13 +2,16 @@ import os
 import subprocess
 import sys
 
+import numba
 import numpy as np
 import pytest
 
 from longmark.solvers.vectors import moments
+from longmark.solvers.warmup import compile_kernels, compiling_ahead
 
 LEVEL = """
 import gc
+import numba
 import numpy as np
 from longmark.solvers.level import solve_level
 X = np.random.default_rng(0).normal(size=(77, 303))
@@ -29,6 +32,18 @@ def test_a_fresh_kernel_needs_no_cache_folder_says_so_and_equals_a_cached_one(ca
     assert "Compiling" not in cached.stderr
     assert fresh.stdout == cached.stdout == capsys.readouterr().out
     assert fresh.stdout.startswith("True")
+
+
+def test_a_second_process_starts_only_once_something_compiles(monkeypatch):
+    started, popen = [], subprocess.Popen
+    monkeypatch.setattr(subprocess, "Popen", lambda *args, **kw: started.append(popen(*args, **kw)) or started[-1])
+    compile_kernels()
+    with compiling_ahead():
+        compile_kernels()
+        assert not started
+        numba.njit(lambda: 1)()
+        numba.njit(lambda: 2)()
+        assert [process.wait() for process in started] == [0]
 
 
 @pytest.mark.parametrize("unit", [1, 1e160, 1e-300])
