@@ -11,7 +11,7 @@ YEARS = np.arange(4)
 
 
 def cohort(stays=(4, 4), gaps=(0, 0), level=0.0, decline=0.0, ageing=0.0, noise=0.2, subjects=600, seed=0):
-    """Patients and controls attend `stays` years (a fifth of them, the other's) and lack a share `gaps` of their cells."""
+    """Patients and controls attend `stays` years (a fifth, the other's) and lack a share `gaps` of their cells."""
     random, ill = np.random.default_rng(seed), np.arange(subjects) % 2 == 0
     X = random.normal(size=(subjects, 1, 12)) + random.normal(0, noise, (subjects, 4, 12)) - ageing * YEARS[:, None]
     X[ill, :, :4] -= level + decline * YEARS[:, None]

@@ -116,13 +116,13 @@ def extra_trees(rows: Rows, min_leaf: int, power: float) -> Nodes:
 def boosted_trees(rows: Rows) -> Nodes:
     """Shallow trees, each fitted to what those before it left."""
     n, d = rows.X.shape
-    pace = float(np.clip(np.sqrt(n / 300), 1, 5))  # more subjects bear more steps
+    pace = float(np.clip(np.sqrt(n / 300), 1, 3))  # more subjects bear more steps
     return grow_trees(
         rows.X,
         rows.target,
         uncertainty=rows.uncertainty,
-        trees=round(70 * pace),
-        learning_rate=0.1 * np.sqrt(pace),
+        trees=round(85 * pace**1.5),
+        learning_rate=0.085 * np.sqrt(pace),
         features=int(np.clip(d // 5, 2, 150)),
         min_leaf=max(1, min(5, n // 10)),
         max_depth=3,

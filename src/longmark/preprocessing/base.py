@@ -16,7 +16,8 @@ from longmark.solvers.vectors import moments
 
 NEGLIGIBLE = 1e-8  # of a feature's standard deviation: a column that varies less holds only rounding
 BLUR_MEMBERS = 2000
-MOST_BLUR = 3.0  # times a column's own variance
+BLUR_PER_GAP = 8.0
+MOST_BLUR = 3.0  # times a column's own variance, for its shape
 FULL_GAP = 0.03  # between a stratum's and everyone's share of a column that is drawn
 
 
@@ -113,8 +114,8 @@ UNSCALED: dict[str, Any] = {"mean": np.zeros(0), "scale": np.ones(0)}
 def _blur(columns: Columns, strata: np.ndarray) -> np.ndarray:
     """The variance of the noise that each standardised column needs before its draws look alike in every stratum.
 
-    A normal draw is easily told from a skewed or coded value. So a column needs the more, the less normal it is and the
-    more the strata differ in how much of it is drawn.
+    Draws are independent and normal, and measured values are correlated, skewed or coded. So a column needs the more,
+    the more the strata differ in how much of it is drawn, and the less normal it is.
     """
     if columns.uncertainty is None or len(np.unique(strata)) < 2:
         return np.zeros(columns.values.shape[1])
@@ -124,4 +125,4 @@ def _blur(columns: Columns, strata: np.ndarray) -> np.ndarray:
     known = 1 / (1 + 100 * drawn)  # the shape is that of the values that were measured
     second, third, fourth = ((known * columns.values**k).sum(axis=0) / known.sum(axis=0) + 1e-12 for k in (2, 3, 4))
     oddness = third**2 / second**3 + (fourth / second**2 - 3) ** 2 / 4
-    return second * np.minimum(2 * oddness, MOST_BLUR) * np.clip(gap / FULL_GAP, 0, 1)
+    return second * np.minimum(2 * oddness, MOST_BLUR) * np.clip(gap / FULL_GAP, 0, 1) + BLUR_PER_GAP * gap.clip(0)
