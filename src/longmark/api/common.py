@@ -6,6 +6,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
 from inspect import cleandoc
+from typing import Any
 
 from longmark.cohort import Cohort
 from longmark.errors import InputError

@@ -50,7 +50,7 @@ def progress_bar(unit: str) -> Iterator[Callable[[int, int], None]]:
 
 def show_summary(results: Results) -> None:
     """Each task's methods, with the headline metric, its interval, and the next few metrics."""
-    spread, added = results.site_spread, results.added_value
+    spread, added, chance = results.site_spread, results.added_value, results.comparisons.query("question == 'chance'")
     for t, task in enumerate(results.plan.tasks):
         rows, others = results.summary[results.summary["task"] == task.name], list(task.metrics)[1:5]
         width, title = rows["method"].str.len().max() + 2, f"{task.metrics[task.headline].label} (95% interval)"
@@ -59,6 +59,9 @@ def show_summary(results: Results) -> None:
             score = f"{row[task.headline]:.3f} ({row['low']:.3f}-{row['high']:.3f})"
             cells = (f"{row[name]:{max(len(name), 8)}.3f}" for name in others)
             say(f"{row['method']:{width}}  {score:{max(len(title), 22)}}  " + "  ".join(cells))
+        own = chance[(chance["task"] == task.name) & (chance["metric"] == task.headline)].set_index("method")
+        if len(own) and results.best(t) not in own.query("p_holm < 0.05 and difference > 0").index:
+            say("The best method is not clearly better than chance, so the figures after its interval are no findings.")
         for row in spread[(spread["task"] == task.name) & (spread["method"] == results.best(t))].itertuples():
             say(f"{row.method} at {row.sites} held-out sites: {row.min:.3f} to {row.max:.3f}, SD {row.sd:.3f}")
         for row in added[(added["task"] == task.name) & (added["contrast"] == "added")].itertuples():

@@ -128,7 +128,8 @@ def run_fold(plan: Plan, fold: Fold, threads: int | None = 1) -> FoldResult:
     groups = np.arange(len(task.cohort)) if task.cohort.groups is None else task.cohort.groups
     trained = known[~np.isin(groups[known], groups[fold_of == fold.fold])]  # a family may span two sites
     with limited_to(threads), serial_blas():
-        cases, seen = task.test_cases(task.inside[fold_of[task.inside] == fold.fold]), {}
+        cases = task.test_cases(task.inside[fold_of[task.inside] == fold.fold])
+        seen: dict[int, Any] = {}
         training = Training(task, trained, plan.options, cases.sample)
         for method in plan.methods[fold.task]:
             if method.auxiliary and fold.permutation:
@@ -148,7 +149,7 @@ def run_fold(plan: Plan, fold: Fold, threads: int | None = 1) -> FoldResult:
 
 def _record(block: Any, preparing: Preparing) -> dict[str, Any]:
     features = block.describe()[0]
-    record = {"features": len(set(features)), "columns": len(features)}
+    record: dict[str, Any] = {"features": len(set(features)), "columns": len(features)}
     if isinstance(block, Measures):
         steps = block.preparation
         record |= {"head_size": bool(steps.head_size), "covariates": bool(steps.covariates)}
