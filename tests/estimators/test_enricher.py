@@ -61,6 +61,8 @@ def test_a_subject_alone_gets_the_same_row():
     visits = subjects([6] * 100)
     enricher = LongitudinalEnricher().fit(visits)
     np.testing.assert_allclose(enricher.transform(visits[7:8])[0], enricher.transform(visits)[7], atol=1e-12)
+    beside_junk = enricher.transform([visits[0] * 1e200, visits[7]])[1]
+    np.testing.assert_allclose(beside_junk, enricher.transform(visits)[7], atol=1e-12)
 
 
 def test_one_visit_passes_through_and_collinear_scans_give_their_span():

@@ -15,6 +15,8 @@ from longmark.solvers.coordinates import coordinates, principal_axes
 from longmark.solvers.enrichment import Enrichment, enrich
 from longmark.solvers.vectors import moments
 
+SOLVER_SETTINGS = ("n_components", "p", "tol", "max_iter")
+
 
 class LongitudinalEnricher(VisitsTransformer):
     """Turn each subject's scans, however many, into one row: the baseline seen through the follow-ups.
@@ -181,7 +183,7 @@ class LongitudinalEnricher(VisitsTransformer):
         return names
 
     def _fit(self, X: Subjects) -> tuple[np.ndarray, np.ndarray]:
-        check_settings(self.get_params())
+        check_settings({name: getattr(self, name) for name in (*SOLVER_SETTINGS, "output", "standardize")})
         scans, offsets = self._stack_training(X)
         unchanged = np.zeros(scans.shape[1]), np.ones(scans.shape[1])
         self.mean_, self.scale_ = moments(scans) if self.standardize else unchanged
@@ -196,7 +198,7 @@ class LongitudinalEnricher(VisitsTransformer):
         return coordinates(self._solve(scans, offsets, details=True), self.axes_)
 
     def _solve(self, scans: np.ndarray, offsets: np.ndarray, details: bool) -> Enrichment:
-        settings: dict[str, Any] = {name: getattr(self, name) for name in ("n_components", "p", "tol", "max_iter")}
+        settings: dict[str, Any] = {name: getattr(self, name) for name in SOLVER_SETTINGS}
         solved = enrich(scans, offsets, self.mean_, self.scale_, details=details, **settings)
         unfinished = np.mean(solved.steps == self.max_iter)
         if unfinished > 0.1:  # a few subjects always creep along a flat ratio

@@ -11,7 +11,7 @@ from longmark.solvers.thinning import thinned
 from longmark.solvers.threads import serial_blas, spread
 from longmark.solvers.vectors import writable
 
-BATCH = 1500  # follow-ups, for one thread
+BATCH = 2000  # follow-ups, for one thread
 RANK_TOLERANCE = 1e-12
 
 
@@ -47,12 +47,16 @@ def enrich(
         np.zeros(subjects, dtype=np.int64),
     )
     # A power of two changes no digit, and keeps the squares of values such as 1e160 in range.
-    unit = 2.0 ** np.frexp(np.abs((thinned(scans, 20) - mean) / scale).max(initial=0))[1]
+    sizes = np.abs((thinned(scans, 20) - mean) / scale).max(axis=1, initial=0)
+    unit = 2.0 ** np.frexp(min(sizes[sizes > 0], default=1.0))[1]
     scans, inverse_scale, batches = writable(scans), 1 / scale / unit, []
     for count in np.unique(follow_ups[follow_ups >= 0])[::-1]:
         members = np.flatnonzero(follow_ups == count)
-        size = BATCH // (1 + count if count <= LONG_HISTORY else count * count // 8) + 1
-        batches += np.array_split(members, -(-len(members) // size))
+        size = BATCH // (1 + count if count <= LONG_HISTORY else count * count // 4) + 1
+        parts = 1 if len(members) <= size else 2 * -(-len(members) // (2 * size))  # an even number shares out evenly
+        batches += np.array_split(members, min(parts, len(members)))
+
+    settings = int(n_components), float(p), float(tol), int(max_iter)
 
     def solve(batch: np.ndarray) -> None:
         n, first = follow_ups[batch[0]], writable(offsets[batch], np.int64)
@@ -63,12 +67,10 @@ def enrich(
         W = np.eye(n_components, dims) * (np.arange(dims) < ranks[:, None, None])
         for rank in set(ranks[ranks > n_components].tolist()):
             alike = ranks == rank
-            W[alike, :, :rank], ratios = minimize_ratio(
-                X[alike, :rank, :n], n_components, float(p), float(tol), max_iter
-            )
-            result.steps[batch[alike]] = np.count_nonzero(ratios == ratios, axis=1)
+            W[alike, :, :rank], steps, ratios = minimize_ratio(X[alike, :rank, :n], *settings)
+            result.steps[batch[alike]] = steps
             if details:
-                result.ratios[batch[alike]] = ratios
+                result.ratios[batch[alike]] = np.where(np.arange(max_iter) < steps[:, None], ratios, np.nan)
         result.reconstruction[batch] = (np.einsum("skj,sj->sk", W, unit * X[:, :, n])[:, None] @ W @ basis)[:, 0]
         result.reconstruction[batch[ranks == 0]] = (scans[first[ranks == 0]] - mean) / scale
         if details:  # signed so that the follow-ups lie on the positive side

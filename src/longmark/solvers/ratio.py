@@ -16,8 +16,10 @@ LONG_HISTORY = 36  # follow-ups
 SMOOTHING = 1e-8  # the paper's delta, relative to the mean squared norm of the scans
 
 
-def minimize_ratio(X: np.ndarray, r: int, p: float, tol: float, max_iter: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each subject's r directions, as rows, and their ratio at each step, with NaN after the last.
+def minimize_ratio(
+    X: np.ndarray, r: int, p: float, tol: float, max_iter: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each subject's r directions, as rows, their number of steps, and their ratio at each of those.
 
     X is subjects x dimensions x scans, with more than r dimensions; scan i is zero beyond dimension i.
     """
@@ -28,13 +30,13 @@ def minimize_ratio(X: np.ndarray, r: int, p: float, tol: float, max_iter: int) -
     gaps = norms[:, :, None] + norms[:, None] - 2 * gram
     affinity = np.exp(gaps * (-n * (n - 1) / gaps.sum(axis=(1, 2), keepdims=True)))
     problems = np.concatenate([X * np.sqrt(n / np.einsum("ski,ski->s", X, X))[:, None, None], affinity], axis=1)
-    W, ratios = np.zeros((subjects, r, dims)), np.full((subjects, max_iter), np.nan)
+    W, steps, ratios = np.zeros((subjects, r, dims)), np.zeros(subjects, np.int64), np.empty((subjects, max_iter))
     lanes, rows = LANES if n <= LONG_HISTORY else 1, 3 * dims + 2 * n + 2 * r + 6
     work = (
         aligned(rows, n, lanes) if lanes > 1 else aligned(rows, (n // LANES + 1 | 1) * LANES)
     )  # an odd stride suits the cache
-    _minimize(problems, p, tol, W, ratios, work, work.reshape(rows, -1, lanes), np.full((lanes, 2), -1))
-    return W, ratios
+    _minimize(problems, p, tol, W, steps, ratios, work, work.reshape(rows, -1, lanes), np.full((lanes, 2), -1))
+    return W, steps, ratios
 
 
 @kernel
@@ -43,6 +45,7 @@ def _minimize(
     p: float,
     tol: float,
     found: np.ndarray,
+    steps: np.ndarray,
     ratios: np.ndarray,
     work: np.ndarray,
     by_lane: np.ndarray,
@@ -87,7 +90,7 @@ def _minimize(
                 continue
             progress[lane, 1] = step + 1
             if step < max_iter:
-                ratios[subject, step] = now
+                steps[subject], ratios[subject, step] = step + 1, now
                 if step == 0 or ratios[subject, step - 1] - now > tol * now:
                     continue
             progress[lane, 0] = -1
