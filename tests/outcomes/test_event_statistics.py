@@ -8,7 +8,7 @@ from lifelines.utils import concordance_index
 from sklearn.metrics import roc_auc_score
 
 from longmark.outcomes.event_metrics import brier_score, concordance, cumulative_incidence, horizon_auc, uncensored
-from longmark.outcomes.event_summaries import calibration_groups, follow_up, incidence_curves, net_benefit
+from longmark.outcomes.event_summaries import calibration_groups, follow_up, incidence_curves
 
 HORIZON = 12.0
 
@@ -90,12 +90,3 @@ def test_repeats_add_no_subjects_and_narrow_no_interval():
     counts = follow_up(thrice, np.array([0, HORIZON])).set_index("month")
     assert (counts.sum(axis=1) == 300).all() and counts.at[0, "at_risk"] == 300
     assert counts.at[HORIZON, "competing"] == ((once["event"] == 2) & (once["months"] <= HORIZON)).sum()
-
-
-def test_net_benefit_is_what_it_would_be_without_censoring():
-    whole, thresholds = drawn(40_000, censoring=1e9), np.array([0.2, 0.4])
-    cases = (whole["event"] == 1) & (whole["months"] <= HORIZON)
-    counted = [np.mean((whole["risk_12"] >= p) * np.where(cases, 1, -p / (1 - p))) for p in thresholds]
-    assert net_benefit(drawn(40_000), HORIZON, thresholds)["net_benefit"].to_numpy() == pytest.approx(
-        counted, abs=0.008
-    )

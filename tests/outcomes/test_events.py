@@ -68,6 +68,27 @@ def test_a_death_competes_unless_the_event_came_first():
     assert outcomes_of(task_of(deaths, "time-to:death"))["a"] == (40, 1)
 
 
+def test_another_dementia_competes_with_alzheimers_but_is_a_dementia():
+    visits = histories(a="MCI other-dementia AD", b="MCI AD")
+    assert outcomes_of(task_of(visits, "time-to:AD")) == {"a": (12, 2), "b": (12, 1)}
+    assert outcomes_of(task_of(visits, "time-to:dementia")) == {"a": (12, 1), "b": (12, 1)}
+
+
+def test_visits_that_just_miss_the_landmark_are_counted():
+    visits = followed(months=(0, 12.5))
+    assert "--landmark 13 would take them in" in str(task_of(visits, "time-to:event", landmark=12))
+    assert "Not used" not in str(task_of(visits, "time-to:event", landmark=13))
+
+
+def test_net_benefit_is_what_it_would_be_without_censoring():
+    random, task = np.random.default_rng(0), task_of(VISITS, "time-to:event", horizon=12)
+    hazard = np.exp(random.normal(size=40_000)) / 25
+    onset, lost, risk = random.exponential(1 / hazard), random.exponential(25, 40_000), -np.expm1(-12 * hazard)
+    table = pd.DataFrame({"months": np.minimum(onset, lost), "event": onset < lost, "risk_12": risk})
+    counted = np.mean((risk >= 0.4) * np.where(onset <= 12, 1, -0.4 / 0.6))
+    assert task.decision_curve(table).set_index("threshold").at[0.4, "net_benefit"] == pytest.approx(counted, abs=0.008)
+
+
 def test_training_rows_are_those_at_risk_with_a_wanted_diagnosis():
     task = task_of(HISTORIES, "time-to:AD", among="MCI")
     cases = task.training_cases(task.learning_sample(np.arange(7)))
@@ -179,6 +200,20 @@ def test_shuffled_outcomes_are_at_chance():
     assert results.comparisons.query("question == 'permutation' and method == 'last+cox'")["p"].item() == 0.1
 
 
+def test_an_interrupted_study_resumes(tmp_path):
+    options, counts = QUICK | {"horizon": 24, "methods": "last+cox"}, []
+
+    def interrupt(done, total):
+        if done == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        longmark.evaluate(VISITS, tmp_path, progress=interrupt, **options)
+    resumed = longmark.evaluate(VISITS, tmp_path, progress=lambda done, _: counts.append(done), **options)
+    assert counts[0] >= 2
+    pd.testing.assert_frame_equal(resumed.predictions, longmark.evaluate(VISITS, **options).predictions)
+
+
 def test_the_screen_finds_the_variant_that_brings_the_event_forward():
     visits, random = followed(500, months=(0, 12)), np.random.default_rng(2)
     first = visits.drop_duplicates("subject")
@@ -213,6 +248,7 @@ VISITS = followed(100)
         (VISITS, {"task": "time-to:AD"}, "needs diagnoses over time.*time-to:event"),
         (HISTORIES, {"task": "time-to:PD"}, "no subject ever has that diagnosis. The labels are AD"),
         (HISTORIES, {"task": "time-to:CN"}, "must name a diagnosis to reach"),
+        (HISTORIES.assign(death_month=HISTORIES["month"] + 50), {"task": "time-to:AD"}, "more than one time of death"),
         (HISTORIES.assign(death_month=5), {"task": "time-to:AD"}, "a diagnosis over a year after death"),
     ],
 )

@@ -12,7 +12,7 @@ from longmark.options.study import TrainingOptions
 from longmark.outcomes.class_link import ClassLink
 from longmark.outcomes.classes import class_task
 from longmark.outcomes.event_link import EventLink
-from longmark.outcomes.events import event_needs, event_task
+from longmark.outcomes.events import event_task
 from longmark.outcomes.score_course import ForecastLink
 from longmark.outcomes.score_estimates import EstimateLink, estimate_task
 from longmark.outcomes.score_forecasts import forecast_task
@@ -38,7 +38,7 @@ class Outcome(NamedTuple):
 
 # By what precedes the colon. Any other name lists classes.
 OUTCOMES: dict[str, Outcome] = {
-    "time-to": Outcome(event_task, event_needs),
+    "time-to": Outcome(event_task, lambda target: {"events": (target,)}),
     "forecast": Outcome(forecast_task, lambda score: {"scores": (score,) if score else ()}),
     "estimate": Outcome(estimate_task, lambda score: {"scores": (score,) if score else ()}),
 }

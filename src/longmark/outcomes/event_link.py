@@ -28,8 +28,9 @@ MIN_SLOPE = 0.01  # per standard deviation of the score; above 0, so that calibr
 MAX_LOG_RATIO = 20.0
 MAX_STEPS = 50
 REACH = 1.25  # times the last horizon: later events do not teach the scores
-FURTHER = 0.3  # the weight of a landmark beside the task's own
-FADE = 0.5  # how fast that weight falls, for each last horizon that lies between the two
+# What another landmark weighs beside the task's own. A weight that fell with a subject's number of landmarks would
+# tell their outcome.
+IN_LEARNING, IN_CALIBRATION = 0.3, 0.1
 
 
 @dataclass(frozen=True)
@@ -86,8 +87,9 @@ class EventLink(Link):
         least, greatest, spread = self.landmarks
         return (_landmarks(cases).clip(least, greatest)[:, None] - self.landmark) / spread
 
-    def datafits(self, cases: Cases) -> list[Datafit]:
-        (months, event), weight, last = outcomes(cases.table), self._weights(cases), REACH * self.horizons[-1]
+    def datafits(self, cases: Cases, further: float = IN_LEARNING) -> list[Datafit]:
+        (months, event), last = outcomes(cases.table), REACH * self.horizons[-1]
+        weight = np.where(_landmarks(cases) == self.landmark, 1.0, further)
         causes = (EVENT, COMPETING)[: len(self.coefficients)]
         # Tied events, as at yearly visits, would shrink the hazard ratios. So they take a random order.
         times = months - 1e-6 * (event != CENSORED) * np.random.default_rng(0).random(len(months))
@@ -97,15 +99,15 @@ class EventLink(Link):
         return horizon_auc(*outcomes(cases.table), scores[..., 0], self.horizons[-1])
 
     def calibrated(self, scores: np.ndarray, cases: Cases) -> EventLink:
-        context, coefficients = self.context(cases), []
-        for score, datafit in zip(scores.T, self.datafits(cases), strict=True):
+        context, datafits, coefficients = self.context(cases), self.datafits(cases, IN_CALIBRATION), []
+        for score, datafit in zip(scores.T, datafits, strict=True):
             spread = score.std() if score.std() > 1e-9 else 1.0
             slope, trend, _ = fit_linear(np.column_stack([(score - score.mean()) / spread, context]), datafit, 1.0)
             slope = max(slope, MIN_SLOPE) / spread
             coefficients.append([slope, trend, -slope * score.mean()])
         link = replace(self, coefficients=np.array(coefficients))
         ratios = link._ratios(scores, cases)
-        return replace(link, hazards=_baseline(self.knots, *outcomes(cases.table), self._weights(cases), ratios))
+        return replace(link, hazards=_baseline(self.knots, *outcomes(cases.table), datafits[0].weight, ratios))
 
     def predict(self, scores: np.ndarray, cases: Cases) -> pd.DataFrame:
         risks = self.risks(scores, cases, np.array(self.horizons))
@@ -135,11 +137,6 @@ class EventLink(Link):
         from longmark.outcomes.events import event_task
 
         return event_task(cohort, self.target, replace(options, horizon=options.horizon or self.horizons))
-
-    def _weights(self, cases: Cases) -> np.ndarray:
-        """A landmark counts for less the further it is from the task's. No weight depends on what happened after it."""
-        distance = np.abs(_landmarks(cases) - self.landmark) / self.horizons[-1]
-        return np.where(distance == 0, 1.0, FURTHER / (1 + FADE * distance))
 
     def _ratios(self, scores: np.ndarray, cases: Cases) -> np.ndarray:
         """Each case's hazard ratios, of the event and of the competing event."""

@@ -46,16 +46,6 @@ def incidence_curves(predictions: pd.DataFrame, horizon: float, groups: int = 3)
     return pd.concat([curve.assign(group=number) for number, curve in enumerate(curves)], ignore_index=True)
 
 
-def net_benefit(predictions: pd.DataFrame, horizon: float, thresholds: np.ndarray) -> pd.DataFrame:
-    """At each `threshold`: the `net_benefit` of treating those whose risk reaches it, and that of `treat_all`."""
-    cases, _, weight = known_by(*outcomes(predictions), horizon)
-    risk, odds = predictions[f"risk_{horizon:g}"].to_numpy(), thresholds / (1 - thresholds)
-    shares = np.column_stack([cases, ~cases]) * weight[:, None] / weight.sum()
-    helped, harmed = np.array([shares[risk >= threshold].sum(axis=0) for threshold in thresholds]).T
-    everyone = shares[:, 0].sum() - odds * shares[:, 1].sum()
-    return pd.DataFrame({"threshold": thresholds, "net_benefit": helped - odds * harmed, "treat_all": everyone})
-
-
 def risk_curves(link: EventLink, scores: np.ndarray, cases: Cases) -> pd.DataFrame:
     """Each `subject`'s `risk` by each `month` on the input's clock, from their landmark to the last horizon."""
     ahead = np.linspace(0, link.horizons[-1], CURVE_POINTS)

@@ -11,12 +11,14 @@ import pandas as pd
 
 from longmark.cohort import Cohort, Sample
 from longmark.errors import InputError
-from longmark.outcomes.stages import CONTROL, WINDOW, is_diagnosed, stage, stages
+from longmark.outcomes.stages import CONTROL, WINDOW, is_diagnosed, stage
 from longmark.text import counted, listed
 
 CENSORED, EVENT, COMPETING = 0, 1, 2
 FROM_COLUMNS = "event"  # the target that the event columns give
 DEATH = re.compile(r"death|dead|died|deceased", re.IGNORECASE)
+ALZHEIMERS = re.compile(r"ad\b|alzheimer", re.IGNORECASE)
+OTHER_DEMENTIA = re.compile(r"(other|non[\W_]*ad)[\W_]*dement", re.IGNORECASE)
 ROUNDING = 12.0  # months by which a death may seem to precede a diagnosis, since ages are often whole years
 
 
@@ -57,12 +59,6 @@ def endpoints(cohort: Cohort, target: str) -> Endpoints:
     return _from_columns(cohort) if target == FROM_COLUMNS else _from_diagnoses(cohort, target)
 
 
-def is_event(labels: pd.Series, target: str) -> np.ndarray:
-    """Which diagnoses are the target, or a later stage."""
-    same = np.array([label.casefold() == target.casefold() for label in labels], dtype=bool)
-    return same | (stages(labels) >= stage(target))
-
-
 def check_target(cohort: Cohort, target: str) -> None:
     """Refuse a target whose times the cohort does not give."""
     labels = cohort.diagnoses["label"].drop_duplicates().sort_values()
@@ -83,7 +79,9 @@ def check_target(cohort: Cohort, target: str) -> None:
             f"time-to:{target} needs diagnoses over time, and the data has {'one a subject' if len(labels) else 'none'}"
             ". With columns for the event and its time, use --task time-to:event."
         )
-    elif not is_event(labels, target).any() and not (DEATH.fullmatch(target) and "death_month" in cohort.subjects):
+    elif EVENT not in [_meaning(label, target) for label in labels] and not (
+        DEATH.fullmatch(target) and "death_month" in cohort.subjects
+    ):
         raise InputError(f"time-to:{target}: no subject ever has that diagnosis. The labels are {listed(labels, 8)}.")
 
 
@@ -110,19 +108,26 @@ def _from_diagnoses(cohort: Cohort, target: str) -> Endpoints:
     history = cohort.diagnoses.fillna({"month": -np.inf})
     codes, labels = pd.factorize(history["label"])
     dead = np.array([bool(DEATH.fullmatch(label)) for label in labels], dtype=bool)[codes]
-    reached = is_event(pd.Series(labels), target)[codes]
+    meaning = np.array([_meaning(label, target) for label in labels], dtype=int)[codes]
 
     def month(rows: np.ndarray, which: str) -> np.ndarray:
         return history[rows].groupby("subject")["month"].agg(which).reindex(range(len(cohort))).to_numpy(float)
 
-    start, last, onset = month(~dead, "min"), month(~dead, "max"), month(reached, "min")
+    start, last, onset = month(~dead, "min"), month(~dead, "max"), month(meaning == EVENT, "min")
     death = np.fmin(month(dead, "min"), _columns(cohort, "death_month")[0])
     _refuse(cohort, death < last - ROUNDING, "a diagnosis over a year after death. Check the time of death")
     death = np.maximum(death, last)
     onset = death if DEATH.fullmatch(target) else onset
-    ended = [~np.isnan(onset), ~np.isnan(death)]
-    end = np.where(np.isnan(start), np.nan, np.select(ended, [onset, death], last))
-    return Endpoints(start, end, np.select(ended, [EVENT, COMPETING], CENSORED))
+    first = np.fmin(onset, np.fmin(death, month(meaning == COMPETING, "min")))
+    end = np.where(np.isnan(start), np.nan, np.where(np.isnan(first), last, first))
+    return Endpoints(start, end, np.select([first == onset, ~np.isnan(first)], [EVENT, COMPETING], CENSORED))
+
+
+def _meaning(label: str, target: str) -> int:
+    """EVENT for the target or a later stage, COMPETING for a dementia that is not the target, and else CENSORED."""
+    if ALZHEIMERS.match(target) and OTHER_DEMENTIA.match(label):
+        return COMPETING
+    return EVENT if label.casefold() == target.casefold() or stage(label) >= stage(target) else CENSORED
 
 
 def _columns(cohort: Cohort, *names: str) -> np.ndarray:

@@ -12,10 +12,9 @@ from longmark.cohort import Cohort, Sample
 from longmark.errors import InputError
 from longmark.options.reading import split_names
 from longmark.options.study import TrainingOptions
-from longmark.outcomes.decisions import THRESHOLDS
+from longmark.outcomes.decisions import decision_curve
 from longmark.outcomes.event_link import EventLink, outcomes
 from longmark.outcomes.event_metrics import cumulative_incidence, event_metrics, known_by, measure_events, uncensored
-from longmark.outcomes.event_summaries import net_benefit
 from longmark.outcomes.event_times import (
     COMPETING,
     EVENT,
@@ -27,7 +26,7 @@ from longmark.outcomes.event_times import (
 )
 from longmark.outcomes.landmarks import stack_landmarks
 from longmark.outcomes.severity import severity_cases
-from longmark.outcomes.stages import CONTROL, latest_diagnosis, stages
+from longmark.outcomes.stages import CONTROL, WINDOW, latest_diagnosis, stages
 from longmark.outcomes.task import OUTSIDE, Cases, Metric, Task, has_data
 from longmark.solvers.datafits import Datafit
 from longmark.text import counted
@@ -36,6 +35,7 @@ USUAL_HORIZONS = (12.0, 24.0, 36.0, 60.0)
 ENOUGH = 10  # subjects with the event by a default horizon, and subjects free of it then
 ENOUGH_UNCENSORED = 0.2  # at a default horizon
 LEAST_UNCENSORED = 0.02  # at any horizon; below it, each of those who are left would stand for over 50
+MANY_LATE = 0.1  # visits a subject that just miss the landmark
 
 
 @dataclass(frozen=True)
@@ -66,8 +66,14 @@ class EventTask(Task):
 
     def __str__(self) -> str:
         competing = (self.endpoints.event[self.inside] == COMPETING).sum()
-        then = f", and {counted(competing, 'subject')} had a competing event" if competing else ""
-        return super().__str__() + f" The landmark is month {self.landmark:g}{then}."
+        then = f", and {counted(competing, 'subject')} later had a competing event" if competing else ""
+        text = super().__str__() + f" The landmark is month {self.landmark:g}{then}."
+        nearest = Sample.of(self.cohort).until(self.landmark, WINDOW).schedule
+        late = nearest.months[(nearest.months > self.landmark) & (self.strata[nearest.owners] != OUTSIDE)]
+        if len(late) > MANY_LATE * len(self.inside):
+            text += f" Not used, since they fall just after it: {counted(len(late), 'visit')}."
+            text += f" --landmark {np.ceil(late.max()):g} would take them in."
+        return text
 
     def test_cases(self, subjects: np.ndarray) -> Cases:
         return self._cases(self.sample.take(subjects))
@@ -102,7 +108,8 @@ class EventTask(Task):
         }
 
     def decision_curve(self, predictions: pd.DataFrame) -> pd.DataFrame:
-        return net_benefit(predictions, self.horizons[-1], THRESHOLDS)
+        cases, _, weight = known_by(*outcomes(predictions), self.horizons[-1])
+        return decision_curve(cases, predictions[f"risk_{self.horizons[-1]:g}"].to_numpy(float), weight)
 
     def permuted(self, donors: np.ndarray) -> EventTask:
         strata, controls, end, event = map(np.copy, (self.strata, self.controls, *self.endpoints[1:]))
@@ -158,11 +165,6 @@ def event_task(cohort: Cohort, target: str, options: TrainingOptions) -> EventTa
     return EventTask(name, sample, strata, reasons, controls, target, tuple(among), landmark, horizons, ends)
 
 
-def event_needs(target: str) -> dict[str, tuple[str, ...]]:
-    """What the readers must give: the event columns, unless the target is a diagnosis."""
-    return {"events": (FROM_COLUMNS,)} if target.casefold() == FROM_COLUMNS else {}
-
-
 def _reasons(sample: Sample, ends: Endpoints) -> np.ndarray:
     """Why each member cannot be studied at their landmark, or ""."""
     ended, unknown = ends.ended(sample), ends.unknown(sample)
@@ -176,7 +178,7 @@ def _default_horizons(months: np.ndarray, event: np.ndarray) -> tuple[float, ...
 
     def is_borne(horizon: float) -> bool:
         cases, free, _ = known_by(months, event, horizon)
-        return min(cases.sum(), free.sum()) >= ENOUGH and uncensored(months, event, horizon) >= ENOUGH_UNCENSORED
+        return bool(min(cases.sum(), free.sum()) >= ENOUGH and uncensored(months, event, horizon) >= ENOUGH_UNCENSORED)
 
     if not (event == EVENT).any():
         return USUAL_HORIZONS[:1]

@@ -80,7 +80,9 @@ class Preparing:
             return self._source(facts, facts.transform(cases.sample))
         preparation, prepared = self.prepared(modality)
         guard = {"linear": method.model.linear, "guarded": self.options.match_visits and method.match_visits}
-        representation = method.representation.fit(prepared, self.strata, **guard, **settings)
+        # Those outside the task who give cases are represented too, so they count here.
+        strata = np.where(np.isin(self.sample.subjects, cases.subjects), self.strata.clip(0), self.strata)
+        representation = method.representation.fit(prepared, strata, **guard, **settings)
         features = tuple(self.sample.cohort.modalities[modality].features.index)
         block = Measures(modality, features, preparation, representation)
         is_prepared = cases.sample is self.sample
