@@ -1,5 +1,6 @@
 """`longmark fit` and `longmark predict`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +18,10 @@ from longmark.options.keywords import names_of
 from longmark.options.reading import ReadOptions
 from longmark.options.settings import check_jobs
 from longmark.options.study import PREDICTION_OPTIONS, StudyOptions, TrainingOptions
-from longmark.outcomes import make_task
+from longmark.outcomes import make_task, reading_needs
 from longmark.readers import read_for_model
-from longmark.solvers.threads import limited_to
+from longmark.solvers.threads import available_cores, limited_to
+from longmark.solvers.warmup import compiling_ahead
 
 EXPLANATIONS = "explanations.csv"
 
@@ -68,7 +70,7 @@ def fit(
     task = make_task(announced(read_data(configuration)), name, configuration.training)
     protect_inputs([out] if out else [], [*task.cohort.sources, *([config] if config else [])])
     announce_tasks([task], configuration.training)
-    with limited_to(jobs):
+    with limited_to(jobs), nullcontext() if (jobs or available_cores()) == 1 else compiling_ahead():
         model = train(task, chosen, configuration.training)
     for note in model.notes:
         log.warning(note)
@@ -127,6 +129,7 @@ def predict(
         trained_with,
         trained.modalities,
         trained.variants,
+        scores=reading_needs(TrainingOptions(task=trained.task)).get("scores", ()),
         trained_gap=trained.visit_gap,
         one_clock=trained.one_clock,
     )

@@ -39,4 +39,4 @@ def zero_scores(problem: Problem, candidates: Sequence[Settings]) -> list[Additi
 SVM = ridge_model((1e-4, 1e-3, 0.01, 0.1, 1.0), CLASSES, Loss.HINGE)
 LOGISTIC = ridge_model((1e-3, 0.01, 0.1, 1.0, 10.0), CLASSES)
 COX = ridge_model((1e-3, 0.003, 0.01, 0.03, 0.1, 1.0), ("events",))
-RIDGE = ridge_model((1e-4, 1e-3, 0.003, 0.01, 0.03, 0.1, 1.0), ("scores",))
+RIDGE = ridge_model((1e-4, 1e-3, 0.01, 0.1, 1.0), ("scores",))

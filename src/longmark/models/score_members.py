@@ -1,51 +1,57 @@
 """The learners that `auto` blends for a score. Each aims at the median, which the absolute error rewards."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
-from longmark.models.members import CHANGE, FOR_ANY, VARIANTS, Member, Rows, ridge
+from longmark.models.members import CHANGE, FOR_ANY, VARIANTS, Member, Rows, lasso
+from longmark.solvers.linear import fit_linear
 from longmark.solvers.trees import Nodes, grow_trees
 
-REACH = 1.5  # median distances from the median, beyond which a value pulls a tree no further
+FREEDOM = 0.06
+REACH = 1.5  # median distances from the median, beyond which a value pulls no further
+TOLERANCE = 0.03
+
+
+def median_ridge(rows: Rows) -> np.ndarray:
+    """A ridge, which is fitted again more loosely if it explains much."""
+    X, target = rows.X, rows.target
+    C = FREEDOM / np.sqrt(X.shape[1])
+    w = fit_linear(X, target, C, tol=TOLERANCE)
+    gain = np.abs(target.y - np.median(target.y)).sum() / (np.abs(target.y - X @ w[:-1] - w[-1]).sum() + 1e-9)
+    return w if gain < 1.25 else fit_linear(X, target, C * min(gain, 2) ** 5, start=w, tol=TOLERANCE / 3)
+
+
+def robust_lasso(rows: Rows) -> np.ndarray:
+    """A lasso on clipped values, for a few features among many."""
+    return lasso(_clipped(rows), penalty=0.5)
 
 
 def robust_trees(rows: Rows) -> Nodes:
     """Averaged trees on clipped values."""
-    (n, d), y = rows.X.shape, rows.target.y
-    reach = REACH * np.median(np.abs(y - np.median(y)))
-    return grow_trees(
-        rows.X,
-        replace(rows.target, y=REACH * (y - np.median(y)).clip(-reach, reach) + np.median(y)),
-        uncertainty=rows.uncertainty,
-        trees=40,
-        features=max(3, round(d**0.7)),
-        min_leaf=int(np.clip(n // 30, 2, 15)),
-        subsample=0.4,
-        seed=rows.seed,
-    )
-
-
-def median_trees(rows: Rows) -> Nodes:
-    """Boosted trees."""
     n, d = rows.X.shape
     return grow_trees(
         rows.X,
-        rows.target,
+        _clipped(rows).target,
         uncertainty=rows.uncertainty,
-        trees=60,
-        learning_rate=0.05,
-        features=int(np.clip(d // 4, 3, 40)),
-        min_leaf=int(np.clip(n // 25, 2, 20)),
-        max_depth=3,
-        subsample=0.4,
+        trees=30,
+        features=max(3, round(d**0.7)),
+        min_leaf=int(np.clip(n // 60, 2, 12)),
+        subsample=float(np.clip(600 / n, 0.2, 0.7)),
         seed=rows.seed,
     )
 
 
-FOR_SCORES = {name: member for name, member in FOR_ANY.items() if member.parts == VARIANTS} | {
-    "ridge": Member(CHANGE, "level", partial(ridge, freedom=0.06), 1),
-    "extra trees": Member(CHANGE, "level", robust_trees, 1),
-    "boosted trees": Member(CHANGE, "level", median_trees, 1),
-}
+def _clipped(rows: Rows) -> Rows:
+    """A mean of clipped values is close to a median, and far cheaper."""
+    middle = np.median(rows.target.y)
+    distances = np.abs(rows.target.y - middle)
+    reach = REACH * max(np.median(distances), distances.mean() / 3)  # most values may be one and the same
+    return replace(rows, target=replace(rows.target, y=middle + REACH * (rows.target.y - middle).clip(-reach, reach)))
+
+
+FOR_SCORES = {
+    "ridge": Member(CHANGE, "level", median_ridge, 1),
+    "lasso": Member(CHANGE, "level", robust_lasso, 1),
+    "extra trees": Member(CHANGE, "level", robust_trees, 1, joint=False),
+} | {name: member for name, member in FOR_ANY.items() if member.parts == VARIANTS}

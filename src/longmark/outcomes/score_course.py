@@ -13,6 +13,7 @@ from longmark.errors import InputError
 from longmark.options.study import TrainingOptions
 from longmark.outcomes.score_intervals import error_sizes
 from longmark.outcomes.score_link import ScoreLink, training_weights
+from longmark.outcomes.score_metrics import alike
 from longmark.outcomes.scores import of_each, values_of
 from longmark.outcomes.task import Cases
 from longmark.solvers.datafits import Datafit, Loss
@@ -23,8 +24,8 @@ from longmark.solvers.vectors import moments
 if TYPE_CHECKING:
     from longmark.outcomes.score_forecasts import ForecastTask
 
-TIMES, OWN = ("time ahead", "follow-up so far"), 12  # the leading and last columns of `history_columns`
-WIDTHS = [0, 2, 3, 4]  # the columns on which the size of an error depends
+TIMES = ("time ahead", "follow-up so far")  # the names of the first columns of `history_columns`
+WIDTHS = [0, 2, 1, 3, 4, 9]  # the columns on which the size of an error depends; the first two only add to it
 START, LAST = 5, 6
 FREEDOM = 0.15  # C of the regression on the score's own past
 
@@ -84,6 +85,15 @@ class ForecastLink(ScoreLink):
 
     def facts(self, predicted: np.ndarray, context: np.ndarray) -> np.ndarray:
         return context[:, WIDTHS].clip(-3, 3)
+
+    def moves(self, contributions: np.ndarray, context: np.ndarray, target: int) -> np.ndarray:
+        moves = super().moves(contributions, context, target) * self.spread(context)[:, None]
+        moves[:, -context.shape[1] :] += context * self.course[:-1] * self.unit
+        return moves
+
+    def calibration_weights(self, cases: Cases) -> np.ndarray:
+        """Every landmark counts alike, or those who left early would stand for too much."""
+        return alike(cases.members) * len(np.unique(cases.subjects)) / len(np.unique(cases.members))
 
     def ask(self, sample: Sample, options: TrainingOptions) -> tuple[Cases, np.ndarray]:
         horizons = options.horizon or self.horizons

@@ -70,7 +70,8 @@ class EstimateLink(ScoreLink):
         return Cases(sample, np.arange(len(sample)), table), np.full(len(sample), "", dtype=object)
 
     def task(self, cohort: Cohort, options: TrainingOptions) -> EstimateTask:
-        return _task(cohort, find_score(cohort, "estimate", self.score), cohort, options)
+        score = find_score(cohort, "estimate", self.score)
+        return _task(cohort, score, cohort.with_features(removed=[score]), options)
 
 
 def estimate_task(cohort: Cohort, name: str, options: TrainingOptions) -> EstimateTask:

@@ -13,10 +13,11 @@ from longmark.errors import InputError
 from longmark.options.study import TrainingOptions
 from longmark.outcomes.landmarks import stack_landmarks
 from longmark.outcomes.score_course import ForecastLink
-from longmark.outcomes.scores import ScoreTask, find_score, of_each, values_of
+from longmark.outcomes.scores import ScoreTask, find_score, of_each, random_ranks, values_of
 from longmark.outcomes.stages import WINDOW
 from longmark.outcomes.task import OUTSIDE, Cases
 
+LATER_VISITS = 2  # of each further landmark in training
 INSTANT = 1e-6  # months; times that differ by less differ by rounding
 
 
@@ -52,6 +53,9 @@ class ForecastTask(ScoreTask):
         scores, is_inside = self.outcomes.take(sample.subjects), self.strata[sample.subjects] != OUTSIDE
         first = np.where(is_inside, self.sample.landmarks[sample.subjects], np.nan)
         cases = self._cases(stack_landmarks(sample, of_each(scores, scores.months, -1), first))
+        # Forecasts from one landmark have much in common, so a few of them teach nearly all that they can.
+        is_further = cases.members >= is_inside.sum()
+        cases = cases.take(np.flatnonzero(~is_further | (random_ranks(cases.members) < LATER_VISITS)))
         cases = cases.take(np.flatnonzero(self.affordable(cases.subjects)))
         members, renumbered = np.unique(cases.members, return_inverse=True)
         return Cases(cases.sample.take(members), renumbered, cases.table)

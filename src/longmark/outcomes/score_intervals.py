@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from longmark.cohort import Visits
 
 COVERAGE = 0.9
-STIFFNESS = 10.0  # subjects' worth of evidence that every interval is equally wide
+STIFFNESS = 30.0  # subjects' worth of evidence that every interval is equally wide
 PILE = 0.02  # the share of the values that must lie at an end of the scale to show that it is one
 # Tests whose scales run from 0 to a known top, by a pattern for their plain names.
 TOPS = {"mmse|mmscore|moca|faq": 30, "cdrs(um)?o?b|sumbox": 18, "adas(cog)?11": 70, "adas(cog)?13": 85, "pasat": 60}
@@ -24,7 +24,7 @@ def fit_widths(errors: np.ndarray, facts: np.ndarray, weights: np.ndarray, widen
     facts : ndarray of shape (cases, columns)
         Standardised.
     weights : ndarray of shape (cases,)
-        They add up to 1 for each subject.
+        1 is one subject's worth.
     widening : int
         This many leading facts may only widen an interval.
 
@@ -36,7 +36,8 @@ def fit_widths(errors: np.ndarray, facts: np.ndarray, weights: np.ndarray, widen
     X, sides = np.column_stack([facts, np.ones(len(facts))]), (errors <= 0, errors >= 0)
     widths = np.array([error_sizes(facts[side], np.abs(errors[side]), weights[side], widening) for side in sides])
     ratios = np.abs(errors) / np.exp(np.where(errors < 0, *(widths @ X.T)))
-    level = min(COVERAGE * (1 + 1 / weights.sum()), 1)
+    # A new subject needs a margin of one. The second is for the start and the widths, which saw these subjects.
+    level = min(COVERAGE * (1 + 2 / weights.sum()), 1)
     widths[:, -1] += np.log(np.quantile(ratios, level, weights=weights, method="inverted_cdf") + 1e-9)
     return widths
 

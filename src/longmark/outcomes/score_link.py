@@ -51,6 +51,10 @@ class ScoreLink(Link):
     def facts(self, predicted: np.ndarray, context: np.ndarray) -> np.ndarray:
         """The columns on which the width of an interval depends."""
 
+    def calibration_weights(self, cases: Cases) -> np.ndarray:
+        """How much each case counts towards the coverage; 1 is one subject's worth."""
+        return alike(cases.subjects)
+
     def datafits(self, cases: Cases) -> list[Datafit]:
         return [self._datafit(cases, self.context(cases))]
 
@@ -68,7 +72,7 @@ class ScoreLink(Link):
             link = replace(self, slope=float(slope), intercept=float(intercept))
         predicted = link._values(scores, context)
         errors, facts = self._observed(cases) - predicted, self.facts(predicted, context)
-        return replace(link, widths=fit_widths(errors, facts, alike(cases.subjects), self.widening))
+        return replace(link, widths=fit_widths(errors, facts, self.calibration_weights(cases), self.widening))
 
     def predict(self, scores: np.ndarray, cases: Cases) -> pd.DataFrame:
         context = self.context(cases)

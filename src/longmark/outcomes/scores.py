@@ -89,12 +89,8 @@ class ScoreTask(Task):
 
     def affordable(self, owners: np.ndarray) -> np.ndarray:
         """Which training cases to keep: all, or in a large cohort a sample that has one of each owner's at least."""
-        order = np.random.default_rng(0).permutation(len(owners))
-        kept = np.zeros(len(owners), dtype=bool)
-        kept[order[np.unique(owners[order], return_index=True)[1]]] = True
-        room = min(MOST_CASES, MOST_VALUES // max(len(self.cohort.features), 1)) - kept.sum()
-        kept[order[~kept[order]][: max(room, 0)]] = True
-        return kept
+        ranks, room = random_ranks(owners), min(MOST_CASES, MOST_VALUES // max(len(self.cohort.features), 1))
+        return ranks < max(1, np.searchsorted(np.bincount(ranks).cumsum(), room, side="right"))
 
     def _stratified(self) -> Self:
         """With the subjects of the task dealt into thirds."""
@@ -131,6 +127,13 @@ def of_each(visits: Visits, values: np.ndarray, position: int) -> np.ndarray:
     chosen, seen = np.full(len(visits), np.nan), visits.counts > 0
     chosen[seen] = values[(visits.offsets[1:] - 1 if position else visits.offsets[:-1])[seen]]
     return chosen
+
+
+def random_ranks(owners: np.ndarray) -> np.ndarray:
+    """Each row's place, from 0, in a random order of its owner's rows."""
+    order, ranks = np.lexsort((np.random.default_rng(0).random(len(owners)), owners)), np.empty(len(owners), dtype=int)
+    ranks[order] = np.arange(len(owners)) - np.searchsorted(owners[order], owners[order])
+    return ranks
 
 
 def plain(name: str) -> str:

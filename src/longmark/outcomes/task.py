@@ -112,6 +112,10 @@ class Link(ABC):
     def effects(self) -> dict[int, tuple[str, float]]:
         """For each target that explanations speak of: its name, and what a unit of its score adds to the prediction."""
 
+    def moves(self, contributions: np.ndarray, context: np.ndarray, target: int) -> np.ndarray:
+        """What each column adds to each case's prediction, from what it adds to a target's score."""
+        return contributions * self.effects()[target][1]
+
     def explained(self, predictions: pd.DataFrame) -> np.ndarray:
         """For each prediction, the target that explains it."""
         return np.zeros(len(predictions), dtype=int)

@@ -56,12 +56,17 @@ class Pipeline:
             return table.mask(pd.Series(once, table.index), self.first_visit.predict(cases, columns), axis=0)
         return table
 
+    def moves(self, columns: Columns, target: int) -> np.ndarray:
+        """How far each column moves each case's prediction of a target."""
+        context = columns.values[:, columns.values.shape[1] - len(self.link.context_names) :]
+        return self.link.moves(self.predictor.contributions(columns, target), context, target)
+
     def contributions(self, cases: Cases, columns: Columns, target: int) -> pd.DataFrame:
         """How far each feature or variant moves each case's prediction of a target, from the average subject's."""
-        moves = self.predictor.contributions(columns, target) * self.link.effects()[target][1]
+        moves = self.moves(columns, target)
         if other := self.first_visit:
             once = np.flatnonzero(seen_once(self.blocks, cases.sample)[cases.members])
-            moves[once] = other.predictor.contributions(columns.take(once), target) * other.link.effects()[target][1]
+            moves[once] = other.moves(columns.take(once), target)
         codes, names = pd.factorize(self.layout["feature"].to_numpy(object))
         totals = np.zeros((len(names), len(moves)))
         np.add.at(totals, codes, moves.T)

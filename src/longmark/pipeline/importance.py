@@ -17,24 +17,16 @@ def importance(
     `agreement` is its share times the correlation of its values with what they add to the first target's score.
     `loadings` has columns x features for each modality whose columns mix its features.
     """
-    moves = [
-        pipeline.predictor.contributions(columns, target) * slope
-        for target, (_, slope) in pipeline.link.effects().items()
-    ]
+    moves = [pipeline.moves(columns, target) for target in pipeline.link.effects()]
     X, first = columns.values - columns.values.mean(axis=0), moves[0] - moves[0].mean(axis=0)
     correlation = (X * first).sum(axis=0) / np.sqrt((X**2).sum(axis=0) * (first**2).sum(axis=0)).clip(1e-300)
-    layout, size = pipeline.layout, np.abs(moves).mean(axis=(0, 1))
-    parts = {"importance": size, "change": size * (layout["part"] == "slope"), "agreement": size * correlation}
-    table = layout.assign(**parts)[(layout["part"] != CONTEXT) | layout["feature"].isin(features)]
-    tables = [
-        _traced(own, loadings[name]) if name in loadings else own.set_index("feature")[list(parts)]
-        for name, own in table.groupby("modality", sort=False)
-    ]
-    shares = pd.concat(tables or [table[list(parts)]]).reindex(columns=list(parts)).groupby(level=0, sort=False).sum()
-    return shares / max(shares["importance"].sum(), 1e-300)
-
-
-def _traced(columns: pd.DataFrame, loadings: pd.DataFrame) -> pd.DataFrame:
-    """The importance of columns that mix features, handed to the features. Loadings have no sign."""
-    shares = loadings.div(loadings.sum(axis=1).clip(1e-12), axis=0)
-    return shares.T.dot(columns["importance"].to_numpy()).to_frame("importance")
+    size, (modalities, names, parts) = np.abs(moves).mean(axis=(0, 1)), pipeline.layout.to_numpy().T
+    shares = np.column_stack([size, size * (parts == "slope"), size * correlation])
+    kept = ~np.isin(modalities, [CONTEXT, *loadings])
+    kept[modalities == CONTEXT] = [name in features for name in names[modalities == CONTEXT]]
+    tables = [pd.DataFrame(shares[kept], names[kept])]
+    for modality, own in loadings.items():  # they have no sign, so they give no direction
+        handed = size[modalities == modality] @ own.div(own.sum(axis=1).clip(1e-12), axis=0)
+        tables.append(pd.DataFrame({0: handed, 1: 0.0, 2: 0.0}))
+    totals = pd.concat(tables).groupby(level=0, sort=False).sum()
+    return (totals / max(totals[0].sum(), 1e-300)).set_axis(["importance", "change", "agreement"], axis=1)

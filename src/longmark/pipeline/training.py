@@ -88,8 +88,7 @@ class Training:
         if method.link_settings or cases is not lesson.cases:
             lesson = replace(lesson, cases=cases, link=self.task.link(cases, self.options, **method.link_settings))
         choices = [self._choose(method, view, settings, lesson) for settings in self._source_grid(method, view)]
-        merits = mean_merit(np.array([choice.scores for choice in choices]), lesson) if len(choices) > 1 else [0]
-        choice = choices[np.argmax(merits)]
+        choice = choices[mean_merit(np.array([choice.scores for choice in choices]), lesson).argmax()]
         design = self._design(method, view, choice.settings, lesson)
         predictor, settings = _refit(method, choice, design)
         link = lesson.link.calibrated(choice.scores, lesson.cases.take(lesson.validated))

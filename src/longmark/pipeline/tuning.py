@@ -46,6 +46,8 @@ class Trial:
 
 def mean_merit(scores: np.ndarray, lesson: Lesson) -> np.ndarray:
     """Each candidate's merit over the inner folds that can tell it, or on all cases together if none can."""
+    if len(scores) == 1:  # there is nothing to choose
+        return np.zeros(1)
     folds, link = lesson.folds[lesson.validated], lesson.link
     by_fold = (
         link.merit(scores[:, folds == fold], lesson.cases.take(lesson.validated[folds == fold]))

@@ -94,6 +94,7 @@ def read_for_model(
     modalities: Mapping[str, Sequence[str]],
     variants: pd.DataFrame | None,
     *,
+    scores: Iterable[str] = (),
     attributes: Iterable[str] = (),
     events: bool = False,
     trained_gap: float | None = None,
@@ -113,7 +114,7 @@ def read_for_model(
     inputs = _understood(data, merged, named=options)
     unitless = [table for table in inputs.tables if lacks_unit(table) or _has_only_visit_numbers(table)]
     inputs = _with_unit(inputs, unit)
-    choice = choose_for_model(inputs.tables, merged, modalities)
+    choice = choose_for_model(inputs.tables, merged, modalities, scores)
     choice, attached = _with_genotypes(choice, inputs, genotypes, merged, variants, in_tables=variants is not None)
     pool = Pool.of(choice.tables, merged.window)
     given = _known_demographics(pool, attached).union(*(table.roles for table in choice.tables))

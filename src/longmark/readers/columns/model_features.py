@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from longmark.cohort import DEMOGRAPHICS
 from longmark.errors import InputError
@@ -20,8 +20,13 @@ from longmark.readers.columns.table import Table
 from longmark.text import listed
 
 
-def choose_for_model(tables: Sequence[Table], options: ReadOptions, modalities: Mapping[str, Sequence[str]]) -> Choice:
-    """Exactly a model's features. A modality may be wholly absent, as long as another is there."""
+def choose_for_model(
+    tables: Sequence[Table], options: ReadOptions, modalities: Mapping[str, Sequence[str]], scores: Iterable[str] = ()
+) -> Choice:
+    """Exactly a model's features. A modality may be wholly absent, as long as another is there.
+
+    The `scores` that it predicts are read too, where the data has them.
+    """
     dated = {modality: names for modality, names in modalities.items() if modality != DEMOGRAPHICS}
     features = {name for names in dated.values() for name in names}
     tables = [with_model_names(table, features) for table in with_model_levels(tables, sorted(features))]
@@ -33,6 +38,10 @@ def choose_for_model(tables: Sequence[Table], options: ReadOptions, modalities: 
     needed = [feature for features in present or found.values() for feature in features]
     if absent := [feature.name for feature in needed if not feature.columns]:
         raise absent_features(tables, absent, len(needed))
+    for name in set(scores) - features:
+        columns = _model_columns(tables, name, features)
+        if columns and all(tables[index].sheet.is_numeric(column) for index, column in columns.items()):
+            found[f"observed {name}"] = [Feature(name, "target", columns)]
     demographics = dict.fromkeys(modalities.get(DEMOGRAPHICS, ()), "default")
     return Choice(tables, found, demographics, find_covariates(tables, options))
 
