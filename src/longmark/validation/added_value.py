@@ -27,7 +27,7 @@ COLUMNS = [
 def plan_contrasts(
     task: Task, methods: list[Method], whole: Method, reference: str | None
 ) -> tuple[list[Method], list[Contrast]]:
-    """The contrasts of one method's modalities, and the methods that they need beside those that run anyway."""
+    """The contrasts of a method's modalities outside the reference, and the further methods that they need."""
 
     def measured(modality: str) -> list[str]:
         return [name for name in replace(whole, modality=modality).modalities(task) if has(task, name).any()]
@@ -53,7 +53,7 @@ def plan_contrasts(
     for name in added if base or len(added) > 1 else ():
         contrasts.append(Contrast(name, "alone", named(name), named(*base) if base else None))
         contrasts += [Contrast(name, "added", named(*base, name), named(*base))] if base else []
-    for name in modalities if len(modalities) > 1 else ():
+    for name in added if len(modalities) > 1 else ():
         rest = [other for other in modalities if other != name]
         if rest != base:  # that is the contrast "added"
             less = named(*rest) if len(rest) == 1 else named(whole.modality, "!" + name)
