@@ -58,9 +58,7 @@ def fit(
     """
     check_jobs(jobs)
     if not isinstance(method, str):
-        raise InputError(
-            "Your own estimator can be evaluated but not stored, since a model file holds no code."
-        )
+        raise InputError("Your own estimator can be evaluated but not stored, since a model file holds no code.")
     chosen = parse_method(method)
     if "methods" in options:
         raise InputError("fit trains one method: name it with method, not methods.")

@@ -13,7 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from longmark.options.settings import check_settings
-from longmark.solvers.hierarchy import Selection, descend_levels, final_svm
+from longmark.solvers.hierarchy import Selection, descend_levels, final_svms
 from longmark.solvers.level import Level
 from longmark.solvers.threads import spread
 from longmark.solvers.vectors import moments, standardized_columns
@@ -205,7 +205,7 @@ class HMFSSClassifier(ClassifierMixin, BaseEstimator):
                     f"so the {len(kept.features)} features from before it are kept."
                 )
                 warnings.warn(message, stacklevel=2)
-        return levels, kept, final_svm(columns, y, kept, self.C)
+        return levels, kept, final_svms(columns, y, kept, [self.C])[0]
 
 
 SETTINGS = tuple(HMFSSClassifier().get_params())  # looked up once: it is slow beside a small fit

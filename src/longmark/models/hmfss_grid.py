@@ -9,7 +9,7 @@ import numpy as np
 from longmark.models.predictors import Additive
 from longmark.models.problem import CLASSES, Model, Problem, Settings, combinations, linear_predictors
 from longmark.models.selectors import sparsities
-from longmark.solvers.hierarchy import descend_levels, final_svm
+from longmark.solvers.hierarchy import descend_levels, final_svms
 from longmark.solvers.neighbors import positive_votes
 
 SETTINGS = ("sparsity", "manifold", "n_neighbors", "n_levels", "C", "discard", "smoothing", "threshold")
@@ -37,7 +37,8 @@ def _fit(problem: Problem, candidates: Sequence[Settings], *, semi_supervised: b
             first_votes = votes[shared["n_neighbors"]]
             levels = list(descend_levels(columns, y, n_levels=deepest, first_votes=first_votes, start=start, **shared))
             start = levels[0][0].coef
-            svms += [final_svm(columns, y, levels[: member["n_levels"]][-1][1], member["C"]) for member in members]
+            for depth, alike in groupby(members, lambda member: member["n_levels"]):
+                svms += list(final_svms(columns, y, levels[:depth][-1][1], [member["C"] for member in alike]))
         return svms
 
     return linear_predictors([path(y) for y in problem.memberships])

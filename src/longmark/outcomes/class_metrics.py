@@ -30,7 +30,8 @@ METRICS = {
 
 def codes(classes: Sequence[str], labels: pd.Series) -> np.ndarray:
     """Each label's position among the classes, or -1."""
-    return pd.Index(classes, dtype=object).get_indexer(labels)
+    positions = {name: position for position, name in enumerate(classes)}
+    return np.array([positions.get(label, -1) for label in labels.tolist()], dtype=int)
 
 
 def auc(y: np.ndarray, scores: np.ndarray) -> np.ndarray:

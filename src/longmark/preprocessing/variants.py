@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -28,6 +29,11 @@ class Variants:
     loadings: np.ndarray  # variants x components
     slopes: np.ndarray  # components x selected
 
+    @cached_property
+    def names(self) -> list[str]:
+        """The ids of the selected variants."""
+        return self.table["id"].iloc[self.selected].tolist()
+
     def counts(self, sample: Sample) -> np.ndarray:
         """Each member's counts of the table's variants, which the sample must count alike if it has genotypes."""
         if (genotypes := sample.genotypes) is None:
@@ -39,7 +45,7 @@ class Variants:
         return Columns(standard[:, self.selected] - standard @ self.loadings @ self.slopes)
 
     def describe(self) -> tuple[list[str], np.ndarray]:
-        return list(self.table["id"].iloc[self.selected]), np.full(len(self.selected), "variants")
+        return self.names, np.full(len(self.selected), "variants")
 
     def measured(self, sample: Sample) -> np.ndarray:
         return sample.genotyped

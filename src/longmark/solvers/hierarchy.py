@@ -1,7 +1,7 @@
 """The levels of ss-HMFSS: solve, drop weak features and doubtful subjects, rescale, and solve again."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -63,12 +63,13 @@ def descend_levels(
             y, votes, start = y[trusted], None, np.full(len(strong), size)
 
 
-def final_svm(columns: np.ndarray, y: np.ndarray, kept: Selection, C: float) -> np.ndarray:
-    """A linear SVM on what was kept, as a coefficient for every feature and then the intercept."""
-    datafit = Datafit.of(Loss.HINGE, y[kept.rows]).balanced()
-    svm = fit_linear(columns[kept.features].T[kept.rows] * kept.scales, datafit, C)
-    coefficients = np.zeros(len(columns) + 1)
-    coefficients[kept.features], coefficients[-1] = svm[:-1] * kept.scales, svm[-1]
+def final_svms(columns: np.ndarray, y: np.ndarray, kept: Selection, penalties: Sequence[float]) -> np.ndarray:
+    """A linear SVM on what was kept for each C, as a coefficient for every feature and then the intercept."""
+    X, datafit = columns[kept.features].T[kept.rows] * kept.scales, Datafit.of(Loss.HINGE, y[kept.rows]).balanced()
+    coefficients, svm = np.zeros((len(penalties), len(columns) + 1)), None
+    for own, C in zip(coefficients, penalties, strict=True):
+        svm = fit_linear(X, datafit, C, start=svm)
+        own[kept.features], own[-1] = svm[:-1] * kept.scales, svm[-1]
     return coefficients
 
 

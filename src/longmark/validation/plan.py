@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -112,9 +113,12 @@ class FoldResult:
 
     def table(self, method: int) -> pd.DataFrame:
         """What `Task.measure` takes."""
-        return pd.concat(
-            [pd.DataFrame({"subject": self.subjects}), self.truth, self.methods[method].predictions], axis=1
-        )
+        return self._tables[method]
+
+    @cached_property
+    def _tables(self) -> list[pd.DataFrame]:
+        known = pd.DataFrame({"subject": self.subjects}).join(self.truth)
+        return [pd.concat([known, method.predictions], axis=1) for method in self.methods]
 
 
 def run_fold(plan: Plan, fold: Fold, threads: int | None = 1) -> FoldResult:
@@ -137,7 +141,8 @@ def run_fold(plan: Plan, fold: Fold, threads: int | None = 1) -> FoldResult:
             fitted = training.fit(method)
             columns = fitted.pipeline.columns(cases, seen)
             predictions = fitted.pipeline.predict(cases, columns)
-            record = {block.modality: _record(block, training.preparing) for block in fitted.pipeline.blocks}
+            refit = {"first_visit": fitted.pipeline.first_visit is not None}
+            record = {block.modality: _record(block, training.preparing) | refit for block in fitted.pipeline.blocks}
             importance = fitted.importance
             if not method.auxiliary:
                 importance = importance.join(associations(fitted.pipeline, cases, columns.values))

@@ -19,6 +19,7 @@ from joblib import Parallel, delayed
 from longmark.archive import Format
 from longmark.errors import InputError, require_extra
 from longmark.solvers.threads import available_cores
+from longmark.solvers.warmup import compiling_ahead
 from longmark.validation.plan import Fold, FoldResult, MethodResult, Plan, run_fold
 
 Progress = Callable[[int, int], None]
@@ -72,7 +73,8 @@ def _locally(plan: Plan, folds: list[Fold], jobs: int | None) -> Finished:
         # The first fold also loads the kernels, so the second is the one that shows how long the study is.
         for fold in folds[:2]:
             started = time.perf_counter()
-            yield _run(plan, fold, cores)
+            with compiling_ahead():
+                yield _run(plan, fold, cores)
             backend = "loky" if (time.perf_counter() - started) * (len(folds) - 2) > WORTH_PROCESSES else "threading"
         folds = folds[2:]
     if folds:
