@@ -73,7 +73,7 @@ def test_sites_are_harmonised_when_asked_for_or_when_they_follow_the_class():
     )
     assert prepare(mixed, strata).combat is None
     assert prepare(mixed, strata, harmonize=True).combat.sites == ("a", "b")
-    assert "2 sites" in prepare(following, strata).notes(["x", "y", "z"])[0]
+    assert "ComBat" in prepare(following, strata).notes(["x", "y", "z"])[0]
 
 
 def test_covariates_are_regressed_out_despite_gaps():

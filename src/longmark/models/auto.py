@@ -67,9 +67,7 @@ def _fit(problem: Problem, candidates: Sequence[Settings]) -> list[Additive]:
 def _rows(problem: Problem, kept: np.ndarray) -> list[Rows]:
     """Each target on these columns, among those who were measured, so that no member learns who was."""
     related = cache(lambda name: _rows(problem.related()[name], kept)[0])
-    measured = (
-        np.flatnonzero(problem.measured) if len(kept) > (problem.parts == CONTEXT).sum() else np.arange(len(problem.X))
-    )
+    measured = np.flatnonzero(problem.measured | (problem.parts == CONTEXT).all())
     targets = [target.take(measured) for target in problem.targets]
     if not all(len(np.unique(target.y)) > 1 for target in targets):  # they hold no contrast, so there is none to learn
         blank = np.zeros((len(problem.X), len(kept)))

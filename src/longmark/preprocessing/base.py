@@ -16,7 +16,7 @@ from longmark.solvers.vectors import moments
 
 NEGLIGIBLE = 1e-8  # of a feature's standard deviation: a column that varies less holds only rounding
 BLUR_MEMBERS = 2000
-BLUR_PER_GAP = 8.0
+BLUR_PER_GAP = 30.0  # enough that nearest neighbours cannot see how well a class was measured
 MOST_BLUR = 3.0  # times a column's own variance, for its shape
 FULL_GAP = 0.03  # between a stratum's and everyone's share of a column that is drawn
 
@@ -109,6 +109,12 @@ class Representation:
 
 
 UNSCALED: dict[str, Any] = {"mean": np.zeros(0), "scale": np.ones(0)}
+
+
+def levels_and_slopes(features: Sequence[str], sloped: np.ndarray) -> tuple[list[str], np.ndarray]:
+    """The description of a level for every feature, and then a slope for those in a mask."""
+    changing = [name for name, has_slope in zip(features, sloped, strict=True) if has_slope]
+    return [*features, *changing], np.repeat(["level", "slope"], [len(features), len(changing)])
 
 
 def _blur(columns: Columns, strata: np.ndarray) -> np.ndarray:

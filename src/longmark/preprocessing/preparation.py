@@ -16,7 +16,7 @@ from longmark.preprocessing.regression import Regression
 from longmark.preprocessing.schedule import Schedule, positions
 from longmark.solvers.thinning import thinned
 from longmark.solvers.vectors import moments
-from longmark.text import counted, listed
+from longmark.text import listed
 
 MIN_CONTROLS = 10  # with fewer, the head-size slopes come from all training subjects
 WINDOW = 3.0  # months within which two rows may belong to one visit
@@ -167,9 +167,9 @@ class Preparation:
         """A sentence for each thing that was changed or left out."""
         notes = []
         if self.combat and self.combat.sites:
-            notes.append(f"The measures are harmonised across {counted(len(self.combat.sites), 'site')} with ComBat.")
+            notes.append("The measures are harmonised across sites with ComBat.")
         if unused := [name for name, scale in zip(features, self.scale, strict=True) if np.isinf(scale)]:
-            notes.append(f"These features are left out, since their first values never vary: {listed(unused)}.")
+            notes.append(f"These features are left out, having no usable value or only one: {listed(unused)}.")
         return notes
 
     def _adjusted(self, history: History) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 
 from longmark.cohort import Visits
 from longmark.preprocessing.attendance import follows_class, gaps_follow_class, schedule_follows_class
-from longmark.preprocessing.base import UNSCALED, Representation
+from longmark.preprocessing.base import UNSCALED, Representation, levels_and_slopes
 from longmark.preprocessing.columns import Columns
 from longmark.preprocessing.preparation import WINDOW, Prepared
 from longmark.preprocessing.schedule import positions
@@ -142,7 +142,8 @@ class MeanSlope(Summary):
     def evened(self, prepared: Prepared, strata: np.ndarray) -> Representation:
         return _trajectory(prepared, strata, "the mean and slope", slope_weight=1)
 
-    describe = Trajectory.describe  # type: ignore[assignment]
+    def describe(self, features: Sequence[str]) -> tuple[list[str], np.ndarray]:
+        return levels_and_slopes(features, self.sloped)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -223,9 +224,8 @@ class Coordinates(Enriched):
     def loadings(self, prepared: Prepared) -> np.ndarray:
         """How much each coordinate draws on each feature: the mean size of the members' coefficients."""
         solved = (self.solve(self.complete(block), details=True) for _, block in prepared.blocks())
-        return sum(np.abs(rotated(one.projections, self.axes)).sum(axis=0) for one in solved) / np.float64(
-            len(prepared)
-        )
+        totals = [np.abs(rotated(one.projections, self.axes)).sum(axis=0) for one in solved]
+        return np.sum(totals, axis=0) / len(prepared)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from longmark.preprocessing.attendance import separations
-from longmark.preprocessing.base import UNSCALED, Representation
+from longmark.preprocessing.base import UNSCALED, Representation, levels_and_slopes
 from longmark.preprocessing.columns import Columns
 from longmark.preprocessing.preparation import Prepared
 from longmark.solvers.quantiles import QuantileMap
@@ -87,8 +87,7 @@ class Trajectory(Representation):
         return Columns(values, np.sqrt(np.hstack([variance, line.slope_variance[:, self.sloped]])))
 
     def describe(self, features: Sequence[str]) -> tuple[list[str], np.ndarray]:
-        sloped = [name for name, has_slope in zip(features, self.sloped, strict=True) if has_slope]
-        return [*features, *sloped], np.repeat(["level", "slope"], [len(features), len(sloped)])
+        return levels_and_slopes(features, self.sloped)
 
     def notes(self, features: Sequence[str]) -> list[str]:
         reason = "attendance or missing values follow the class, and a model that is not linear could tell"
