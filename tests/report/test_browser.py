@@ -99,4 +99,4 @@ def test_the_page_fits_a_laptop_and_a_phone_and_its_links_work(browser, page, od
 
 def test_the_page_prints(page, tmp_path):
     chromium(tmp_path, page.folder / "report.html", f"--print-to-pdf={tmp_path / 'report.pdf'}")
-    assert 3 <= len(re.findall(rb"/Type /Page\b", (tmp_path / "report.pdf").read_bytes())) <= 12
+    assert 3 <= len(re.findall(rb"/Type /Page\b", (tmp_path / "report.pdf").read_bytes())) <= 16

@@ -1,4 +1,5 @@
-from dataclasses import replace
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,13 @@ def model(table):
     return longmark.fit(table, method="mean+logistic")
 
 
+@pytest.fixture(scope="module")
+def prognostic(table):
+    ends = np.repeat(np.random.default_rng(2).uniform(13, 60, 800), 2)
+    table = table.assign(event=1, event_month=ends).drop(columns="label")
+    return cache(lambda task, method: longmark.fit(table, task=task, method=method, horizon=24))
+
+
 def explained(model, data, folder, **options):
     longmark.predict(model, data, explain=folder, **options)
     return pd.read_csv(folder / "explanations.csv").set_index("feature")
@@ -47,10 +55,6 @@ def test_only_the_visits_that_were_used_count(table, model, tmp_path):
     assert list(explained(model, NEW, tmp_path, landmark=12).loc["f0", ["value", "month", "visits"]]) == [-7, 12, 2]
 
 
-def test_a_model_without_norms_still_explains(model, tmp_path):
-    assert explained(replace(model, norms=None), NEW, tmp_path)["z"].isna().all()
-
-
 def test_bars_are_as_long_as_their_contributions_and_on_their_sides(model, tmp_path):
     moves = explained(model, NEW.assign(f0=-3.0), tmp_path)["contribution"]
     pixels = imread(tmp_path / "new.png")[130:, :, :3]
@@ -60,11 +64,8 @@ def test_bars_are_as_long_as_their_contributions_and_on_their_sides(model, tmp_p
 
 
 @pytest.mark.parametrize(("task", "method"), [("time-to:event", "last+cox"), ("forecast:f0", "last+ridge")])
-def test_the_course_is_drawn_as_predicted(task, method, table, tmp_path, monkeypatch):
-    ends = np.repeat(np.random.default_rng(2).uniform(13, 60, 800), 2)
-    model = longmark.fit(
-        table.assign(event=1, event_month=ends).drop(columns="label"), task=task, method=method, horizon=24
-    )
+def test_the_course_is_drawn_as_predicted(task, method, prognostic, tmp_path, monkeypatch):
+    model = prognostic(task, method)
     pages, draw = [], explanations.subject_page
     monkeypatch.setattr(explanations, "subject_page", lambda *parts: pages.append(draw(*parts)) or pages[-1])
     predicted = longmark.predict(model, NEW, explain=tmp_path).iloc[-1]
@@ -90,3 +91,20 @@ def test_only_the_first_subjects_are_drawn_and_earlier_pictures_go(table, model,
     explained(model, table[:6], tmp_path)
     assert sorted(path.stem for path in tmp_path.glob("*.png")) == ["AD000", "AD001", "mine"]
     assert "first 2 of 3 subjects" in caplog.text
+
+
+@pytest.mark.parametrize("scored", [0, 1])
+def test_a_subject_who_is_not_at_risk_gets_a_page_and_no_explanation(scored, prognostic, tmp_path):
+    model = prognostic("time-to:event", "last+cox")
+    data = pd.concat([NEW.assign(event=1, event_month=6), NEW[: 3 * scored].assign(subject="other")])
+    assert explained(model, data, tmp_path, landmark=12)["subject"].nunique() == scored
+    assert len(list(tmp_path.glob("*.png"))) == 1 + scored
+
+
+@pytest.mark.parametrize("name", ["auto", "baseline", "demographics"])
+def test_models_of_the_first_release_still_explain(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(explanations, "MOST_SUBJECTS", 1)
+    folder = Path(__file__).parents[1] / "fixtures" / "version1"
+    table = explained(folder / f"{name}.model", folder / "visits.csv", tmp_path, genotypes=folder / "genotypes.bed")
+    assert table["z"].isna().all()
+    assert table["contribution"].abs().max() > 0

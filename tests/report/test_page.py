@@ -151,7 +151,9 @@ def test_sites_added_value_and_a_users_estimator(study, page_of):
     table, random = tidy(subjects=75, effect=2), np.random.default_rng(0)
     table = table.assign(site=list("abcdef") * 25, age=random.normal(70, 5, 150))
     methods = ["auto", ("<i>mine</i>", "baseline", GaussianNB())]
-    page = page_of(study(table, methods, split="site", repeats=None, modalities={"csf": ["f0", "f1"]}))
+    page = page_of(
+        study(table, methods, split="site", reference="demographics", repeats=None, modalities={"csf": ["f0", "f1"]})
+    )
     assert "What adds to the reference? csf. No gain was shown for measures." in page.text
     assert "a, n = 25" in page.labels("Each site")
     assert "i" not in page.tags

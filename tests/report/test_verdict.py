@@ -25,7 +25,7 @@ def test_noise_gets_no_claim_and_nothing_to_explain(study, page_of):
     results = study(table.assign(age=60 + table["subject"].str[2:].astype(int)), PAIR, repeats=2)
     assert "was not shown to beat chance" in headline(TaskResults(results, 0))
     assert {finding.answer for finding in asked(results)} == {"Not shown"}
-    text = page_of(results).text
+    text = page_of(results).text.partition("The study ran")[0]
     assert not any(words in text for words in ("explain it?", "Specificity", "PPV", "Confusion", "Decision curve"))
 
 

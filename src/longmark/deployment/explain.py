@@ -76,8 +76,8 @@ def used_values(pipeline: Pipeline, sample: Sample, members: np.ndarray, feature
     values, kept = measured_values(sample, members, features), []
     for block in (block for block in pipeline.blocks if isinstance(block, Measures)):
         history, schedule = sample.history(block.modality), block.preparation.schedule
-        rows = schedule.apply(history.rows) if schedule else history.rows
-        own = values[(values["modality"] == block.modality) & values["visit"].isin(rows.values)]
+        visits = schedule.apply(history.rows) if schedule else history.rows
+        own = values[(values["modality"] == block.modality) & values["visit"].isin(visits.values)]
         if isinstance(block.representation, Baseline | Last):
             own = own.drop_duplicates("row", keep="first" if isinstance(block.representation, Baseline) else "last")
         kept.append(own)

@@ -28,7 +28,7 @@ def biomarkers(found: TaskResults) -> Section:
     blocks: list[Block] = []
     for method, table in list(tables.items())[:1]:
         if not found.beats_chance(method):
-            blocks.append(Remark(f"`{method}` was not shown to beat chance, so this ranking may be noise."))
+            blocks.append(Remark(f"`{method}` was not shown to beat chance, so its ranking deserves little trust."))
         blocks += _features(found, method, table)
     blocks += [_variants(found, method, table) for method, table in tables.items() if SNP in set(table["modality"])][:1]
     return Section("Biomarkers", blocks)

@@ -131,7 +131,9 @@ def _painted_atlas(atlas: Atlas, regions: pd.DataFrame, ends: tuple[str, str] | 
         pixels[cut == 0], pixels[edges] = to_rgba_array(["white", "#a9afb8"])
         axes.imshow(pixels, origin="lower", aspect=zooms[3 - axis] / zooms[0], interpolation="none")
         discs, depth = leading[leading["label"].isin(np.unique(cut))], distance_transform_edt(~edges)
-        inmost = [np.unravel_index((depth * (cut == label)).argmax(), cut.shape)[::-1] for label in discs["label"]]
+        inmost = [
+            np.unravel_index(((depth + 1) * (cut == label)).argmax(), cut.shape)[::-1] for label in discs["label"]
+        ]
         _discs(axes, np.array(inmost, dtype=float).reshape(-1, 2), discs, scale, max(cut.shape) / 9)
     return figure
 
@@ -157,13 +159,15 @@ def _discs(axes: Axes, centres: np.ndarray, discs: pd.DataFrame, scale: ScalarMa
         if free.argmax():
             axes.plot(*np.transpose([centre, spots[k]]), "o-", color=INK, linewidth=0.4, markersize=0.8, zorder=2)
         ink = "white" if abs(share) > 0.7 * scale.get_clim()[1] else INK
-        axes.text(*spots[k], f"{rank:.0f}", c=ink, size=6.5, weight="bold", ha="center", va="center_baseline")
+        axes.text(
+            spots[k, 0], spots[k, 1], f"{rank:.0f}", c=ink, size=6.5, weight="bold", ha="center", va="center_baseline"
+        )
     colours = scale.to_rgba(discs["share"].to_numpy())
-    axes.scatter(*spots.T, 105, colours, edgecolors=GREY, linewidths=0.3, zorder=2.5, clip_on=False)
+    axes.scatter(spots[:, 0], spots[:, 1], 105, colours, edgecolors=GREY, linewidths=0.3, zorder=2.5, clip_on=False)
 
 
 def _view(figure: Figure, k: int, title: str, *, sides: bool) -> Axes:
-    axes = panel(figure, 0.03 + k % 2 * WIDTH / 2, 0.17 + k // 2 * 1.58, WIDTH / 2 - 0.06, 1.45)
+    axes = panel(figure, 0.03 + k % 2 * WIDTH / 2, 0.17 + k // 2 * 1.58, WIDTH / 2 - 0.06, 1.4)
     axes.set_axis_off()
     axes.text(0.5, 1.02, title, ha="center", color=GREY, transform=axes.transAxes)
     for x, side in ((0.02, "L"), (0.98, "R")) if sides else ():
@@ -175,7 +179,7 @@ def _keyed(regions: pd.DataFrame, ends: tuple[str, str] | None, top: float) -> t
     """A figure with a colour bar and the regions' names below `top` inches, and its scale."""
     most, lines = regions["share"].abs().fillna(0).max() or 1, -(-len(regions) // 2)
     figure = Sheet((WIDTH, top + 0.55 + 0.14 * lines))
-    scale = ScalarMappable(Normalize(-most, most), DIVERGING)
+    scale = ScalarMappable(Normalize(-most, most), DIVERGING if ends else "PRGn")
     axes, values = panel(figure, 0.3, top + 0.17, WIDTH - 0.6, 0.08), np.linspace(-most if ends else 0, most, 65)
     axes.imshow(scale.to_rgba(values[None]), aspect="auto", extent=(values[0], most, 0, 1))
     ticks = sorted({values[0], 0, most})

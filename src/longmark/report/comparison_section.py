@@ -47,11 +47,11 @@ def comparison(found: TaskResults) -> Section:
 def scores(found: TaskResults) -> list[Table]:
     """Every metric of every method; those of a decision apart, and only for methods that beat chance."""
     calls, labels = KINDS[found.task.kind].CALLS, labelled(found, SHOWN)
-    values = {key: row for key, *row in found.metrics.itertuples()}
+    values = {key: (mean, low, high) for key, mean, low, high in found.metrics.itertuples()}
 
     def table(name: str, caption: str, metrics: list[str], methods: list[str]) -> Table:
         forms = {metric: form_of(found, metric) for metric in metrics}
-        rows = [[labels[method], *(estimate(*values[m, method], forms[m]) for m in metrics)] for method in methods]
+        rows = [[labels[method], *(estimate(*values[m, method], form=forms[m]) for m in metrics)] for method in methods]
         header = ["Method", *(capitalized(found.task.metrics[metric].label) for metric in metrics)]
         data = found.table("metrics").query("metric in @metrics and method in @methods")
         return Table(name, capitalized(name), f"With 95% intervals.{caption}", header, rows, data=data)

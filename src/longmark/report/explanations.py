@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import logging
 import textwrap
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
+from matplotlib.path import Path as Curve
+from matplotlib.textpath import TextPath
 
 from longmark.cohort import Cohort, Sample
 from longmark.deployment.explain import histories
@@ -32,6 +34,28 @@ HISTORY, VALUE, PLACE, ZERO, REACH = (2.35, 3.45), 4.2, 4.75, 5.95, 0.7  # where
 SEXES = {"0": "female", "1": "male"}
 
 log = logging.getLogger("longmark")
+
+
+class Page:
+    """Axes in inches from the top left. Its text is one collection of outlines, which draws several times faster."""
+
+    def __init__(self, height: float) -> None:
+        self.figure, self.curves, self.colours = Figure((WIDTH, height)), list[Curve](), list[str]()
+        self.axes = self.figure.add_axes((0, 0, 1, 1), xlim=(0, WIDTH), ylim=(height, 0))
+        self.axes.set_axis_off()
+
+    def write(self, x: float, y: float, text: str, colour: str = INK, size: float = 8, align: float = 0) -> None:
+        """Text centred on y, with the share `align` of it to the left of x."""
+        if text.strip():
+            curve = _outline(text, size)
+            self.curves.append(
+                Curve(np.add(curve.vertices, (x - align * np.max(curve.vertices, axis=0)[0], y)), curve.codes)
+            )
+            self.colours.append(colour)
+
+    def finished(self) -> Figure:
+        self.axes.add_collection(PathCollection(self.curves, facecolors=self.colours, linewidths=0), autolim=False)
+        return self.figure
 
 
 def draw_explanations(
@@ -75,28 +99,20 @@ def subject_page(
     first, is_scored = asked.iloc[0], asked.drop(columns="flags").iloc[:, -1].notna().any()
     has_course = is_scored and len(course) > 0
     top = 1.5 + (COURSE if has_course else 0)
-    figure = Figure((WIDTH, top + ROW * len(moves) + 0.6 if len(moves) else top - 0.3))
-    page = figure.add_axes((0, 0, 1, 1), xlim=(0, WIDTH), ylim=(figure.get_figheight(), 0))
-    page.set_axis_off()
+    page = Page(top + ROW * len(moves) + 0.6 if len(moves) else top - 0.3)
     simulated = " (simulated)" if is_simulated(pd.Index([first["subject"]])) else ""
-    _write(page, MARGIN, 0.28, f"Subject {shortened(first['subject'], 40)}{simulated}", size=13)
-    _write(page, MARGIN, 0.56, shortened(kind.outlook(asked), 92) if is_scored else "No prediction", size=9.5)
-    _write(
-        page,
-        MARGIN,
-        0.77,
-        shortened(f"Model: {model.method} for {model.task}. For research use only.", 120),
-        color=GREY,
-    )
-    _write(page, MARGIN, 0.95, shortened(f"Caution: {first['flags']}", 110) if first["flags"] else "", color=RED)
+    page.write(MARGIN, 0.28, f"Subject {shortened(first['subject'], 40)}{simulated}", size=13)
+    page.write(MARGIN, 0.56, shortened(kind.outlook(asked), 92) if is_scored else "No prediction", size=9.5)
+    page.write(MARGIN, 0.77, shortened(f"Model: {model.method} for {model.task}. For research use only.", 120), GREY)
+    page.write(MARGIN, 0.95, shortened(f"Caution: {first['flags']}", 110) if first["flags"] else "", colour=RED)
     if has_course:
-        _course(panel(figure, 0.85, 1.12, WIDTH - 1.1, COURSE - 0.5), course, values)
+        _course(panel(page.figure, 0.85, 1.12, WIDTH - 1.1, COURSE - 0.5), course, values)
     if len(moves):
         _rows(page, top, moves, values)
-        _write(page, ZERO, top - 0.15, f"Effect on {shortened(moves['towards'].iloc[0], 18)}", ha="center", color=GREY)
-        note = textwrap.fill(_footnote(model, kind, moves, values), 135)
-        _write(page, MARGIN, top + ROW * len(moves) + 0.32, note, color=GREY, size=6.5)
-    return figure
+        page.write(ZERO, top - 0.15, f"Effect on {shortened(moves['towards'].iloc[0], 18)}", align=0.5, colour=GREY)
+        for k, line in enumerate(textwrap.wrap(_footnote(model, kind, moves, values), 135)):
+            page.write(MARGIN, top + ROW * len(moves) + 0.2 + 0.12 * k, line, GREY, size=6.5)
+    return page.finished()
 
 
 def _course(axes: Axes, course: pd.DataFrame, values: pd.DataFrame) -> None:
@@ -114,31 +130,31 @@ def _course(axes: Axes, course: pd.DataFrame, values: pd.DataFrame) -> None:
     axes.grid(axis="y")
 
 
-def _rows(page: Axes, top: float, moves: pd.DataFrame, values: pd.DataFrame) -> None:
+def _rows(page: Page, top: float, moves: pd.DataFrame, values: pd.DataFrame) -> None:
     heights = pd.Series(top + ROW * (np.arange(len(moves)) + 0.5), moves.index)
     ends = ZERO + REACH * moves["contribution"] / moves["contribution"].abs().max()
-    page.hlines(heights - ROW / 2, MARGIN, WIDTH - MARGIN, FAINT, linewidth=0.5)
-    page.hlines(heights, ZERO, ends, list(np.where(ends > ZERO, RED, BLUE)), linewidth=9)
-    page.plot([ZERO, ZERO], [top, top + ROW * len(moves)], color=GREY, linewidth=0.6)
+    page.axes.hlines(heights - ROW / 2, MARGIN, WIDTH - MARGIN, FAINT, linewidth=0.5)
+    page.axes.hlines(heights, ZERO, ends, list(np.where(ends > ZERO, RED, BLUE)), linewidth=9)
+    page.axes.plot([ZERO, ZERO], [top, top + ROW * len(moves)], color=GREY, linewidth=0.6)
     for y, move in zip(heights, moves.itertuples(), strict=True):
-        _write(page, MARGIN, y, shortened(move.feature, 32))
+        page.write(MARGIN, y, shortened(move.feature, 32))
         value = number(move.value, ",.0f" if abs(move.value) >= 1000 else ".4g")
-        _write(page, VALUE, y, SEXES.get(value, value) if move.feature == "sex" else value, ha="right")
-        _write(page, PLACE, y, number(move.z, "+z.1f"), ha="right")
+        page.write(VALUE, y, SEXES.get(value, value) if move.feature == "sex" else value, align=1)
+        page.write(PLACE, y, number(move.z, "+z.1f"), align=1)
         side = 1 if move.contribution > 0 else -1
-        _write(page, ZERO - 0.05 * side, y, number(move.contribution, "+z.2f"), ha="right" if side > 0 else "left")
-    _write(page, VALUE, top - 0.15, "Value", ha="right", color=GREY)
-    _write(page, PLACE, top - 0.15, "z" if moves["z"].notna().any() else "", ha="right", color=GREY)
+        page.write(ZERO - 0.05 * side, y, number(move.contribution, "+z.2f"), align=side > 0)
+    page.write(VALUE, top - 0.15, "Value", align=1, colour=GREY)
+    page.write(PLACE, top - 0.15, "z" if moves["z"].notna().any() else "", align=1, colour=GREY)
     if values["month"].nunique() > 1:
         months, by_row = values["month"], values.groupby("row")["value"]
         x = np.interp(months, (months.min(), months.max()), HISTORY)
         low, high = by_row.transform("min"), by_row.transform("max")
         y = heights[values["row"]].to_numpy() - 0.6 * ROW * ((values["value"] - low) / (high - low) - 0.5).fillna(0)
         breaks = np.flatnonzero(np.diff(values["row"])) + 1
-        page.plot(np.insert(x, breaks, np.nan), np.insert(y, breaks, np.nan), color=GREY, linewidth=0.6)
-        page.scatter(x, y, 7, np.where(values["used"], INK, "white"), edgecolors=INK, linewidths=0.5, zorder=3)
+        page.axes.plot(np.insert(x, breaks, np.nan), np.insert(y, breaks, np.nan), color=GREY, linewidth=0.6)
+        page.axes.scatter(x, y, 7, np.where(values["used"], INK, "white"), edgecolors=INK, linewidths=0.5, zorder=3)
         span = f"Months {months.min():z.0f} to {months.max():z.0f}"
-        _write(page, float(np.mean(HISTORY)), top - 0.15, span, ha="center", color=GREY)
+        page.write(float(np.mean(HISTORY)), top - 0.15, span, align=0.5, colour=GREY)
 
 
 def _footnote(model: TrainedModel, kind: Kind, moves: pd.DataFrame, values: pd.DataFrame) -> str:
@@ -156,12 +172,13 @@ def _footnote(model: TrainedModel, kind: Kind, moves: pd.DataFrame, values: pd.D
     )
 
 
-def _write(page: Axes, x: float, y: float, text: str, **style: Any) -> None:
-    """Letters that no installed font has become their codes."""
+@lru_cache(maxsize=4096)
+def _outline(text: str, size: float) -> Curve:
+    """Text as a curve in inches, with y running down. Letters that no installed font has become their codes."""
     family = _family_with(frozenset(text) - frozenset(map(chr, range(128))))
-    if text:
-        legible = text if family else text.encode("ascii", "backslashreplace").decode()
-        page.text(x, y, legible, va="center_baseline", family=family, **style)
+    text = text if family else text.encode("ascii", "backslashreplace").decode()
+    curve = TextPath((0, -0.36 * size), text, size, font_manager.FontProperties(family=[family or "DejaVu Sans"]))
+    return Curve(curve.vertices * [1, -1] / 72, curve.codes)
 
 
 @cache

@@ -13,7 +13,7 @@ from longmark.text import counted, listed
 from longmark.validation.task_results import TaskResults
 
 PARTS = {
-    "auto": "blends several models of each feature's level and slope, weighted by their scores in the inner folds",
+    "auto": "blends several models by their scores in the inner folds, on each feature's level and any slope",
     "trajectory": "is each feature's level and slope, from a mixed model of all the visits",
     "baseline": "is the first visit",
     "last": "is the last visit",
@@ -83,17 +83,19 @@ CHECKLIST = (
 
 
 def methods(tasks: list[TaskResults]) -> Section:
-    """A sentence that holds for every task is said once. Any other follows its task's definition."""
+    """A sentence that holds for every task is said once. The others follow, task by task."""
     topics = [
         [[text for text in topic(found) if text] for found in tasks]
         for topic in (_design, _models, _preparation, _statistics)
     ]
     shared = [[text for text in topic[0] if all(text in own for own in topic)] for topic in topics]
-    paragraphs = [paragraph(*sentences) for sentences in shared]
+    paragraphs, particulars = [], []
     for k, found in enumerate(tasks):
         own = [text for topic, said in zip(topics, shared, strict=True) for text in topic[k] if text not in said]
         kind, task = KINDS[found.task.kind], found.task
-        paragraphs.insert(k, paragraph(f"{kind.title(task)} ({task.sizes}).", kind.definition(found), *own))
+        paragraphs.append(f"Task: {kind.title(task)} ({task.sizes}). {kind.definition(found)}")
+        particulars += [paragraph(f"For {kind.title(task)} only:", *own)] if own else []
+    paragraphs += [*(paragraph(*sentences) for sentences in shared), *particulars]
     for mark, (citation, reference) in PAPERS.items():
         if any(mark in text for text in paragraphs):
             paragraphs = [*(text.replace(mark, citation) for text in paragraphs), reference]
@@ -137,10 +139,11 @@ def _models(found: TaskResults) -> list[str | None]:
         if not method.model.combine
         and set(found.fits(method.name)[0].settings) - {*method.source_settings, *method.model_settings}
     ]
+    refitted = [m.name for m in ran if any(b["first_visit"] for fit in found.fits(m.name) for b in fit.record.values())]
     inner = found.results.plan.options.inner_folds
     members = _members(found, "auto") if "auto" in found.methods else []
     return [
-        f"The methods were {listed(quoted(found.ranked), 12)}." if len(ran) > 1 else f"The method was `{found.best}`.",
+        f"The methods were {listed(quoted(found.ranked), 20)}." if len(ran) > 1 else f"The method was `{found.best}`.",
         "A name gives what is seen of each subject, then the model." if any(m.model_name for m in ran) else None,
         *(f"`{part}` {meaning}." for part, meaning in PARTS.items() if part in parts),
         *(
@@ -156,6 +159,10 @@ def _models(found: TaskResults) -> list[str | None]:
         if any(m.modality for m in ran)
         else None,
         f"An inner loop of up to {inner} folds tuned {_named(tuned)} by {found.task.tuned_by}." if tuned else None,
+        f"Where few training subjects were seen only once, {_named(refitted)} scored such subjects by a second fit to "
+        "everyone's first visit."
+        if refitted
+        else None,
         KINDS[found.task.kind].procedure(found),
     ]
 
@@ -221,7 +228,7 @@ def _statistics(found: TaskResults) -> list[str | None]:
     runs = found.results.plan.permutations
     floored = [metric.label for metric in found.task.metrics.values() if metric.is_share]
     return [
-        f"The 95% intervals of {listed(floored, 4)} were never narrower than the sampling error of a share of that "
+        f"The 95% intervals of {listed(floored, 12)} were never narrower than the sampling error of a share of that "
         "many subjects (Agresti and Coull, 1998).",
         "Added value compared blends of `auto`'s members with and without each modality."
         if len(found.table("added_value"))
@@ -244,7 +251,7 @@ def _members(found: TaskResults, method: str) -> list[str]:
 
 
 def _named(methods: list[str]) -> str:
-    return listed(quoted(methods), 6)
+    return listed(quoted(methods), 12)
 
 
 def _distinct(groups: Iterable[Iterable[Any]]) -> list[Any]:

@@ -21,7 +21,7 @@ def associations(pipeline: Pipeline, cases: Cases, X: np.ndarray) -> pd.DataFram
     terms add up over test folds.
     """
     order, targets, layout = np.argsort(cases.subjects), pipeline.link.datafits(cases), pipeline.layout
-    starts, terms = np.unique(cases.subjects[order], return_index=True)[1], {}
+    starts, terms = np.unique(cases.subjects[order], return_index=True)[1], dict[str, np.ndarray]()
     features, names = pd.factorize(layout["feature"])
     parts = {part: (layout["part"] == part).to_numpy() for part in layout["part"].unique()}
     for k in pipeline.link.effects():

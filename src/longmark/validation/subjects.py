@@ -27,16 +27,14 @@ def exclusions(cohort: Cohort) -> pd.DataFrame:
 
 def flow(task: Task, parts: dict[str, np.ndarray]) -> pd.DataFrame:
     """The `subjects` at each `step` from the files to the task and its `parts`. Those who leave are negative."""
-    unread: Counter[str] = Counter()
-    for exclusion in task.cohort.exclusions:
-        if exclusion.unit == "subject":
-            unread[exclusion.reason] += exclusion.count
+    reasons = {name: e.reason for e in task.cohort.exclusions if e.unit == "subject" for name in e.items}
+    unread = Counter(reasons.values())  # several files may leave out one subject
     outside = list(task.outside_because.items())
     rest = sum(count for _, count in outside[MOST_REASONS:])
     outside = outside[:MOST_REASONS] + ([("other reasons", rest)] if rest else [])
     steps = [
         ("In the data", len(task.cohort) + unread.total()),
-        *((f"Not read: {reason}", -count) for reason, count in unread.most_common()),
+        *((f"Left out: {reason}", -count) for reason, count in unread.most_common()),
         *((f"Outside the task: {reason}", -count) for reason, count in outside),
         ("Studied", len(task.inside)),
         *((name, len(members)) for name, members in parts.items()),
