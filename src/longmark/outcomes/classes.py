@@ -32,6 +32,7 @@ from longmark.solvers.datafits import Datafit
 from longmark.text import listed
 
 MAX_CLASSES = 20
+MAX_CODES = 10  # a label with more numbers is a score, as is one with half as many if some are rare
 HORIZON = 24.0
 
 
@@ -217,7 +218,8 @@ def _classes_present(cohort: Cohort, landmark: float | None) -> tuple[str, ...]:
         found = f"only one class, {counts.index[0]!r}," if len(counts) else "no diagnosis"
         raise InputError(f"The subjects have {found} at the time of prediction. Check --label and --landmark.")
     names, column = counts.index.to_series(), cohort.reading.label or "COLUMN"
-    if len(counts) > MAX_CLASSES // 3 and pd.to_numeric(names, errors="coerce").notna().all():
+    is_fine = len(counts) > MAX_CODES or (len(counts) > MAX_CODES // 2 and counts.min() < 4)
+    if is_fine and pd.to_numeric(names, errors="coerce").notna().all():
         raise InputError(
             f"The label has {len(counts)} numeric values, so it seems to be a score. Leave out --label, and use --task "
             f"forecast:{column} or estimate:{column}. If they are classes, list them with --task."
