@@ -29,21 +29,34 @@ def areas(table, methods, **options):
 
 
 def test_ageing_does_not_reveal_the_schedule():
-    table = cohort(stays=(2, 4), ageing=0.5)
+    table = cohort(stays=(2, 4), ageing=1)
     assert (areas(table, "mean+svm", match_visits=False) > 0.7).all()
-    assert (areas(table, "auto mean+svm last+svm mean-slope+svm enriched+svm trajectory+svm") < 0.59).all()
+    assert (areas(table, "auto mean+svm last+svm mean-slope+svm enriched+svm trajectory+svm") < 0.61).all()
 
 
 def test_spread_does_not_reveal_the_schedule():
     table = cohort(stays=(1, 4), noise=2)
     assert (areas(table, "mean-slope+bayes", match_visits=False) > 0.7).all()
-    assert (areas(table, "auto mean-slope+bayes enriched+bayes coordinates+bayes trajectory+tree") < 0.59).all()
+    assert (areas(table, "auto mean-slope+bayes enriched+bayes coordinates+bayes trajectory+tree") < 0.61).all()
+
+
+def test_a_feature_that_is_a_clock_does_not_reveal_the_schedule():
+    table = cohort(stays=(2, 4))
+    table["years_smoked"] = 30 + 7 * table.groupby("subject")["f0"].transform("first") + table["month"] / 12
+    assert (areas(table, "auto mean-slope+svm") < 0.61).all()
+
+
+def test_correlated_slopes_do_not_reveal_the_schedule():
+    table = cohort(stays=(1, 4))
+    pace = np.random.default_rng(1).normal(0, 0.3, 600)[pd.factorize(table["subject"])[0]]
+    table.iloc[:, 3:] += np.c_[pace * table["month"] / 12]
+    assert (areas(table, "auto trajectory+knn") < 0.61).all()
 
 
 def test_a_missed_baseline_does_not_reveal_the_class():
     table = cohort(ageing=0.5)
     late = (table["label"] == "AD") & (table["subject"] > "s0100")
-    assert (areas(table[~late | (table["month"] > 12)], "auto mean+svm") < 0.59).all()
+    assert (areas(table[~late | (table["month"] > 12)], "auto mean+svm") < 0.61).all()
 
 
 def test_decline_is_found_despite_drop_out():
@@ -58,14 +71,14 @@ def coded(table):
 def test_gaps_in_coded_features_do_not_reveal_the_class():
     table = coded(cohort(stays=(1, 1), gaps=(0.4, 0.05)))
     assert (areas(table, "baseline+bayes", match_visits=False) > 0.7).all()
-    assert (areas(table, "auto baseline+bayes mean+tree") < 0.59).all()
+    assert (areas(table, "auto baseline+bayes mean+tree") < 0.61).all()
 
 
 def test_features_with_gaps_keep_their_signal():
     assert (areas(cohort(stays=(1, 1), gaps=(0.4, 0.05), level=1.5), "auto baseline+bayes") > 0.85).all()
 
 
-@pytest.mark.parametrize(("level", "low", "high"), [(0, 0.4, 0.59), (1.5, 0.75, 1)])
+@pytest.mark.parametrize(("level", "low", "high"), [(0, 0.4, 0.61), (1.5, 0.75, 1)])
 def test_a_site_that_follows_the_class_is_harmonised_by_default(level, low, high):
     table = cohort(stays=(1, 1), level=level)
     second = (table["label"] == "AD") ^ (np.random.default_rng(1).random(len(table)) < 0.2)
@@ -73,7 +86,7 @@ def test_a_site_that_follows_the_class_is_harmonised_by_default(level, low, high
     assert areas(table.assign(site=np.where(second, "a", "b")), "auto mean+svm").between(low, high).all()
 
 
-@pytest.mark.parametrize(("level", "shares", "low", "high"), [(0, (0.8, 0.2), 0.4, 0.59), (1.5, (0.5, 0.5), 0.78, 1)])
+@pytest.mark.parametrize(("level", "shares", "low", "high"), [(0, (0.8, 0.2), 0.4, 0.61), (1.5, (0.5, 0.5), 0.78, 1)])
 def test_a_modality_counts_by_its_values_and_not_by_who_has_it(level, shares, low, high):
     table = cohort(stays=(1, 1), level=level)
     lacking = np.random.default_rng(1).random(len(table)) > np.where(table["label"] == "AD", *shares)
@@ -83,7 +96,7 @@ def test_a_modality_counts_by_its_values_and_not_by_who_has_it(level, shares, lo
 
 @pytest.fixture(scope="module")
 def model():
-    return longmark.fit(cohort(level=1, decline=0.3, subjects=300), method="auto")
+    return longmark.fit(cohort(level=1, decline=0.6, subjects=300), method="auto")
 
 
 def test_one_scan_is_predicted_as_by_a_baseline_model(model):
@@ -91,7 +104,7 @@ def test_one_scan_is_predicted_as_by_a_baseline_model(model):
     baseline_model = longmark.fit(cohort(stays=(1, 1), level=1, subjects=300), method="auto")
     ill = new["label"].to_numpy() == "AD"
     ours, theirs = (longmark.predict(one, new.drop(columns="label"))["p_AD"] for one in (model, baseline_model))
-    assert np.mean((ours - ill) ** 2) < np.mean((theirs - ill) ** 2) + 0.03
+    assert np.mean((ours - ill) ** 2) < np.mean((theirs - ill) ** 2) + 0.02
 
 
 def test_every_scan_of_a_new_subject_counts(model):

@@ -14,9 +14,10 @@ from longmark.preprocessing.preparation import Prepared
 from longmark.solvers.thinning import thinned
 from longmark.solvers.vectors import moments
 
-NEGLIGIBLE = 1e-8  # of a feature's standard deviation: a column that varies less holds only rounding
+LEAST_SCALE = 0.003  # of a feature's standard deviation: a column that varies less holds only the curve's error
 BLUR_MEMBERS = 2000
-BLUR_PER_GAP = 30.0  # enough that nearest neighbours cannot see how well a class was measured
+PROBES = 32
+BLUR_PER_GAP = 10.0  # enough that nearest neighbours cannot see how well a class was measured
 MOST_BLUR = 3.0  # times a column's own variance, for its shape
 FULL_GAP = 0.03  # between a stratum's and everyone's share of a column that is drawn
 
@@ -99,7 +100,7 @@ class Representation:
         """With the mean and scale of those of these members who have a visit."""
         parts = [self.columns(block).values[block.visits.counts > 0] for _, block in prepared.blocks()]
         mean, scale = moments(np.vstack(parts))
-        return replace(self, mean=mean, scale=np.where(scale > NEGLIGIBLE, scale, np.inf))
+        return replace(self, mean=mean, scale=np.maximum(scale, LEAST_SCALE))
 
     def blurred(self, prepared: Prepared, strata: np.ndarray) -> Self:
         """With the blur that keeps a model from telling which of these members' values are draws."""
@@ -117,11 +118,18 @@ def levels_and_slopes(features: Sequence[str], sloped: np.ndarray) -> tuple[list
     return [*features, *changing], np.repeat(["level", "slope"], [len(features), len(changing)])
 
 
+def _redundancy(X: np.ndarray) -> np.ndarray:
+    """Each centred column's sum of squared correlations with all, beyond chance. Random probes keep the cost linear."""
+    X = X / np.linalg.norm(X, axis=0).clip(1e-12)
+    probes = np.random.default_rng(0).normal(size=(X.shape[1], PROBES))
+    return np.maximum(np.mean((X.T @ (X @ probes)) ** 2, axis=1) - X.shape[1] / len(X), 1)
+
+
 def _blur(columns: Columns, strata: np.ndarray) -> np.ndarray:
     """The variance of the noise that each standardised column needs before its draws look alike in every stratum.
 
     Draws are independent and normal, and measured values are correlated, skewed or coded. So a column needs the more,
-    the more the strata differ in how much of it is drawn, and the less normal it is.
+    the more the strata differ in how much of it is drawn, the less normal it is, and the more it follows the others.
     """
     if columns.uncertainty is None or len(np.unique(strata)) < 2:
         return np.zeros(columns.values.shape[1])
@@ -129,6 +137,9 @@ def _blur(columns: Columns, strata: np.ndarray) -> np.ndarray:
     sizes = members.sum(axis=1, keepdims=True)
     gap = (np.abs(members @ drawn / sizes - drawn.mean(axis=0)) - drawn.std(axis=0) / np.sqrt(sizes)).max(axis=0)
     known = 1 / (1 + 100 * drawn)  # the shape is that of the values that were measured
-    second, third, fourth = ((known * columns.values**k).sum(axis=0) / known.sum(axis=0) + 1e-12 for k in (2, 3, 4))
+    X, squares = columns.values, known / known.sum(axis=0) * columns.values**2
+    second, third, fourth = (powers.sum(axis=0) + 1e-12 for powers in (squares, squares * X, squares * X * X))
     oddness = third**2 / second**3 + (fourth / second**2 - 3) ** 2 / 4
-    return second * np.minimum(2 * oddness, MOST_BLUR) * np.clip(gap / FULL_GAP, 0, 1) + BLUR_PER_GAP * gap.clip(0)
+    return second * np.minimum(2 * oddness, MOST_BLUR) * np.clip(gap / FULL_GAP, 0, 1) + BLUR_PER_GAP * gap.clip(
+        0
+    ) * _redundancy(X)
