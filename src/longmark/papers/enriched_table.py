@@ -10,7 +10,7 @@ from longmark.errors import InputError
 from longmark.models.problem import Settings
 from longmark.options.settings import check_settings
 from longmark.options.study import TrainingOptions
-from longmark.outcomes import OUTSIDE, make_task
+from longmark.outcomes import make_task
 from longmark.outcomes.classes import has_classes
 from longmark.outcomes.stages import WINDOW, landmark_months
 from longmark.pipeline.blocks import Measures
@@ -34,7 +34,7 @@ def enriched_table(cohort: Cohort, output: str, settings: Settings, options: Tra
         task = make_task(cohort, options.task, options)
         task.check_size(1, "to be enriched")
         sample, strata, controls = task.sample, task.strata, task.controls
-        tables[0]["label"] = np.where(strata == OUTSIDE, None, np.array(task.strata_names, dtype=object)[strata])
+        tables[0]["label"] = np.array([*task.strata_names, None], dtype=object)[strata]  # OUTSIDE is -1
     elif cohort.diagnoses["label"].nunique() > 1:
         log.warning("The labels do not form classes, so they are left out. Name the classes with --label or --task.")
     if late := len(everyone.schedule.months) - len(sample.schedule.months):

@@ -14,8 +14,8 @@ from longmark.papers.experiments import marked, scans_alone
 from longmark.preprocessing.preparation import Preparation
 from longmark.preprocessing.representations import Enriched
 from longmark.report import plots
-from longmark.report.pieces import Block, Picture, Section, Table, capitalized, interval, number
 from longmark.report.brain import brain_map
+from longmark.report.pieces import Block, Picture, Section, Table, capitalized, interval, number
 from longmark.solvers.enrichment import Enrichment
 from longmark.solvers.thinning import thinned
 from longmark.validation.biomarkers import TOP
