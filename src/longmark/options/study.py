@@ -51,7 +51,7 @@ class TrainingOptions:
     max_snps
         Number of variants that the lasso screen keeps. Default: 100.
     inner_folds
-        Folds of the inner loop, which tunes and calibrates. Default: 5.
+        Folds of the inner loop, which tunes and calibrates. Default: 5, or 3 for a forecast.
     seed
         Fixes every random choice. Default: 0.
     """
@@ -71,7 +71,7 @@ class TrainingOptions:
     min_hardy_weinberg: float = 1e-6
     ancestry: int = 0
     max_snps: int = 100
-    inner_folds: int = 5
+    inner_folds: int | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:

@@ -18,6 +18,7 @@ from longmark.outcomes.stages import WINDOW
 from longmark.outcomes.task import OUTSIDE, Cases
 
 LATER_VISITS = 2  # of each further landmark in training
+STRETCH = 1.25  # how far a horizon may exceed the longest training forecast
 INSTANT = 1e-6  # months; times that differ by less differ by rounding
 
 
@@ -29,6 +30,7 @@ class ForecastTask(ScoreTask):
     """
 
     control_methods: ClassVar[tuple[str, ...]] = ("carry-forward",)
+    inner_folds: ClassVar[int] = 3  # the link does most of the work, so more would only cost time
 
     horizons: tuple[float, ...]
     eligible: np.ndarray
@@ -44,6 +46,9 @@ class ForecastTask(ScoreTask):
 
     def permuted(self, donors: np.ndarray) -> ForecastTask:
         return replace(super().permuted(donors), eligible=self.strata != OUTSIDE)
+
+    def default_methods(self) -> list[str]:
+        return ["trajectory+ridge", "last+ridge"]
 
     def learning_sample(self, subjects: np.ndarray) -> Sample:
         return Sample.of(self.cohort).take(subjects)
@@ -62,7 +67,9 @@ class ForecastTask(ScoreTask):
 
     def link(self, cases: Cases, options: TrainingOptions, **settings: Any) -> ForecastLink:
         known = values_of(self.learning_sample(np.unique(cases.subjects)), self.score)
-        return ForecastLink.fit(cases, known, horizons=self.horizons, **self.scale(cases), **settings)
+        reach = float((cases.table["month"] - cases.sample.landmarks[cases.members]).max())
+        horizons = {horizon if horizon <= STRETCH * reach else float(np.ceil(reach)) for horizon in self.horizons}
+        return ForecastLink.fit(cases, known, horizons=tuple(sorted(horizons)), **self.scale(cases), **settings)
 
     def _cases(self, sample: Sample) -> Cases:
         """The later visits of those members who have a score so far."""

@@ -47,7 +47,10 @@ class ScoreTask(Task):
         reasons = np.select(list(lacks.values()), list(lacks), "").astype(object)
         controls = stages(latest_diagnosis(sample.cohort, np.nan_to_num(sample.landmarks))) == CONTROL
         strata = np.where(reasons == "", 0, OUTSIDE)
-        return cls(name, sample, strata, reasons, controls, score, outcomes, **fields)._stratified()
+        task = cls(name, sample, strata, reasons, controls, score, outcomes, **fields)
+        if not len(task.inside):
+            raise InputError(f"{task} Check the times, in the data and in the options.")
+        return task._stratified()
 
     @property
     def metrics(self) -> dict[str, Metric]:

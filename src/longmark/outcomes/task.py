@@ -155,6 +155,7 @@ class Task(ABC):
     kind: ClassVar[str]  # its row in the table of outcomes, which models and report sections name
     linear_model: ClassVar[str]  # the plain model that others are judged against
     control_methods: ClassVar[tuple[str, ...]] = ("visits", "missing", "demographics")
+    inner_folds: ClassVar[int] = 5  # unless the user says otherwise
     tuned_by: ClassVar[str]  # what `Link.merit` measures, in prose
 
     name: str

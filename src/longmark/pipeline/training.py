@@ -74,7 +74,8 @@ class Training:
         dealt = subjects[(task.strata[subjects] != OUTSIDE) | np.isin(subjects, cases.subjects)]
         groups, fold_of = task.cohort.groups, np.full(len(task.cohort), -1)
         groups = None if groups is None else groups[dealt]
-        fold_of[dealt] = inner_folds(task.strata[dealt].clip(0), groups, options.inner_folds, options.seed)
+        folds = options.inner_folds or task.inner_folds
+        fold_of[dealt] = inner_folds(task.strata[dealt].clip(0), groups, folds, options.seed)
         self.lesson = Lesson(
             cases, task.link(cases, options), fold_of, cache(lambda: task.related(sample)), options.seed
         )

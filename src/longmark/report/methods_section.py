@@ -140,7 +140,7 @@ def _models(found: TaskResults) -> list[str | None]:
         and set(found.fits(method.name)[0].settings) - {*method.source_settings, *method.model_settings}
     ]
     refitted = [m.name for m in ran if any(b["first_visit"] for fit in found.fits(m.name) for b in fit.record.values())]
-    inner = found.results.plan.options.inner_folds
+    inner = found.results.plan.options.inner_folds or found.task.inner_folds
     members = _members(found, "auto") if "auto" in found.methods else []
     return [
         f"The methods were {listed(quoted(found.ranked), 20)}." if len(ran) > 1 else f"The method was `{found.best}`.",
