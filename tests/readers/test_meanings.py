@@ -12,11 +12,12 @@ from longmark.readers import describe, read_cohort, read_for_model
 GIVEAWAYS = (
     "CDR CDRSB cdr_global dx_bl DX_code SDx is_demented converted isAD time_to_event months_to_dementia survival_time"
     " age_at_onset age_at_death n_visits MRN IMAGEUID scan_id row_number scanner FIELD_STRENGTH batch scan_year dob"
-    " followup_years family_id"
+    " followup_years family_id CDGLOBAL sum_of_boxes DXCHANGE cogdx MCI_to_AD agedem rowid mmse_final"
 )
 MEASURES = (
     "MMSE SES platelets caudate Angiotensin_Converting_Enzyme Death_Receptor_5 survivin time_to_peak reaction_time drug"
     " dose size histologic smoking_status nyha_class father_dementia dementia_signature_cortex sleep_onset_latency"
+    " hypertension_dx dementia_risk_score label_free_intensity batch_corrected_nfl"
 )
 
 
@@ -51,19 +52,39 @@ def test_copies_of_the_label_and_serial_numbers_are_kept_out_and_strong_biomarke
         "d": np.argsort(np.argsort(stage, kind="stable")) + 1000,
         "e": rng.integers(0, 100_000, len(stage)) + 100_000 * stage,
         "f": np.where(stage == 0, "no", "yes"),
+        "g": rng.normal(stage, 0.05),
+        "h": np.where(stage > 0, rng.gamma(3, 1, len(stage)), 0),
+        "i": np.where((stage > 0) & (rng.random(len(stage)) < 0.8), rng.gamma(3, 1, len(stage)), np.nan),
+        "j": 1000 + 70 * rng.permutation(len(stage)),
     }
     markers = {
         "p": rng.normal(5 * stage),
         "q": rng.normal(3000 - 900 * stage, 400).round(),
         "r": (stage > 0) ^ (rng.random(len(stage)) < 0.15),
         "s": rng.binomial(10, 0.15 + 0.3 * stage),
+        "t": rng.normal(2 * stage - 1).clip(0),
+        "u": np.where(rng.random(len(stage)) < 0.7 - 0.3 * stage, np.nan, rng.normal(stage)),
         "pet_positive": stage > 0,
+        "amyloid_status": (stage > 0) ^ flips,
     }
     whole = table.assign(**copies, **markers)
     for data in (whole, [table, whole.drop(columns="label")]):
         cohort = read_cohort(data)
         assert (set(cohort.features.index), set(kept_out(cohort))) == (set(markers), set(copies))
     assert set(read_cohort(whole, features="+a").features.index) == {"a", *markers}
+
+
+def test_an_age_at_the_end_of_follow_up_is_kept_out_and_a_brain_age_stays():
+    table, stage, rng = planted()
+    ages, ends = rng.normal(70, 8, len(table)), rng.uniform(12, 90, len(table))
+    table = table.assign(event=stage, event_month=ends, age=ages, a=ages + ends / 12, p=rng.normal(ages - ends / 60))
+    assert list(read_cohort(table).features.index) == ["age", "p"]
+
+
+def test_a_measure_of_one_first_diagnosis_stays_in_a_study_of_prognosis():
+    table, stage, rng = planted()
+    first = table.assign(month=0, label=np.where(stage, "MCI", "CN"), p=np.where(stage, rng.random(len(stage)), np.nan))
+    assert list(read_cohort(pd.concat([first, table.assign(month=24)])).features.index) == ["p"]
 
 
 def test_copies_of_the_future_are_kept_out():
@@ -92,6 +113,10 @@ def test_copies_of_the_future_are_kept_out():
         ("is_female", "no", "yes", False),
         ("female", "M", "F", False),
         ("sex_M", "True", "False", False),
+        ("msex", "1", "0", False),
+        ("Sex at birth", "2: Male", "1: Female", False),
+        ("sexo", "H", "M", False),
+        ("sexe", "H", "F", False),
     ],
 )
 def test_sex_in_any_coding(write, header, man, woman, assumed):
@@ -111,6 +136,9 @@ def test_sex_in_any_coding(write, header, man, woman, assumed):
         "apoe_genotype\na,23\nb,34",
         "APOE4 carrier\na,no\nb,yes",
         "apoe4\na,non-carrier\nb,Carrier",
+        "APOE e4\na,-\nb,+",
+        "apoe\na,e4-\nb,e4+",
+        "n_e4_alleles\na,0\nb,1",
         "APOE_A1,APOE_A2\na,3,3\nb,e4,e2",
     ],
 )
@@ -127,6 +155,15 @@ def test_the_protein_apoe_is_a_feature(read):
 def test_yes_and_no_are_one_and_zero(read):
     cohort = read("subject,smokes,pain\na,Yes,no\nb,no,no\nc,unknown,mild\n")
     assert (cohort.features, cohort.scans["smokes"].tolist()) == (["smokes"], [1, 0])
+
+
+def test_a_label_is_one_number_however_written(read):
+    assert read("subject,dx\na,0E+00\nb,1.0E+00\nc,1\n").cohort.diagnoses["label"].tolist() == ["0", "1", "1"]
+
+
+@pytest.mark.parametrize(("last", "values"), [("980", [3400, 4100, 980]), ("3", [3.4, 4.1, 3])])
+def test_points_beside_hundreds_mark_thousands(read, last, values):
+    assert read(f"subject;x\na;3.400\nb;4.100\nc;{last}\n").scans["x"].tolist() == values
 
 
 def test_ages_are_years_or_no_ages(read, write):

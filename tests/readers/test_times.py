@@ -24,6 +24,9 @@ MRI = "subject,Scan date,Left-Hippocampus\na,2020-01-01,1\n"
         "subject,tau,drawn\na,1,1 Jan 2022\n",
         "subject,tau,sampledate\na,1,44562\n",
         "subject,tau,drawn,dob,updated\na,1,2022-01-01,1950-01-01,2024-05-05\n",
+        "subject,tau,collection_dt\na,1,44562\n",
+        "subject,tau,taken\na,1,20220101\n",
+        "subject,tau,taken\na,1,2022-01\n",
         "subject,tau,year,month,day\na,1,2022,1,1\n",
         "subject,tau,LP_YR,LP_MO\na,1,2021,Dec\n",
     ],
@@ -32,6 +35,45 @@ def test_a_tables_only_dates_are_its_times(read, csf):
     cohort = read(MRI, csf)
     assert cohort.cohort.modalities["csf"].visits.months == pytest.approx([24], abs=0.6)
     assert cohort.features == ["tau", "Left-Hippocampus"]
+
+
+def test_numbers_that_could_be_serial_dates_are_a_feature_under_another_name(read):
+    assert read(MRI, "subject,steps\na,44562\n").features == ["steps", "Left-Hippocampus"]
+
+
+@pytest.mark.parametrize(
+    "csf", ["lp_day\na,1,730", "followup_months\na,1,24", "time_yrs\na,1,2", "age_at_lp\na,1,72.3", "lp_age\na,1,72.3"]
+)
+def test_a_sample_is_placed_by_its_time_or_its_age(read, csf):
+    cohort = read("subject,month,age,Left-Caudate\na,0,70.3,1\n", f"subject,tau,{csf}\n")
+    assert (cohort.months("a"), cohort.of("a", "tau")) == ([0, 24], [None, 1])
+    assert cohort.subjects["age"].tolist() == pytest.approx([70.3])
+
+
+def test_a_whole_age_within_a_year_moves_no_sample(read):
+    assert read("subject,month,age,Left-Caudate\na,0,70.8,1\n", "subject,tau,lp_age\na,1,70\n").months("a") == [0]
+
+
+def test_days_with_no_unit_are_not_taken_as_months(read):
+    with pytest.raises(InputError, match="decades after"):
+        read("subject,days,x\na,0,1\na,730,1\n", "subject,time,tau\na,730,1\n")
+
+
+def test_ages_are_the_times_where_nothing_else_tells_visits_apart(read):
+    rows = [f"s{number},{70 + years},{years}\n" for number in range(6) for years in (0, 2)]
+    assert read("subject,age,x\n" + "".join(rows)).months("s0") == [0, 24]
+    with pytest.raises(InputError, match="conflicting rows"):
+        read("subject,age,x\n" + "".join(rows[::2] + rows[1:2]))
+
+
+@pytest.mark.parametrize(
+    ("header", "times"),
+    [("month,csf_month,blood_month", "0,24,6"), ("blood_dt,scanned,puncture", "2020-07-01,2020-01-01,2022-01-01")],
+)
+def test_each_modality_takes_the_time_that_names_it(read, header, times):
+    cohort = read(f"subject,Left-Caudate,ptau,plasma_nfl,{header}\na,1,2,3,{times}\n").cohort
+    found = {name: own.visits.months.round().tolist() for name, own in cohort.modalities.items()}
+    assert found == {"csf": [24], "mri": [0], "plasma": [6]}
 
 
 def test_two_columns_of_dates_need_a_choice(read):
@@ -87,16 +129,52 @@ def test_wide_columns_are_visits(read, header, months):
     assert (cohort.months("b"), cohort.subjects["sex"].tolist()) == (months[::2], [0, 1])
 
 
+@pytest.mark.parametrize(
+    ("header", "months"),
+    [
+        ("MMSE.1,MMSE.2,x.1,x.2", [0, 1]),
+        ("MMSE_0,MMSE_24,x_0,x_24", [0, 24]),
+        ("hippocampus_2010,hippocampus_2012,x_2010,x_2012", [0, 24]),
+        ("moca_pre,moca_post,x_pre,x_post", [0, 1]),
+        ("T1_tau,T2_tau,T1_x,T2_x", [0, 1]),
+        ("y,months_v2,x_v1,x_v2", [0, 18]),
+        ("y,followup_months,x,x_followup", [0, 18]),
+    ],
+)
+def test_a_known_measure_or_a_time_shows_that_endings_are_visits(read, header, months):
+    cohort = read(f"subject,label,p,q,r,{header}\na,CN,1,1,1,28,18,3,2\n")
+    assert (cohort.months("a"), cohort.of("a", "x")) == (months, [3, 2])
+
+
 def test_wide_visits_take_their_own_dates(read):
     cohort = read("id,date.1,date.2,x.1,x.2,roi.1,roi.2,roi.3\na,2020-01-01,2021-07-01,1,2,3,4,5\n")
     assert (cohort.months("a"), cohort.features) == ([0, 18], ["x", "roi.1", "roi.2", "roi.3"])
 
 
 @pytest.mark.parametrize(
-    "header", ["wm_T1,wm_T2,gm_T1,gm_T2", "roi_1,roi_2,q1,q2", "area_m2,walk_6m,q,skull_base", "x,x_bl,z,z_bl"]
+    "header",
+    [
+        "wm_T1,wm_T2,gm_T1,gm_T2",
+        "roi_1,roi_2,q1,q2",
+        "area_m2,walk_6m,q,skull_base",
+        "x,x_bl,z,z_bl",
+        "ravlt_t1,ravlt_t2,ravlt_t3,ravlt_t4",
+        "walk_4m,walk_10m,L_6d,L_10d",
+        "area_V1,area_V2,area_V3,area_MT",
+    ],
 )
 def test_other_endings_are_no_visits(read, header):
     assert sorted(read(f"subject,label,{header}\na,CN,1,2,3,4\n").features) == sorted(header.split(","))
+
+
+def test_many_numbered_features_are_no_visits(read):
+    names = [f"{stem}{number}" for stem in ("signal_m", "mmse_", "x_v") for number in range(1, 16)]
+    assert sorted(read(f"subject,{','.join(names)}\na{',1' * len(names)}\n").features) == sorted(names)
+
+
+def test_the_length_of_follow_up_makes_no_visit(read):
+    cohort = read("subject,age,followup_years,x\na,70,3,1\nb,71,5,2\n")
+    assert (cohort.left_out("row", ""), cohort.left_out("column", "follow-up")) == (0, 1)
 
 
 def test_options_can_name_wide_columns_as_they_are(read):

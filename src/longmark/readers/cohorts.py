@@ -17,12 +17,11 @@ from longmark.errors import InputError
 from longmark.options.keywords import known_keywords
 from longmark.options.reading import ReadOptions, join_names, with_modalities
 from longmark.readers.columns.choice import Choice, find_columns
-from longmark.readers.columns.date_columns import split_by_dates
 from longmark.readers.columns.features import choose
 from longmark.readers.columns.model_features import absent_features, choose_for_model
 from longmark.readers.columns.roles import NAMED_ROLES
 from longmark.readers.columns.table import Table
-from longmark.readers.columns.times import lacks_unit, with_assumed_unit
+from longmark.readers.columns.times import lacks_unit, split_by_times, with_assumed_unit
 from longmark.readers.genotypes import Attached, allele_pair_columns, attach, from_allele_pairs, read_genotypes
 from longmark.readers.join.assembly import assemble
 from longmark.readers.join.diagnoses import with_best_labels
@@ -36,6 +35,8 @@ from longmark.readers.sources import Data, Inputs, read_inputs
 CARRIED_OVER = (*NAMED_ROLES, "covariates", "window", "date_order", "missing", "cdr_half", "long_stream")
 # Years read as months are 12 times too close, and days 30 times too far apart.
 FARTHEST_SCALE = 5
+# Times with no unit that lie this long after those of every other table are no months.
+LONGEST_GAP_MONTHS = 240
 
 
 @known_keywords(ReadOptions)
@@ -156,7 +157,9 @@ def _has_only_visit_numbers(table: Table) -> bool:
 
 
 def _with_unit(inputs: Inputs, unit: str | None) -> Inputs:
-    return replace(inputs, tables=[with_assumed_unit(table, unit) for table in inputs.tables])
+    ends = pd.Series([table.rows["month"].max() for table in inputs.tables if not lacks_unit(table)], dtype=float)
+    latest = ends.max() + LONGEST_GAP_MONTHS
+    return replace(inputs, tables=[with_assumed_unit(table, unit, latest) for table in inputs.tables])
 
 
 def _understood(data: Data, options: ReadOptions, named: ReadOptions) -> Inputs:
@@ -167,7 +170,7 @@ def _understood(data: Data, options: ReadOptions, named: ReadOptions) -> Inputs:
         name = getattr(named, role)
         if name and not any(table.sheet.has(name) for table in inputs.tables):
             raise no_such_column(role, name, sheets)
-    tables = [part for table in unify_subjects(reconciled(inputs.tables)) for part in split_by_dates(table)]
+    tables = [part for table in unify_subjects(reconciled(inputs.tables)) for part in split_by_times(table)]
     return replace(inputs, tables=with_best_labels(tables))
 
 

@@ -56,9 +56,6 @@ def _is_known(path: Path) -> bool:
     folders = set(path.parent.parts)
     if not folders or bids.STATISTICS_FILE.fullmatch(path.name) or cat12.FILE_NAME.search(path.name):
         return True
-    is_bids = path.name in ("participants.tsv", "sessions.tsv") or (path.parent.name, path.suffix) == (
-        "phenotype",
-        ".tsv",
-    )
+    is_bids = path.name in ("participants.tsv", "sessions.tsv") or path.match("phenotype/*.tsv")
     # Pipelines leave copies of the data set's own tables.
     return bool(is_bids or bids.SESSIONS_FILE.fullmatch(path.name)) and not folders & {"derivatives", "sourcedata"}

@@ -6,8 +6,11 @@ import re
 from collections.abc import Iterable
 from functools import cache, lru_cache
 
-UNIT = "(month|year|week|day)s?"
+UNIT = "(month|year|yr|week|wk|day)s?"
+SAMPLE = "(lp|csf|pet|plasma|blood|sample|draw)"
 PERSON = "(subject|subj|sub|participant|patient|pat|person|individual|proband)"
+# The time of one modality, as a number.
+OWN_TIME = (f"{SAMPLE}{UNIT}|{UNIT}(to|at){SAMPLE}",)
 HEAD_SIZES = (
     "icv|etiv|tiv|headsize|(estimated)?(total)?intracranial(vol(ume)?)?",
     "stiv|segmented(total)?intracranial(vol(ume)?)?",
@@ -19,7 +22,7 @@ ROLES: dict[str, tuple[str, ...]] = {
         "subject",
         f"{PERSON}(id|code|number|num|no|nr)",
         "rid",
-        "ptid|oasisid|fsidbase|naccid|(f|n|participant)eid",
+        "ptid|usubjid|projid|oasisid|fsidbase|naccid|(f|n|participant)eid",
         PERSON,
         "[eips]id",
         "id",
@@ -30,14 +33,15 @@ ROLES: dict[str, tuple[str, ...]] = {
         "viscode2",
         "viscode",
         "(session|visit|timepoint|tp|wave)(id|code|label|name|number|num|no|nr)?",
-        "sesid",
+        "sesid|eventid|(fu|followup)(visit|wave|number|no)",
     ),
     "time": (
         "months?",
         f"(time|visit|followup|fu)(in)?{UNIT}|{UNIT}(since|from|after|to)?(baseline|bl|entry|visit)",
         "(scan|exam|mri|acq|acquisition)date|dateof(scan|mri)|acqtime",
         "(visit|vis|session|assessment|study)?(date|datum)|dateof(visit|exam)",
-        "(scan|mri|exam|study|lp|csf|pet|plasma|blood|sample|test)(months?|days|weeks|years)|obstime"
+        "(scan|mri|exam|study|test)(months?|days?|weeks?|years)|obstime|elapsedtime"
+        f"|{OWN_TIME[0]}|(elapsed|delay){UNIT}|{UNIT}elapsed"
         f"|{UNIT}(since|from|after)(first|start|enrol|inclusion|randomi|screening|scan|mri).*",
         UNIT,
         "time",
@@ -45,23 +49,28 @@ ROLES: dict[str, tuple[str, ...]] = {
     "label": ("label", "diagnosis|diagnose|diagnostic|dx", "class|casecontrol|(diagnosis|diagnostic|dx|research)group"),
     "age": (
         "metaage",
-        f"age(in)?({UNIT}|yrs?)?",
+        f"age(in)?({UNIT})?|alter",
         "age(at)?(visit|scan|mri|exam|assessment)|(visit|scan|interview)age",
+        f"age(at)?{SAMPLE}|{SAMPLE}age",
         "age(at)?(bl|baseline|entry|enroll?ment)|baselineage",
     ),
     "sex": (
         "metasex",
-        "sex|gender|ptgender|mf|biologicalsex|geschlecht",
-        "(is|sex|gender)?(fe)?male|(sex|gender)(\\d?[mf](ale|emale)?\\d?){1,2}",
+        "sex|gender|ptgender|mf|biologicalsex|sexatbirth|sexe|sexo|geschlecht",
+        "(is|sex|gender)?(fe)?male|msex|(sex|gender)(\\d?[mf](ale|emale)?\\d?){1,2}",
     ),
     "apoe4": (
         "metaapoe4",
-        "apoee?4(count|alleles?|copies|dose)?|e4count",
+        "(n|num)?apoe[eε]?4(count|alleles?|copies|dose)?|(n|num)?[eε]4(count|alleles?|copies|dose)",
         "apoe(geno(type)?)?",
-        "apoe(e?4)?(carrier|status|pos(itive)?)",
+        "(apoe([eε]?4)?|[eε]4)(carrier|status|pos(itive)?)",
     ),
     "born": ("dob|yob|birth(date|year|yr|day)|(date|year)ofbirth",),
-    "education": ("metaeducation", "(years?|yrs?)?(of)?(educ(ation)?|edu|schooling)(in)?(years?|yrs?)?|pteducat"),
+    "education": (
+        "metaeducation",
+        "(years?|yrs?)?(of)?(educ(ation)?|edu|schooling)(in)?(years?|yrs?)?",
+        "pteducat|schoolyears",
+    ),
     "head_size": ("metaheadsize", *(f"({name})(ml|cm3|mm3)?" for name in HEAD_SIZES)),
     "site": ("site", "siteid|(study)?cent(er|re)"),
     "group": (),
@@ -73,10 +82,18 @@ ROLES: dict[str, tuple[str, ...]] = {
     ),
     "death": (f"death({UNIT}|time|date)|(time|{UNIT}|date)(to|of)death|ageatdeath|dod",),
 }
+# Beside an event, these are its time. They are also the time of censoring, where only events have one.
+FOLLOW_UP = (
+    "time",
+    f"(time|duration|followup|fu|os|tte)(time|length|duration)?(in)?({UNIT})?",
+    f"(time|length|{UNIT})(of|to)?(followup|fu)",
+    "(dateof)?(last(seen|contact|visit|followup)|censor(ing)?|exit)(date)?|ageat(exit|censor(ing)?|last.*)",
+)
 # These name the label only where no table has a better name for it.
 VAGUE_LABELS = ("group", "status|outcome|target|condition|disease", "phenotype")
 IDENTIFIER = re.compile(r"(^|[\W_])(?i:u?id)$|[a-z]I[Dd]$|^(?i:[fi]id|rid|imageuid)$")
 ROW_NUMBERS = re.compile(r"unnamed\d*|index|indexlevel0|rownames|row|x|1|")
+DATE = re.compile(r"(?<!cau)(?<!se)(?<!candi)date$|^date|datum|acqtime")
 COGNITIVE = re.compile(r"cdr|mmse|moca|adas|faq|ravlt|ecog|mpacc|ldeltotal|digitscor|trabscor|sumbox|dx|diagnosis")
 
 
@@ -111,14 +128,15 @@ def best_match(columns: Iterable[str], patterns: Iterable[str]) -> str | None:
 
 
 def says_date(name: str) -> bool:
-    return re.search(r"(?<!cau)(?<!se)(?<!candi)date$|^date|datum|acqtime", _stem(name)) is not None or says(
-        name, r"date\b"
-    )
+    folded = name.casefold()
+    return ("dat" in folded or "acq" in folded) and bool(DATE.search(_stem(name)) or says(name, r"date\b"))
 
 
 def time_unit(name: str) -> str | None:
-    if unit := re.search(UNIT, name.casefold()):
-        return f"{unit[1]}s"
+    if unit := re.search("month|year|week|day", name.casefold()):
+        return f"{unit[0]}s"
+    if says(name, r"wks?\b"):
+        return "weeks"
     if key(name) == "mrdelay":
         return "days"
     return "years" if key(name).startswith("age") or re.search(r"yrs?\b", name.casefold()) else None

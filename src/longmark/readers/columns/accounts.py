@@ -25,23 +25,15 @@ def accounts(choice: Choice) -> tuple[tuple[TableSummary, ...], tuple[Exclusion,
         for role, column in table.roles.items():
             roles[role.split()[0]] += (column,)
         roles |= {"covariates": covariates, "features": tuple(features)}
-        summaries.append(
-            TableSummary(
-                table.sheet.name,
-                table.layout.name,
-                len(table.sheet),
-                {role: names for role, names in roles.items() if names},
-            )
-        )
-        read = [*features.values(), *covariates, *filter(None, [table.roles.get("head_size")])]
+        filled = {role: names for role, names in roles.items() if names}
+        summaries.append(TableSummary(table.sheet.name, table.layout.name, len(table.sheet), filled))
+        read = dict.fromkeys([*features.values(), *covariates, *filter(None, [table.roles.get("head_size")])])
+        in_roles = [column for column in table.roles.values() if table.kept_out.get(column) != EVENTS]
         exclusions += [entry for entry in table.log if isinstance(entry, Exclusion)]
-        exclusions += [
-            *_unused_columns(
-                table, {*read, *(column for column in table.roles.values() if table.kept_out.get(column) != EVENTS)}
-            ),
-            *_faults(table, dict.fromkeys(read)),
-        ]
+        exclusions += [*_unused_columns(table, {*read, *in_roles}), *_faults(table, read)]
         notes += [*table.sheet.notes, *(entry for entry in table.log if isinstance(entry, str))]
+        if death := table.roles.get("death"):
+            notes.append(f"{death!r} is read as the time of death, and is no feature.")
         if bounded := table.sheet.bounded:
             notes.append(f"Censored values such as <200 or 89+ are read as their bound, in {listed(sorted(bounded))}.")
     return tuple(summaries), tuple(exclusions), notes

@@ -12,7 +12,7 @@ from longmark.readers.names import ROLES, fits
 from longmark.readers.sheets.sheet import no_such_column
 
 ID_ROLES = ("subject", "scan", "label_month", "group")
-EVENT_ROLES = ("event", "event_time", "death")
+EVENT_ROLES = ("event", "event_time", "censoring_time", "death")
 NEVER_FEATURES = (*ID_ROLES, "label", *EVENT_ROLES)
 NOT_BY_DEFAULT = ("time", "session", "site", "born", "apoe_allele")
 

@@ -15,7 +15,7 @@ import pandas as pd
 from longmark.cohort.sessions import visit_number
 from longmark.errors import InputError
 from longmark.readers.columns.table import Table
-from longmark.readers.columns.times import read_times
+from longmark.readers.columns.times import of_visits, read_times
 from longmark.readers.names import time_unit
 from longmark.solvers.thinning import thinned
 
@@ -26,6 +26,9 @@ BLOCK_COLUMNS = 1000
 COPY, EXACT_COPY = 0.85, 0.98
 # Rank correlation: with the time of an outcome, and with the row's own time.
 SAME_ORDER, SAME_TIME = 0.95, 0.999
+# No biomarker puts neighbouring classes this many standard deviations apart.
+FARTHEST_MEANS = 8
+COPIED = "a copy of the diagnosis or outcome"
 
 
 def outcomes_of(tables: Sequence[Table]) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -59,61 +62,97 @@ def copies_in(table: Table, columns: Sequence[str], classes: pd.DataFrame, times
     span = last["when"].to_numpy() - first["when"].to_numpy()
     ends = [*times.reindex(first["subject"]).to_numpy(float).T, span]
     samples = [(first, ends, SAME_ORDER), (last, [span], SAME_TIME)] if span.any() else [(first, ends, SAME_ORDER)]
+    ages = table.rows["age"].fillna(table.rows["baseline_age"])[first.index].to_numpy()
     found: dict[str, str] = {}
     for sample, clocks, least in samples:
         outcomes = classes.reindex(sample["subject"]).assign(own=sample["label"].to_numpy())
-        codes = [pd.factorize(values)[0] for _, values in outcomes.items() if 1 < values.nunique() <= MOST_CODES]
+        outcomes = outcomes.loc[:, outcomes.nunique().between(2, MOST_CODES)]
+        codes = {name: pd.factorize(own)[0] for name, own in outcomes.items()}
+        distinct = list({own.tobytes(): own for own in codes.values()}.values())
+        # In a study of prognosis, a test may be given to one first diagnosis alone.
+        ahead = [own for name, own in codes.items() if name not in ("first", "last", "own")] or distinct
         for start in range(0, len(columns), BLOCK_COLUMNS):
-            block = pd.DataFrame(
-                {name: table.values(name)[sample.index] for name in columns[start : start + BLOCK_COLUMNS]}
-            )
+            names, positions = np.array(columns[start : start + BLOCK_COLUMNS], object), sample.index.to_numpy()
+            block = np.column_stack([table.values(name)[positions] for name in names])
+            # An age at the end of follow-up tells its length beside the age at the start.
+            timed = _follow(block, clocks, least) | _follow(block - ages[:, None], clocks, least)
+            copied = [_blurs(block, own) for own in distinct]
+            copied += [_blank_in_a_class(block, own) for own in ahead if sample is first]
             found = (
-                dict.fromkeys(_times_among(block, clocks, least), "a copy of the outcome's time or of follow-up")
+                dict.fromkeys(names[np.flatnonzero(np.any(copied, axis=0))], COPIED)
+                | dict.fromkeys(names[timed], "a copy of the outcome's time or of follow-up")
+                | dict(_codes_among(table, names, block, distinct))
                 | found
             )
-            found = dict(_codes_among(table, block, codes)) | found
     return found
 
 
 def _in_order(table: Table) -> pd.DataFrame:
     rows = table.rows
-    numbers = rows["session"].map({visit: visit_number(visit) for visit in rows["session"].dropna().unique()})
-    when = next((times for times in (rows["date"], rows["month"]) if times.notna().any()), numbers.astype(float))
+    numbers = of_visits(rows["session"], visit_number)
+    when = next((times for times in (rows["date"], rows["month"]) if times.notna().any()), numbers)
     return rows[["subject", "label"]].assign(when=when.fillna(when.min()).fillna(0.0)).sort_values(["subject", "when"])
 
 
-def _times_among(block: pd.DataFrame, clocks: Sequence[np.ndarray], least: float) -> Iterator[str]:
+def _follow(block: np.ndarray, clocks: Sequence[np.ndarray], least: float) -> np.ndarray:
+    """Whether each column has the order of any of these times."""
+    found = np.zeros(block.shape[1], dtype=bool)
     for clock in map(pd.Series, clocks):
         if clock.count() >= FEWEST_SUBJECTS and clock.nunique() > 2:
-            known = block[clock.notna()]
+            known = pd.DataFrame(block)[clock.notna()]
+            known = known.loc[:, known.count() >= FEWEST_SUBJECTS]
             with np.errstate(all="ignore"):
                 # Ranks cost more, so only the columns that pass a looser test are ranked.
-                likely = known.loc[:, (known.corrwith(clock).abs() > 0.6) & (known.count() >= FEWEST_SUBJECTS)]
-                yield from (
-                    name for name, own in likely.items() if abs(own.rank().corr(clock[own.notna()].rank())) > least
-                )
+                for place, own in known.loc[:, known.corrwith(clock).abs() > 0.6].items():
+                    found[place] |= abs(own.rank().corr(clock[own.notna()].rank())) > least
+    return found
 
 
-def _codes_among(table: Table, block: pd.DataFrame, outcomes: Sequence[np.ndarray]) -> Iterator[tuple[str, str]]:
-    for name, values in zip(block, block.to_numpy().T, strict=True):
-        known = ~np.isnan(values)
-        distinct, levels = np.unique(values[known], return_inverse=True)
-        is_code = len(distinct) <= MOST_CODES
-        is_serial = len(distinct) >= 0.9 * len(levels) and not (distinct % 1).any()
-        if len(levels) < FEWEST_SUBJECTS or not (is_code or is_serial):
-            continue
-        if is_serial and _counts(table, name):
-            yield name, "serial numbers"
-        elif any(_copies(levels, outcome[known], is_code) for outcome in outcomes):
-            yield name, "a copy of the diagnosis or outcome"
+def _blurs(block: np.ndarray, outcome: np.ndarray) -> np.ndarray:
+    """Whether each column is the outcome's code with a little noise."""
+    by_class = pd.DataFrame(block)[outcome >= 0].groupby(outcome[outcome >= 0])
+    counts = by_class.count()
+    means = by_class.mean().where(counts >= SMALLEST_CLASS)
+    spacing = (means.max() - means.min()) / (means.count() - 1)
+    deviations = by_class.std().where(counts >= SMALLEST_CLASS).max()
+    return ((spacing > FARTHEST_MEANS * deviations) & (counts.sum() >= FEWEST_SUBJECTS)).to_numpy()
+
+
+def _blank_in_a_class(block: np.ndarray, outcome: np.ndarray) -> np.ndarray:
+    """Whether each column is empty, or 0, for one class alone, as the length of an illness is."""
+    found = np.zeros(block.shape[1], dtype=bool)
+    for code in range(outcome.max() + 1):
+        inside, outside = outcome == code, (outcome != code) & (outcome >= 0)
+        if min(inside.sum(), outside.sum()) >= FEWEST_SUBJECTS:
+            for blank, most in ((np.isnan(block), 0.5), (block == 0, 1 - EXACT_COPY)):
+                found |= (blank[inside].mean(axis=0) >= EXACT_COPY) & (blank[outside].mean(axis=0) <= most)
+    return found
+
+
+def _codes_among(
+    table: Table, names: np.ndarray, block: np.ndarray, outcomes: Sequence[np.ndarray]
+) -> Iterator[tuple[str, str]]:
+    counts = (~np.isnan(block)).sum(axis=0)
+    distinct = 1 + (np.diff(np.sort(block, axis=0), axis=0) > 0).sum(axis=0)
+    is_code, is_serial = distinct <= MOST_CODES, (distinct >= 0.9 * counts) & ~(block % 1 > 0).any(axis=0)
+    for place in np.flatnonzero((counts >= FEWEST_SUBJECTS) & (is_code | is_serial)):
+        known = ~np.isnan(block[:, place])
+        levels = np.unique(block[known, place], return_inverse=True)[1]
+        if is_serial[place] and _counts(table, names[place]):
+            yield names[place], "serial numbers"
+        elif any(_copies(levels, outcome[known], is_code[place]) for outcome in outcomes):
+            yield names[place], COPIED
 
 
 def _counts(table: Table, column: str) -> bool:
-    """Whether rows or subjects each have a whole number of their own, so close together that measures would repeat."""
+    """Whether rows or subjects each have a whole number of their own, evenly spaced or closer than measures can be."""
     pairs = table.rows[["subject"]].assign(value=table.values(column)[table.rows.index]).dropna()
     values = pairs["value"] if pairs["value"].is_unique else pairs.drop_duplicates()["value"]
     is_own = values.is_unique and len(values) in (len(pairs), pairs["subject"].nunique())
-    return bool(is_own and len(values) >= FEWEST_SUBJECTS * np.median(np.diff(np.sort(values))))
+    if not is_own or len(values) < FEWEST_SUBJECTS:
+        return False
+    steps = np.diff(np.sort(values))
+    return bool(len(values) >= FEWEST_SUBJECTS * np.median(steps) or np.mean(steps == np.median(steps)) > 0.8)
 
 
 def _copies(levels: np.ndarray, outcome: np.ndarray, is_code: bool) -> bool:

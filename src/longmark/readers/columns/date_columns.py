@@ -1,27 +1,30 @@
-"""Finding a table's dates: split over several columns, under an unusual name, or one column for each modality."""
+"""Finding a table's dates: split over several columns, or under an unusual name."""
 
 from __future__ import annotations
 
 import re
 from collections import defaultdict
-from dataclasses import replace
 
-import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
+from longmark.cohort import MRI
 from longmark.errors import InputError
 from longmark.options.reading import ReadOptions, split_names
 from longmark.readers.columns.coding import plain
-from longmark.readers.columns.measures import known_modality, modality_of_date
+from longmark.readers.columns.measures import OCCASIONS, modality_of_date
 from longmark.readers.columns.table import Table
 from longmark.readers.names import key, says, says_date
 from longmark.readers.sheets import Sheet
-from longmark.readers.sheets.dates import date_readings
+from longmark.readers.sheets.dates import compact_date, date_readings
 from longmark.text import listed
 
 DATE_PART = re.compile(
     r"(?P<stem>.*?)(?:(?P<year>year|yr|yyyy)|(?P<month>month|mon?|mm)|(?P<day>day|dy|dd))(?P<of>of.+)?"
 )
+# A spreadsheet's numbers for the years 1970 to 2050 are dates under a name with one of these words.
+SERIAL_DAYS = (25569, 54789)
+HINTS = r"\w*dt\b|do[aestv]\b|on$|when|fecha|drawn|collect|sampled|seen|scanned|acq|assessed|visit$|exam$"
 # Dates on which something was done to the record, and not to the subject.
 STAMPS = r"(last ?)?update|export|download|upload|creat|modif|process|run ?date|user ?date|time ?stamp|data entry|stamp"
 # Dates in a subject's history, on which nothing need have been measured.
@@ -29,11 +32,16 @@ MILESTONES = r"diagnos|dx\b|onset|conver|dement|censor|last|end\b|drop|withdr"
 
 
 def holds_dates(sheet: Sheet, column: str) -> bool:
-    """Whether a column holds dates: as text or, under a date's name, as spreadsheets' and other numbers."""
-    if sheet.holds_floats(column) and not says_date(column):
+    """Whether a column holds dates: as text, as 20190423, or as a spreadsheet's numbers under a name that hints so."""
+    is_named = says_date(column)
+    if sheet.holds_floats(column) and not is_named and (pc.max(sheet.columns[column]).as_py() or 0) < SERIAL_DAYS[0]:
         return False
     dates = [any(date_readings(text)) for text in sheet.examples(column)]
-    return 2 * sum(dates) > len(dates) and (says_date(column) or not sheet.is_numeric(column))
+    if 2 * sum(dates) <= len(dates):
+        return False
+    if is_named or not sheet.is_numeric(column) or sheet.share(column, compact_date) == 1:
+        return True
+    return says(column, HINTS) and bool(pd.Series(sheet.numbers(column)).dropna().between(*SERIAL_DAYS).all())
 
 
 def with_whole_dates(sheet: Sheet, options: ReadOptions) -> Sheet:
@@ -52,9 +60,7 @@ def with_whole_dates(sheet: Sheet, options: ReadOptions) -> Sheet:
                 month.str.isdecimal().ne(False), day + " " + month + " " + year
             )
             name = f"{stem} date".strip()
-            rest = {column: data for column, data in sheet.columns.items() if column not in parts.values()}
-            note = f"The columns {listed(parts.values())} are read as one date."
-            sheet = replace(sheet, columns=rest, notes=(*sheet.notes, note))
+            sheet = sheet.without(parts.values()).noting(f"The columns {listed(parts.values())} are read as one date.")
             sheet = sheet if sheet.has(name) else sheet.with_columns({name: dates.astype(object)})
     return sheet
 
@@ -67,53 +73,28 @@ def _are_calendar(sheet: Sheet, year: str, month: str) -> bool:
     return bool(sheet.examples(year)) and sheet.share(year, is_year) > 0.9 and sheet.share(month, is_month) > 0.9
 
 
-def free_dates(sheet: Sheet, taken: set[str]) -> list[str]:
+def free_dates(table: Table) -> list[str]:
     """The columns of dates that could be those of visits."""
-    return [name for name in sheet.columns if name not in taken and holds_dates(sheet, name) and not says(name, STAMPS)]
+    return [name for name in table.free_columns if holds_dates(table.sheet, name) and not says(name, STAMPS)]
 
 
 def with_any_date(table: Table, alone: bool) -> Table:
     """A table with no usual column of times takes its only column of dates that could be those of visits."""
     if "time" in table.roles or "time" in table.layout.roles:
         return table
-    dates = free_dates(table.sheet, set(table.roles.values()))
+    dates = free_dates(table)
     subjects = table.rows["subject"]
     if subjects.is_unique:
         dates = [name for name in dates if not says(name, MILESTONES)]
     else:
         dates = [name for name in dates if table.sheet.text(name).groupby(subjects).nunique().max() > 1]
     needs_none = "session" in table.roles or (alone and subjects.is_unique)
+    occasions = {modality_of_date(name): name for name in dates}
+    if len(occasions) == len(dates) and None not in occasions and (MRI in occasions or not needs_none):
+        # Each of the others is then the date of its own modality.
+        dates = [occasions[name] for name in reversed(OCCASIONS) if name in occasions][:1]
     if len(dates) > 1 and not needs_none:
         raise InputError(
             f"{table.sheet.name} has several columns of dates: {listed(dates)}. Name that of the visit with --time."
         )
     return table.with_roles(time=dates[0]) if len(dates) == 1 else table
-
-
-def split_by_dates(table: Table) -> list[Table]:
-    """Where a date column names a modality, as `LP_date` does, that modality's columns become a table of their own."""
-    sheet, parts = table.sheet, []
-    if not table.is_tidy or table.rows["date"].isna().all():
-        return [table]
-    taken = set(table.roles.values())
-    named = {column: modality_of_date(column) for column in free_dates(sheet, taken)}
-    for date, modality in named.items():
-        if modality in (None, modality_of_date(table.roles["time"])) or [*named.values()].count(modality) > 1:
-            continue
-        own = [
-            name for name in sheet.columns if name not in {*taken, *named} and known_modality(name, date) == modality
-        ]
-        if not (own := list(filter(sheet.is_numeric, own))):
-            continue
-        roles = {role: column for role, column in table.roles.items() if role == "subject"} | {"time": date}
-        columns = {name: sheet.columns[name] for name in (*roles.values(), *own)}
-        part = replace(
-            table, sheet=replace(sheet, name=f"{sheet.name} ({date})", columns=columns, paths=()), roles=roles, log=()
-        )
-        rows = table.rows[["subject"]].reindex(columns=table.rows.columns).astype(table.rows.dtypes)
-        measured = np.any([~np.isnan(sheet.numbers(name)) for name in own], axis=0)
-        part = replace(part, rows=rows[pd.Series(measured)[rows.index]]).with_modality(own, str(modality))
-        parts.append(part.with_rows(date=sheet.dates(date, table.options.date_order)))
-        rest = {name: data for name, data in table.sheet.columns.items() if name not in {date, *own}}
-        table = replace(table, sheet=replace(table.sheet, columns=rest))
-    return [table, *parts]

@@ -11,12 +11,11 @@ from longmark.options.reading import MONTHS_PER_UNIT
 from longmark.readers.columns import coding
 from longmark.readers.columns.table import Table
 from longmark.readers.names import key, time_unit
-from longmark.readers.sheets.dates import date_readings
+from longmark.readers.sheets.dates import DAYS_A_YEAR, date_readings
 
 AGE_FIELDS = ["age", "baseline_age"]
 # Ages whose median is outside these years were standardised, transformed or given in another unit.
 YOUNGEST_MEDIAN, OLDEST = 3, 122
-DAYS_A_YEAR = 365.2425
 
 
 def with_demographics(table: Table) -> Table:
@@ -57,11 +56,11 @@ def _with_codes(table: Table, role: str, values: pd.Series, what: str) -> Table:
 def _with_sex(table: Table) -> Table:
     if (column := table.roles.get("sex")) is None:
         return table
-    typed = table.sheet.text(column, lambda text: coding.plain(text).casefold())
+    typed = table.sheet.text(column, coding.sex_word)
     stated = coding.stated_sex_codes(column, set(typed.dropna()))
     codes = stated or coding.usual_sex_codes(set(typed.dropna()))
     table = _with_codes(table, "sex", typed.map(coding.SEXES | codes).astype(float), "sex")
-    is_assumed = table.is_tidy and not stated and "sex" in table.roles and typed.isin(codes).any()
+    is_assumed = table.is_tidy and not stated and "sex" in table.roles and typed.isin(codes.keys() - {"h", "m"}).any()
     note = f"In {column!r}, 1 is taken as male. If it is not, write M and F, or name the column 'sex (1=F, 2=M)'."
     return table.noting(note, is_assumed)
 

@@ -27,9 +27,9 @@ from longmark.readers.columns.choice import (
 from longmark.readers.columns.copies import copies_in, outcomes_of
 from longmark.readers.columns.giveaways import EVENTS, why_no_measure
 from longmark.readers.columns.grouping import by_modality, modality_of, with_fluids_apart
-from longmark.readers.columns.measures import known_modality
+from longmark.readers.columns.measures import BIOMARKERS, known_modality
 from longmark.readers.columns.table import DEMOGRAPHIC_ROLES, Table
-from longmark.readers.names import key
+from longmark.readers.names import key, says
 from longmark.readers.sheets.sheet import no_such_column
 from longmark.solvers.threads import spread
 from longmark.text import listed
@@ -55,14 +55,12 @@ def choose(tables: Sequence[Table], options: ReadOptions, scores: Iterable[str] 
     chosen = {role for place, role in roles.items() if uses[place] == "default"}
     demographics = {role: "default" if role in chosen else "named" for role in DEMOGRAPHIC_ROLES}
     uses = {place: use for place, use in uses.items() if roles[place] is None}
-    said = {place: claimed.get(place) or modality_of(tables[place[0]], place[1]) for place in uses}
     tables, levels = with_levels(tables, uses)
     origins = {level: place for place in uses for level in levels.get(place, [place])}
-    uses, said = (
-        {level: uses[place] for level, place in origins.items()},
-        {level: said[place] for level, place in origins.items()},
+    said = {level: claimed.get(place) or modality_of(tables[place[0]], place[1]) for level, place in origins.items()}
+    tables, features = _without_empty(
+        tables, _features(tables, {level: uses[place] for level, place in origins.items()})
     )
-    tables, features = _without_empty(tables, _features(tables, uses))
     return Choice(tables, by_modality(tables, features, said), demographics, covariates)
 
 
@@ -70,16 +68,14 @@ def _judged(tables: Sequence[Table], covariates: Mapping[str, Mapping[int, str]]
     """With a reason for each column that is no measure by its name. An event without a time is one, and the reverse."""
     roles = {role for table in tables for role in table.roles}
     if not {"event", "event_time"} <= roles:
-        tables = [table.with_roles(event=None, event_time=None) for table in tables]
+        tables = [table.with_roles(event=None, event_time=None, censoring_time=None) for table in tables]
     judged = []
     for index, table in enumerate(tables):
-        with_role = set(table.roles.values())
-        reasons = {
-            name: why_no_measure(table, name, "label" in roles) for name in table.sheet.columns if name not in with_role
-        }
+        reasons = {name: why_no_measure(table, name, "label" in roles) for name in table.free_columns}
         others = [*(columns.get(index) for columns in covariates.values()), *map(table.roles.get, NOT_BY_DEFAULT)]
         reasons |= dict.fromkeys(filter(None, others), "has another role")
-        reasons |= {} if events else dict.fromkeys(filter(None, map(table.roles.get, EVENT_ROLES)), EVENTS)
+        unused = [table.roles[role] for role in EVENT_ROLES if role in table.roles and role != "death" and not events]
+        reasons |= dict.fromkeys(unused, EVENTS)
         judged.append(
             table.keeping_out_each({name: why for name, why in reasons.items() if why and name not in table.kept_out})
         )
@@ -108,7 +104,8 @@ def _without_copies(tables: Sequence[Table], places: Sequence[Place]) -> list[Ta
     """With those columns kept out that give the answer away by what they hold. A known measure never does."""
     unknown = defaultdict(list)
     for index, column in places:
-        if column not in tables[index].roles.values() and modality_of(tables[index], column) is None:
+        is_known = modality_of(tables[index], column) or says(column, BIOMARKERS) or column in ("A+", "T+", "N+")
+        if not is_known and column not in tables[index].roles.values():
             unknown[index].append(column)
     if not unknown:
         return list(tables)

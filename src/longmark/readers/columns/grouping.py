@@ -5,14 +5,9 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from longmark.cohort import DEMOGRAPHICS, MRI, SNP
-from longmark.readers.columns.choice import (
-    Feature,
-    Place,
-    is_head_size,
-)
+from longmark.readers.columns.choice import Feature, Place, is_head_size
 from longmark.readers.columns.measures import known_modality, modality_of_file
 from longmark.readers.columns.table import Table
 from longmark.readers.names import key
@@ -23,7 +18,7 @@ MEASURES = "measures"
 def modality_of(table: Table, column: str) -> str | None:
     """The modality that a column's layout or name gives it."""
     is_own = table.layout.is_feature is not None and table.layout.is_feature(column)
-    said = table.modalities.get(column) or known_modality(table.name_of(column), Path(table.sheet.name).name)
+    said = table.modalities.get(column) or known_modality(table.name_of(column), table.sheet.file_name)
     return None if column == table.roles.get("head_size") else said or (table.layout.modality if is_own else None)
 
 
@@ -49,28 +44,23 @@ def by_modality(
 
 def _stem(table: Table) -> str:
     stem = re.sub(
-        r"[^\w-]+", "_", re.sub(r"(\.\w+(\.gz)?( \(.*\))?| \(.*\))$", "", Path(table.sheet.name).name, count=1).lower()
+        r"[^\w-]+", "_", re.sub(r"(\.\w+(\.gz)?( \(.*\))?| \(.*\))$", "", table.sheet.file_name, count=1).lower()
     ).strip("_")
     return MEASURES if stem in ("", DEMOGRAPHICS, SNP, "both") else stem
 
 
 def with_fluids_apart(tables: Sequence[Table]) -> list[Table]:
     """`tau` in csf.csv and in plasma.csv becomes `csf_tau` and `plasma_tau`. So with a region in pet.csv."""
-    files = [modality_of_file(Path(table.sheet.name).name) for table in tables]
+    files = [modality_of_file(table.sheet.file_name) for table in tables]
     if not any(files):
         return list(tables)
     said: dict[str, set[str | None]] = defaultdict(set)
-    measures = [[name for name in table.sheet.columns if name not in table.roles.values()] for table in tables]
-    for table, file, columns in zip(tables, files, measures, strict=True):
-        for column in columns:
+    for table, file in zip(tables, files, strict=True):
+        for column in table.free_columns:
             said[key(table.name_of(column))].add(modality_of(table, column) or file)
     return [
-        table.with_names({name: f"{file}_{name}" for name in columns if file and len(said[key(name)] - {None}) > 1})
-        for table, file, columns in zip(tables, files, measures, strict=True)
+        table.with_names(
+            {name: f"{file}_{name}" for name in table.free_columns if file and len(said[key(name)] - {None}) > 1}
+        )
+        for table, file in zip(tables, files, strict=True)
     ]
-
-
-def with_model_names(table: Table, features: set[str]) -> Table:
-    """With the names that `_with_fluids_apart` gave in training."""
-    file = modality_of_file(Path(table.sheet.name).name)
-    return table.with_names({name: f"{file}_{name}" for name in table.sheet.columns if f"{file}_{name}" in features})

@@ -54,6 +54,11 @@ TESTS = (
     r"|digit ?(span|symbol)|logical ?memory|(verbal|category|animal) ?fluency|boston ?naming"
     r"|frontal assessment|mattis|adni (mem|ef|lan|vs)\b"
 )
+# Measures of no one modality, which may be coded as yes or no and agree closely with the diagnosis.
+BIOMARKERS = (
+    r"amyloid|a ?beta|aβ|[pt]?tau\b|(bio)?marker|mutation|carrier|atrophy|visual read|recall|memory|atn\b"
+    r"|[atn]( (pos|status)\w*)$"
+)
 # A word that names the modality outright. The first that matches applies.
 MODALITY_WORDS = {
     PET: r"pet\b|suvr|centiloid|(fdg|pib|fbb|fbp|ftp)\b|av (45|1451)\b|florbeta|flortaucipir|flutemetamol",
@@ -65,7 +70,7 @@ MODALITY_WORDS = {
 OCCASIONS = {
     PET: MODALITY_WORDS[PET],
     PLASMA: "plasma|blood",
-    CSF: r"csf|lp\b|lumbar",
+    CSF: r"csf|lp\b|lumbar|punct",
     COGNITION: rf"{TESTS}|cog|neuropsy|np\b",
     MRI: r"mri?\b|scan",
 }

@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from longmark.cohort import DEMOGRAPHICS
 from longmark.errors import InputError
 from longmark.options.reading import ReadOptions
-from longmark.readers.columns.categories import with_model_levels
-from longmark.readers.columns.choice import (
-    ID_ROLES,
-    Choice,
-    Feature,
-    find_columns,
-    find_covariates,
-)
-from longmark.readers.columns.grouping import with_model_names
+from longmark.readers.columns.categories import with_levels_of
+from longmark.readers.columns.choice import ID_ROLES, Choice, Feature, find_columns, find_covariates
+from longmark.readers.columns.measures import modality_of_file
 from longmark.readers.columns.table import Table
 from longmark.text import listed
 
@@ -29,7 +24,7 @@ def choose_for_model(
     """
     dated = {modality: names for modality, names in modalities.items() if modality != DEMOGRAPHICS}
     features = {name for names in dated.values() for name in names}
-    tables = [with_model_names(table, features) for table in with_model_levels(tables, sorted(features))]
+    tables = [_with_model_names(table, features) for table in _with_model_levels(tables, sorted(features))]
     found = {
         modality: [Feature(name, "default", _model_columns(tables, name, features)) for name in names]
         for modality, names in dated.items()
@@ -61,3 +56,22 @@ def _model_columns(tables: Sequence[Table], name: str, features: set[str]) -> di
         and not (tables[index].names.get(column, name) != name and tables[index].names[column] in features)
     }
     return {index: column for index, column in found.items() if column not in tables[index].kept_out} or found
+
+
+def _with_model_levels(tables: Sequence[Table], features: Iterable[str]) -> list[Table]:
+    """The tables with the levels that a model learned."""
+    levels = defaultdict(list)
+    for feature in features:
+        if "=" in feature and not any(feature in table.by_name for table in tables):
+            cuts = (at for at, letter in enumerate(feature) if letter == "=")
+            if cut := next((at for at in cuts if any(table.column_of(feature[:at]) for table in tables)), None):
+                levels[feature[:cut]].append(feature[cut + 1 :])
+    for name, own in levels.items():
+        tables = [with_levels_of(table, name, own) if table.column_of(name) else table for table in tables]
+    return list(tables)
+
+
+def _with_model_names(table: Table, features: set[str]) -> Table:
+    """With the names that `with_fluids_apart` gave in training."""
+    file = modality_of_file(table.sheet.file_name)
+    return table.with_names({name: f"{file}_{name}" for name in table.sheet.columns if f"{file}_{name}" in features})

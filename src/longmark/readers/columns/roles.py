@@ -88,7 +88,7 @@ def _with_subjects(table: Table, alone: bool) -> Table:
     is_guess = not named and table.is_tidy and not ROW_NUMBERS.fullmatch(key(column))
     table = table.noting(f"Column {column!r} is taken as the subject id. --subject names another.", is_guess)
     is_rid = table.layout.study is not None and key(column) == "rid"
-    table = table.with_roles(subject=column).with_rows(subject=sheet.text(column, _rid if is_rid else _id))
+    table = table.with_role("subject", column, sheet.text(column, _rid if is_rid else _id))
     table = _without_totals(table, column)
     if (empty := table.rows["subject"].isna()).any():
         problem = "the subject id is empty. Fill it in, or delete the row if it holds units, totals or a note."
@@ -106,7 +106,7 @@ def _with_ses(table: Table) -> Table:
         table.sheet.share(column, lambda text: re.match(r"ses|0\d", text) or visit_key(text).startswith("m0")) > 0.5
     )
     is_session = is_named or visits.groupby(table.rows["subject"]).nunique().max() > 1
-    return table.with_roles(session=column).with_rows(session=visits) if is_session else table
+    return table.with_role("session", column, visits) if is_session else table
 
 
 def _id(text: str) -> str | None:
@@ -139,8 +139,7 @@ def _without_totals(table: Table, subject: str) -> Table:
 def _unnamed_subjects(table: Table, alone: bool) -> str | None:
     """The column of ids where none has a usual name, or None if each row is plainly one subject."""
     sheet = table.sheet
-    free = [column for column in sheet.columns if column not in table.roles.values()]
-    first = next(iter(sheet.columns))
+    free, first = table.free_columns, next(iter(sheet.columns))
     # In a table with no ids, a bare `time` is the length of follow-up.
     visits = [column for column in map(table.roles.get, ("time", "session")) if column]
     visits = [column for column in visits if key(column) != "time" or table.options.time]

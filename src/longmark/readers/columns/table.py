@@ -101,6 +101,12 @@ class Table:
     def is_tidy(self) -> bool:
         return self.layout.is_feature is None
 
+    @property
+    def free_columns(self) -> list[str]:
+        """The columns that have no role."""
+        taken = set(self.roles.values())
+        return [column for column in self.sheet.columns if column not in taken]
+
     @cached_property
     def by_name(self) -> dict[str, str]:
         """Each column under its feature name and its own, as spelled and as keys. Exact spellings win."""
@@ -126,9 +132,7 @@ class Table:
         return values
 
     def text(self, name: str, convert: Callable[[str], object] | None = None) -> pd.Series:
-        """A column's text by position in the sheet; all missing if there is no such column."""
-        column = self.sheet.find(name)
-        return self.sheet.text(column, convert) if column else pd.Series([None] * len(self.sheet), dtype=object)
+        return self.sheet.text(name, convert)
 
     def reads_own_label(self, *names: str) -> bool:
         """Whether the label is one of the layout's own columns, and not another that the user chose."""
@@ -142,6 +146,10 @@ class Table:
     def with_roles(self, **columns: str | None) -> Table:
         """With these columns in these roles. None empties a role."""
         return replace(self, roles={role: column for role, column in {**self.roles, **columns}.items() if column})
+
+    def with_role(self, role: str, column: str | None, values: Any) -> Table:
+        """With this column in a role, and these values as what it says."""
+        return self.with_roles(**{role: column}).with_rows(**{role: values})
 
     def with_names(self, names: Mapping[str, str]) -> Table:
         return replace(self, names={**self.names, **names})

@@ -38,7 +38,10 @@ def assemble(
     one_clock: bool = False,
 ) -> Cohort:
     """The cohort, less its genotypes. Their `apoe4` stands in where the tables give none."""
-    measures = {name: _measures(pool, name, features) for name, features in choice.modalities.items()}
+    measures = {
+        name: [feature for feature in features if not _is_context(pool, name, features, feature)]
+        for name, features in choice.modalities.items()
+    }
     filled = {name: filled_rows(pool.tables, features) for name, features in measures.items()}
     pool = with_months(pool, _ranks(pool, measures, filled))
     for name in measures if one_clock else ():
@@ -59,14 +62,8 @@ def assemble(
 
     modalities = {}
     for name, features in choice.modalities.items():
-        values = feature_matrix(
-            pool,
-            days[name],
-            [
-                replace(feature, columns={}) if _is_context(pool, name, features, feature) else feature
-                for feature in features
-            ],
-        )
+        own = [replace(one, columns={}) if _is_context(pool, name, features, one) else one for one in features]
+        values = feature_matrix(pool, days[name], own)
         table = _feature_table({feature.name: (_kind(pool, name, feature), feature.use) for feature in features})
         modalities[name] = modality(table, days[name], values)
     if scans := modalities.get(MRI):
@@ -85,10 +82,11 @@ def assemble(
         table = _feature_table({name: ("constant", use) for name, use in choice.demographics.items()})
         modalities[DEMOGRAPHICS] = modality(table, at_baseline, np.ascontiguousarray(facts, dtype=float))
 
+    pool, subjects = endpoints(pool, subjects, events)
     history = given[given["value"] != NO_CLASS].drop_duplicates().sort_values(["owner", "month"], ignore_index=True)
     summaries, exclusions, notes = accounts(replace(choice, tables=pool.tables))
     return Cohort(
-        subjects=subjects.join(endpoints(pool, events)).set_axis(pool.ids),
+        subjects=subjects.set_axis(pool.ids),
         modalities=dict(sorted(modalities.items())),
         diagnoses=history.set_axis(["subject", "month", "label"], axis=1),
         attributes=pd.DataFrame(
@@ -106,10 +104,6 @@ def assemble(
 def _is_context(pool: Pool, modality: str, features: Sequence[Feature], feature: Feature) -> bool:
     """Head size alone is no scan. Beside other MRI measures, each scan takes the one that it is adjusted by."""
     return modality == MRI and len(features) > 1 and is_head_size(pool.tables, feature)
-
-
-def _measures(pool: Pool, modality: str, features: Sequence[Feature]) -> list[Feature]:
-    return [feature for feature in features if not _is_context(pool, modality, features, feature)]
 
 
 def _ranks(

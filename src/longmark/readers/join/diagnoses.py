@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
 from longmark.errors import InputError
@@ -27,9 +26,7 @@ def with_best_labels(tables: Sequence[Table]) -> list[Table]:
     labelled = {table: authority(table) for table in tables if "label" in table.roles}
     highest = max((rank for table, rank in labelled.items() if table.rows["label"].notna().any()), default=0)
     return [
-        table.keeping_out([table.roles["label"]], "a label, but another table's is used")
-        .with_roles(label=None)
-        .with_rows(label=None)
+        table.keeping_out([table.roles["label"]], "a label, but another table's is used").with_role("label", None, None)
         if labelled.get(table, highest) < highest
         else table
         for table in tables
@@ -65,12 +62,7 @@ def _refuse_conflicts(pool: Pool, given: pd.DataFrame) -> None:
     if clashes.empty:
         return
     first, second = clashes.index[:2]
-    if pool.rows.at[first, "table"] != pool.rows.at[second, "table"]:
-        fix = "Correct one, or rename one table's column and choose with --label."
-    elif np.isnan(pool.rows.at[first, "month"]):
-        fix = "These rows have no times to tell visits apart. Name the column of times with --time, or delete a row."
-    else:
-        fix = "Correct the time or the id, or delete one of these duplicate rows."
+    fix = pool.way_out(first, second, "Correct one, or rename one table's column and choose with --label.")
     raise InputError(
         f"{pool.place(second)}: conflicting labels for subject {pool.rows.at[first, 'subject']!r}:"
         f" {given.at[second, 'value']!r} here, but {given.at[first, 'value']!r} at {pool.place(first)}. {fix}"

@@ -6,39 +6,77 @@ import numpy as np
 import pandas as pd
 
 from longmark.errors import InputError
-from longmark.readers.columns.coding import plain
+from longmark.readers.columns.coding import NO, YES, plain
+from longmark.readers.columns.date_columns import holds_dates
 from longmark.readers.columns.table import Table
-from longmark.readers.columns.times import read_times
+from longmark.readers.columns.times import is_age, read_times
 from longmark.readers.join.pool import Pool
 from longmark.readers.join.timeline import DAY
-from longmark.readers.names import time_unit
+from longmark.readers.names import ROLES, fits, time_unit
 
-EVENT_CODES = {"0": 0, "no": 0, "false": 0, "censored": 0, "1": 1, "yes": 1, "true": 1, "2": 2}
+EVENT_CODES = {
+    **dict.fromkeys((*NO, "censored", "alive", "living", "stable", "none", "no event"), 0),
+    **dict.fromkeys((*YES, "event", "dead", "died", "deceased", "converted", "converter", "progressed"), 1),
+    "2": 2,
+}
+# Under these names, 1 means that there was no event.
+CENSORED = ("(is|was)?censored|cnsr",)
 LONGEST_FOLLOW_UP_MONTHS = 1500
+FEWEST_SUBJECTS = 20
+# Day numbers below this are ages, and no dates.
+OLDEST_DAYS = 60_000
 
 
-def endpoints(pool: Pool, required: bool) -> pd.DataFrame:
-    """`event`, `event_month` and `death_month`, where tables give them. Their faults matter only if `required`."""
-    found: dict[str, pd.Series] = {}
+def endpoints(pool: Pool, subjects: pd.DataFrame, required: bool) -> tuple[Pool, pd.DataFrame]:
+    """The subjects with `event`, `event_month` and `death_month`, where given. Faults matter only if `required`."""
+    ages = subjects.reindex(columns=["age"])["age"]
     for read in (_events, _deaths):
         try:
-            found |= read(pool)
+            noted, found = read(pool, ages)
         except InputError:
             if required:
                 raise
-    return pd.DataFrame(found, range(len(pool.ids)))
+        else:
+            pool, subjects = noted if required else pool, subjects.assign(**found)
+    return pool, subjects
 
 
-def _events(pool: Pool) -> dict[str, pd.Series]:
+def _events(pool: Pool, ages: pd.Series) -> tuple[Pool, dict[str, pd.Series]]:
     codes, times = _holders(pool, "event"), _holders(pool, "event_time")
     if not codes or not times:
-        return {}
+        return pool, {}
     events = _once_each(pool, pool.of_sheets({index: _codes(table) for index, table in codes.items()}), "event")
-    return {"event": events, "event_month": _once_each(pool, _months(pool, "event_time"), "time of event")}
+    months = _once_each(pool, _months(pool, "event_time", ages), "time of event").reindex(events.index)
+    censored = events == 0
+    if _holders(pool, "censoring_time"):
+        contacts = _once_each(pool, _months(pool, "censoring_time", ages), "last contact")
+        months = months.fillna(contacts.reindex(events.index).where(censored))
+    if censored.any() and months[censored].isna().all():
+        # Without these subjects, everyone would have the event.
+        last = pool.rows["month"].groupby(pool.rows["owner"]).max().reindex(events.index)
+        if not (last[censored] > 0).any():
+            table = next(iter(times.values()))
+            raise InputError(
+                f"{table.sheet.name}: {table.roles['event_time']!r} is empty for everyone without the event."
+                " Give them the time of their last contact."
+            )
+        months = months.mask(censored, last)
+        pool = pool.noting("Subjects without the event have no time, so they are censored at their last visit.")
+    for table in codes.values():
+        column = table.roles["event"]
+        pool = pool.noting(f"In {column!r}, 1 is taken as censored and 0 as the event.", fits(column, CENSORED))
+    for table in times.values():
+        column = table.roles["event_time"]
+        is_bare = not (time_unit(column) or table.options.time_unit or holds_dates(table.sheet, column))
+        unit = _unit(pool, table, column) or "months"
+        pool = pool.noting(f"The times in {column!r} are taken as {unit}. --time-unit says otherwise.", is_bare)
+    return pool, {"event": events, "event_month": months}
 
 
-def _deaths(pool: Pool) -> dict[str, pd.Series]:
-    return {"death_month": _once_each(pool, _months(pool, "death"), "time of death")} if _holders(pool, "death") else {}
+def _deaths(pool: Pool, ages: pd.Series) -> tuple[Pool, dict[str, pd.Series]]:
+    if not _holders(pool, "death"):
+        return pool, {}
+    return pool, {"death_month": _once_each(pool, _months(pool, "death", ages), "time of death")}
 
 
 def _holders(pool: Pool, role: str) -> dict[int, Table]:
@@ -51,27 +89,42 @@ def _codes(table: Table) -> pd.Series:
     if (odd := codes[table.rows.index] < 0).any():
         problem = "an event is 0 (censored), 1, or 2 (a competing event). Recode it, or name another with --event."
         raise table.sheet.error(odd.idxmax(), column, problem)
-    return codes
+    if set(codes.dropna()) == {1, 2} and codes.count() >= FEWEST_SUBJECTS and not fits(column, ROLES["event"]):
+        raise InputError(
+            f"{table.sheet.name}: {column!r} holds only 1 and 2. If 1 means censored, as in R, recode it as 0 and 1."
+            " If 2 is a competing event and nobody is censored, name the column 'event'."
+        )
+    is_flag = table.sheet.is_numeric(column) and fits(column, CENSORED)
+    return (codes == 0).astype(float).where(codes.notna()) if is_flag else codes
 
 
-def _months(pool: Pool, role: str) -> pd.Series:
+def _unit(pool: Pool, table: Table, column: str) -> str | None:
+    """The unit that a column's name or an option states, or else that of the visits' numeric times."""
+    visits = [own.roles["time"] for own in (table, *pool.tables) if "time" in own.roles and own.rows["month"].count()]
+    return time_unit(column) or table.options.time_unit or time_unit(visits[0] if visits else "")
+
+
+def _months(pool: Pool, role: str, ages: pd.Series) -> pd.Series:
     parts = []
     for index, table in _holders(pool, role).items():
         column = table.roles[role]
-        unit = time_unit(column) or table.options.time_unit or time_unit(table.roles.get("time", ""))
+        unit = _unit(pool, table, column)
         field, values = read_times(table, column, unit)
-        months = pool.of_sheets({index: values})
+        times = pool.of_sheets({index: values})
+        rows = pool.rows.loc[times.index]
         if field == "date":
-            origins = pool.rows["origin"][months.index]
-            if origins.isna().all() and months.notna().any():
+            starts = rows["origin"].where((rows["origin"] < OLDEST_DAYS) == is_age(column))
+            starts = starts.fillna(rows["owner"].map(ages) * 12 / DAY) if is_age(column) else starts
+            if starts.isna().all() and times.notna().any():
+                kind = "ages" if is_age(column) else "dates"
                 raise InputError(
-                    f"{table.sheet.name}: {column!r} holds dates or ages, but the visits have none."
+                    f"{table.sheet.name}: {column!r} holds {kind}, but the visits have none."
                     " Give it as months since baseline."
                 )
-            months = (months - origins) * DAY
-        elif (months := months - pool.rows["shift"][months.index]).max() > LONGEST_FOLLOW_UP_MONTHS and unit is None:
+            times = (times - starts) * DAY
+        elif (times := times - rows["shift"]).max() > LONGEST_FOLLOW_UP_MONTHS and unit is None:
             raise InputError(f"{table.sheet.name}: column {column!r} spans too long for months. Give --time-unit.")
-        parts.append(months.round(9))
+        parts.append(times.round(9))
     return pd.concat(parts)
 
 

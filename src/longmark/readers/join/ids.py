@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from longmark.cohort.adni_ids import rid_of
@@ -149,5 +148,4 @@ def _respelled(table: Table, spell: Callable[[str], str]) -> Table:
 
 
 def _mapped(texts: pd.Series, mapping: dict, keep: bool = False) -> pd.Series:
-    values = np.array([mapping.get(text, text if keep else None) for text in texts], dtype=object)
-    return pd.Series(values, index=texts.index, dtype=object)
+    return pd.Series([mapping.get(text, text if keep else None) for text in texts], texts.index, object)

@@ -101,12 +101,7 @@ def _conflict(pool: Pool, links: pd.DataFrame, link: pd.Series, feature: Feature
     rows = pool.rows
     rivals = links[(links["visit"] == link["visit"]) & (links["row"] != link["row"])]
     rival = rivals["row"][rivals["table"].isin(feature.columns)].iloc[0]
-    if rows.at[rival, "table"] != link["table"]:
-        fix = "Give only one of the tables, or rename the column in one."
-    elif np.isnan(rows.at[rival, "month"]):
-        fix = "These rows have no times to tell visits apart. Name the column of times with --time, or delete a row."
-    else:
-        fix = "Correct the time or the id, or delete one of these duplicate rows."
+    fix = pool.way_out(rival, link["row"], "Give only one of the tables, or rename the column in one.")
     return InputError(
         f"{pool.place(link['row'])}: conflicting rows for subject {rows.at[rival, 'subject']!r}. {feature.name!r} is"
         f" {new:g} here, but {old:g} at {pool.place(rival)}. {fix}"

@@ -64,6 +64,14 @@ class Pool:
         ]
         return replace(self, tables=tables)
 
+    def way_out(self, row: int, other: int, of_tables: str) -> str:
+        """How to settle a conflict between two rows. `of_tables` is the advice if they are in two tables."""
+        if self.rows.at[row, "table"] != self.rows.at[other, "table"]:
+            return of_tables
+        if np.isnan(self.rows.at[row, "month"]):
+            return "These rows have no times to tell visits apart. Name their column with --time, or delete a row."
+        return "Correct the time or the id, or delete one of these duplicate rows."
+
     def within_window(self, pairs: pd.DataFrame) -> pd.DataFrame:
         return pairs[pairs["gap"] <= self.windows[pairs["owner"]] + SAME_TIME]
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -11,8 +10,11 @@ import pandas as pd
 from longmark.cohort.sessions import planned_month, visit_number
 from longmark.errors import InputError
 from longmark.options.reading import MONTHS_PER_UNIT
+from longmark.readers.columns.measures import modality_of_file
+from longmark.readers.columns.times import of_visits
 from longmark.readers.join.pool import Pool
-from longmark.readers.sheets.dates import compact_date
+from longmark.readers.names import SAMPLE, says
+from longmark.readers.sheets.dates import DAYS_A_YEAR, compact_date
 
 DAY = MONTHS_PER_UNIT["days"]
 LONGEST_SCREENING_MONTHS = 6
@@ -27,8 +29,8 @@ def with_months(pool: Pool, ranks: pd.Series) -> Pool:
     Numeric times keep their own zero, less a `shift` if they start far from it.
     """
     rows = _with_borrowed_times(pool.rows)
-    planned = _of_visits(rows["session"], planned_month)
-    rows = rows.assign(date=rows["date"].fillna(_of_visits(rows["session"], compact_date).where(rows["month"].isna())))
+    planned = of_visits(rows["session"], planned_month)
+    rows = rows.assign(date=rows["date"].fillna(of_visits(rows["session"], compact_date).where(rows["month"].isna())))
     _require_common_clock(replace(pool, rows=rows), planned, ranks > 0)
     origins = _origins(rows, planned, ranks)
     months = ((rows["date"] - origins) * DAY).fillna(rows["month"])
@@ -40,11 +42,9 @@ def with_months(pool: Pool, ranks: pd.Series) -> Pool:
     starts = months.groupby(rows["owner"]).transform("min")
     shifts = starts.where((starts.abs() > FARTHEST_START_MONTHS) & origins.isna(), 0.0)
     pool = replace(pool, rows=rows.assign(month=(months - shifts).round(9) + 0.0, origin=origins, shift=shifts))
-    return pool if months.notna().all() else _without_untimed(_with_numbered_visits(pool, unclocked), ranks > 0)
-
-
-def _of_visits(sessions: pd.Series, convert: Callable[[str], float | None]) -> pd.Series:
-    return sessions.map({visit: convert(visit) for visit in sessions.dropna().unique()}).astype(float)
+    if months.notna().all():
+        return pool
+    return _without_untimed(_with_numbered_visits(_with_sample_ages(pool), unclocked), ranks > 0)
 
 
 def _with_borrowed_times(rows: pd.DataFrame) -> pd.DataFrame:
@@ -101,6 +101,30 @@ def _origins(rows: pd.DataFrame, planned: pd.Series, ranks: pd.Series) -> pd.Ser
     return rows["owner"].map(best).fillna(firsts.transform("min"))
 
 
+def _with_sample_ages(pool: Pool) -> Pool:
+    """A sample with an age and no time is placed by that age, where another table gives the age at month 0."""
+    rows = pool.rows
+    is_sample = pool.of_tables(
+        [
+            bool(modality_of_file(table.sheet.file_name) or says(table.roles.get("age", ""), SAMPLE))
+            for table in pool.tables
+        ]
+    )
+    untimed = is_sample & rows["month"].isna() & rows["session"].isna() & rows["age"].notna()
+    if not untimed.any():
+        return pool
+    starts = ages(rows).mask(untimed).groupby(rows["owner"]).transform("median")
+    years = (rows["age"] - starts).where(untimed)
+    # Ages in whole years can differ by up to one on the same day.
+    is_rounded = (rows["age"][untimed] % 1 == 0).all() or (starts.dropna() % 1 == 0).all()
+    years = years.mask(years.abs() < (1 if is_rounded else 0.1), 0.0)
+    if not years.fillna(0).any():
+        return pool
+    return replace(pool, rows=rows.assign(month=rows["month"].fillna((12 * years).round(9)))).noting(
+        "Samples with no time are placed by the subject's age at each."
+    )
+
+
 def _with_numbered_visits(pool: Pool, unclocked: pd.Series) -> Pool:
     """Where a subject's visits have an order but no times, their numbers, from the first, stand in for months."""
     rows = pool.rows
@@ -108,7 +132,7 @@ def _with_numbered_visits(pool: Pool, unclocked: pd.Series) -> Pool:
     numbered = unclocked & months.isna() & rows["session"].notna() & ~(months > 0).groupby(owners).transform("any")
     if not numbered.any():
         return pool
-    months = months.mask(numbered, _of_visits(rows["session"].where(numbered), visit_number))
+    months = months.mask(numbered, of_visits(rows["session"].where(numbered), visit_number))
     shifted = numbered.groupby(owners).transform("any") & ~(months == 0).groupby(owners).transform("any")
     months = months - months.groupby(owners).transform("min").where(shifted, 0.0)
     ordered = numbered & (rows["session"].groupby(owners).transform("nunique") > 1)
@@ -135,5 +159,5 @@ def _without_untimed(pool: Pool, measured: pd.Series) -> Pool:
 def ages(rows: pd.DataFrame) -> pd.Series:
     """Each row's opinion of its subject's age at month 0."""
     # A year of birth is best taken at its middle.
-    from_birth = rows["date"] / 365.2425 + 1 - (rows["born"] + 0.5)
+    from_birth = rows["date"] / DAYS_A_YEAR + 1 - (rows["born"] + 0.5)
     return rows["baseline_age"].fillna(rows["age"].fillna(from_birth) - np.nan_to_num(rows["month"]) / 12)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from longmark.readers.columns.table import Layout, Table
 from longmark.readers.layouts import (
     adni,
-    aibl,
     bids,
     cat12,
     freesurfer,
@@ -14,7 +13,6 @@ from longmark.readers.layouts import (
     plink_phenotypes,
     redcap,
     tidy,
-    ucsf,
     uk_biobank,
 )
 from longmark.readers.sheets import Sheet
@@ -25,14 +23,7 @@ LAYOUTS = (
     redcap.REDCAP,
     nacc.NACC,
     uk_biobank.UK_BIOBANK,
-    *aibl.LAYOUTS,
-    adni.TADPOLE,
-    adni.ADNIMERGE,
-    ucsf.UCSF,
-    adni.DXSUM,
-    adni.OLD_DXSUM,
-    adni.APOERES,
-    adni.OTHER,
+    *adni.LAYOUTS,
     *oasis.LAYOUTS,
     *freesurfer.LAYOUTS,
     *bids.LAYOUTS,

@@ -1,4 +1,4 @@
-"""ADNI's clinical tables: ADNIMERGE, TADPOLE, DXSUM, APOERES and the rest."""
+"""ADNI's clinical tables (ADNIMERGE, TADPOLE, DXSUM, APOERES and the rest), and AIBL's, which copy their columns."""
 
 from __future__ import annotations
 
@@ -13,13 +13,13 @@ from longmark.cohort import COGNITION
 from longmark.options.reading import ReadOptions
 from longmark.readers.columns.coding import plain
 from longmark.readers.columns.measures import CSF, PLASMA, is_volume, known_modality
-from longmark.readers.columns.table import NO_CLASS, Layout, Table
+from longmark.readers.columns.table import Layout, Table
 from longmark.readers.layouts import ucsf
 from longmark.readers.layouts.adni_visits import ADNI_ROLES, MISSING_CODES, is_adni, with_visits
-from longmark.readers.layouts.reshaping import split_off
-from longmark.readers.layouts.shared_rules import with_tracer
+from longmark.readers.layouts.shared_rules import with_tracer, without_other_dementias
 from longmark.readers.names import COGNITIVE, key
 from longmark.readers.sheets import Sheet
+from longmark.readers.sheets.reshaping import split_off
 
 MRI_SUMMARIES = ("ventricles", "hippocampus", "wholebrain", "entorhinal", "fusiform", "midtemp")
 NOT_MEASURES = re.compile(r"pt[a-z]+|.*(id|bl)|age|apoe4|d[12]|m|month|fldstreng|icv")
@@ -34,24 +34,22 @@ STATES = {
 CHANGES = dict(zip("179248356", ["CN"] * 3 + ["MCI"] * 3 + ["AD"] * 3, strict=True))
 
 
-def state(text: str) -> str | None:
+def _state(text: str) -> str | None:
     """The current state in a word, a code, or a transition such as `MCI to Dementia`."""
     return STATES.get(plain(text).casefold().split()[-1])
 
 
-def with_states(table: Table, typed: pd.Series, states: pd.Series) -> Table:
+def _with_states(table: Table, typed: pd.Series, states: pd.Series) -> Table:
     unknown = typed.notna() & states.isna() & ~typed.isin(MISSING_CODES)
     table = table.excluding("value", typed.index[unknown], "a diagnosis code that is not CN, MCI or AD")
-    return table.with_rows(label=states).barring(
-        column for column in table.sheet.columns if re.match("dx|diagnosis", key(column))
-    )
+    return table.with_rows(label=states).barring(table.sheet.matching("(dx|diagnosis).*"))
 
 
-def with_usual_names(table: Table) -> Table:
+def _with_usual_names(table: Table) -> Table:
     """With ADNIMERGE's names for the scores of the single tables, and the modality of each assay."""
     table = table.with_names({column: SCORES[key(column)] for column in table.sheet.columns if key(column) in SCORES})
     for modality, assays in ASSAYS.items():
-        table = table.with_modality((name for name in table.sheet.columns if re.fullmatch(assays, key(name))), modality)
+        table = table.with_modality(table.sheet.matching(assays), modality)
     return table
 
 
@@ -75,12 +73,8 @@ def without_summaries(tables: Sequence[Table]) -> list[Table]:
 def _by_source(sheet: Sheet, options: ReadOptions) -> list[Sheet]:
     """TADPOLE's scans and CSF have dates of their own, in columns with the suffix of their source."""
     stream = "ucsffsl" if options.long_stream else "ucsffsx"
-    scans = [
-        column
-        for column in sheet.columns
-        if "ucsffs" in key(column) or key(column) in (*MRI_SUMMARIES, "icv", "fldstreng", "fsversion", "imageuid")
-    ]
-    sources = {"MRI": (stream, scans), "CSF": ("upennbiomk", [c for c in sheet.columns if "upennbiomk" in key(c)])}
+    scans = sheet.matching("|".join((".*ucsffs.*|icv|fldstreng|fsversion|imageuid", *MRI_SUMMARIES)))
+    sources = {"MRI": (stream, scans), "CSF": ("upennbiomk", sheet.matching(".*upennbiomk.*"))}
     groups, dates = {}, {}
     for name, (source, columns) in sources.items() if sheet.has("EXAMDATE") and not options.time else ():
         if date := next((column for column in columns if key(column).startswith(f"examdate{source}")), None):
@@ -93,19 +87,18 @@ def _by_source(sheet: Sheet, options: ReadOptions) -> list[Sheet]:
 
 
 def _is_merged(sheet: Sheet) -> bool:
-    has_mri = any(key(column) in MRI_SUMMARIES or ucsf.ST_COLUMN.match(column) for column in sheet.columns)
-    return is_adni(sheet) and (sheet.has("DX_bl") or (sheet.has("DX") and has_mri))
+    return is_adni(sheet) and (sheet.has("DX_bl") or (sheet.has("DX") and any(map(_is_imaging, sheet.columns))))
 
 
 def _is_tadpole(sheet: Sheet) -> bool:
-    has_dates = any(key(column).startswith("examdateucsffs") for column in sheet.columns)
+    has_dates = bool(sheet.matching("examdateucsffs.*"))
     return _is_merged(sheet) and (has_dates or (sheet.has("D1", "D2") and any(map(_is_imaging, sheet.columns))))
 
 
 def _refine_merged(table: Table) -> Table:
     sheet = table.sheet
-    states = table.text("DX", state) if table.reads_own_label("DX") else table.rows["label"]
-    table = with_states(_with_codes(table), table.text("DX"), states)
+    states = table.text("DX", _state) if table.reads_own_label("DX") else table.rows["label"]
+    table = _with_states(_with_codes(table), table.text("DX"), states)
     table = table.keeping_out(
         (column for column in sheet.columns if re.search(r"[\W_]bl$", column, re.I)), "a copy of the baseline's value"
     )
@@ -151,15 +144,13 @@ def _refine_dxsum(table: Table) -> Table:
         return table
     typed = states = pd.Series([None] * len(table.sheet), dtype=object)
     for name, convert in (
-        ("DIAGNOSIS", state),
-        ("DXCURREN", state),
-        ("DXCHANGE", lambda text: CHANGES.get(plain(text)) or state(text)),
+        ("DIAGNOSIS", _state),
+        ("DXCURREN", _state),
+        ("DXCHANGE", lambda text: CHANGES.get(plain(text)) or _state(text)),
     ):
         typed = typed.where(typed.notna(), table.text(name))
         states = states.where(states.notna(), table.text(name, convert))
-    other_cause = (states == "AD") & _has_other_cause(table)
-    table = with_states(table, typed, states.mask(other_cause, NO_CLASS))
-    table = table.excluding("value", states.index[other_cause], "dementia that is not due to Alzheimer's disease")
+    table = without_other_dementias(_with_states(table, typed, states), _has_other_cause(table))
     rows = table.rows
     screening = table.text("VISCODE", lambda code: key(code) in ("sc", "v01", "4sc", "f")).eq(True)
     superseded = screening & rows["subject"].isin(
@@ -178,7 +169,7 @@ def _has_other_cause(table: Table) -> pd.Series:
 
 
 def _with_codes(table: Table) -> Table:
-    return with_usual_names(with_visits(table)).with_fault("ADNI's code for a missing value (-1 or -4)", _missing_code)
+    return _with_usual_names(with_visits(table)).with_fault("ADNI's code for a missing value (-1 or -4)", _missing_code)
 
 
 def _refine_other(table: Table) -> Table:
@@ -192,25 +183,40 @@ def _refine_other(table: Table) -> Table:
     return table
 
 
-def is_apoe_table(sheet: Sheet) -> bool:
+def _is_apoe_table(sheet: Sheet) -> bool:
     return is_adni(sheet, dated=False) and (sheet.has("GENOTYPE") or sheet.has("APGEN1", "APGEN2"))
 
 
 def _is_download(sheet: Sheet) -> bool:
     """ADNI's own tables have bookkeeping columns. A table without any was made by a user, and is tidy."""
-    return any(map(sheet.has, ("PHASE", "COLPROT", "SITEID", "USERDATE", "update_stamp", "DXDDUE")))
+    return sheet.has_any("PHASE", "COLPROT", "SITEID", "USERDATE", "update_stamp", "DXDDUE")
 
 
 def _is_dxsum(sheet: Sheet) -> bool:
     if not is_adni(sheet) or (column := sheet.find("DIAGNOSIS")) is None or sheet.has("DXCHANGE"):
         return False
-    is_coded = sheet.share(column, state) > 0.5
+    is_coded = sheet.share(column, _state) > 0.5
     is_bare = all(re.match("rid|ptid|viscode|examdate|diagnosis", key(name)) for name in sheet.columns)
     return _is_download(sheet) or (is_coded and (is_bare or "dxsum" in sheet.name.lower()))
 
 
 def _is_volume_at_visit(column: str) -> bool:
     return is_volume(column) and not key(column).endswith("bl")
+
+
+def _is_aibl(sheet: Sheet) -> bool:
+    """AIBL's files start with its name. Renamed, they still lack the phase and record number that ADNI's have."""
+    like_adni = sheet.has_any("PHASE", "COLPROT", "PTID", "ID", "VISCODE2", "label")
+    return sheet.has("RID", "VISCODE") and (
+        sheet.name.lower().startswith("aibl") or (sheet.has("SITEID") and not like_adni)
+    )
+
+
+def _refine_aibl(table: Table) -> Table:
+    table = _with_usual_names(with_visits(table))
+    if not table.reads_own_label("DXCURREN"):
+        return table
+    return _with_states(table, table.text("DXCURREN"), table.text("DXCURREN", _state))
 
 
 ADNIMERGE = Layout(
@@ -235,18 +241,16 @@ DXSUM = Layout(
 OLD_DXSUM = replace(
     DXSUM,
     name="ADNI DXSUM_PDXCONV",
-    matches=lambda sheet: is_adni(sheet) and (sheet.has("DXCHANGE") or sheet.has("DXCURREN")),
+    matches=lambda sheet: is_adni(sheet) and sheet.has_any("DXCHANGE", "DXCURREN"),
     trust=1,
 )
 APOERES = Layout(
     name="ADNI APOERES",
-    matches=is_apoe_table,
+    matches=_is_apoe_table,
     roles={**ADNI_ROLES, "session": (), "time": (), "apoe4": ("genotype",)},
     study="ADNI",
     missing=MISSING_CODES,
 )
-
-
 OTHER = Layout(
     name="ADNI table",
     matches=lambda sheet: is_adni(sheet) and _is_download(sheet) and not sheet.has("label"),
@@ -255,3 +259,17 @@ OTHER = Layout(
     refine=_refine_other,
     study="ADNI",
 )
+AIBL = (
+    replace(APOERES, name="AIBL", matches=lambda sheet: _is_aibl(sheet) and _is_apoe_table(sheet), study="AIBL"),
+    Layout(
+        name="AIBL",
+        matches=_is_aibl,
+        roles={**ADNI_ROLES, "label": ("dxcurren",), "site": ("siteid",)},
+        is_feature=_is_volume_at_visit,
+        refine=_refine_aibl,
+        study="AIBL",
+        date_order="mdy",
+        missing=MISSING_CODES,
+    ),
+)
+LAYOUTS = (*AIBL, TADPOLE, ADNIMERGE, ucsf.UCSF, DXSUM, OLD_DXSUM, APOERES, OTHER)

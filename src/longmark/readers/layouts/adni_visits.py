@@ -22,8 +22,8 @@ FIRST_VISIT = ("bl", "sc", "scmri", "f", "v01", "v02", "v03", "4sc", "4bl")
 
 
 def is_adni(sheet: Sheet, dated: bool = True) -> bool:
-    has_visits = any(map(sheet.has, ("VISCODE", "VISCODE2", "EXAMDATE")))
-    return (sheet.has("RID") or sheet.has("PTID")) and (has_visits or not dated)
+    has_visits = sheet.has_any("VISCODE", "VISCODE2", "EXAMDATE")
+    return sheet.has_any("RID", "PTID") and (has_visits or not dated)
 
 
 def with_visits(table: Table) -> Table:
@@ -32,7 +32,7 @@ def with_visits(table: Table) -> Table:
     table = table.with_rows(session=translated.where(translated.notna(), raw))
     if born := table.sheet.find("PTDOBYY") or table.sheet.find("PTDOB"):
         years = table.text(born, lambda text: (year := re.search(r"\d{4}", text)) and year[0])
-        table = table.with_roles(born=born).with_rows(born=years.astype(float))
+        table = table.with_role("born", born, years.astype(float))
     if "site" in table.roles or table.options.site:
         return table
     return table.with_rows(site=table.text("PTID", lambda ptid: ptid.partition("_")[0]))

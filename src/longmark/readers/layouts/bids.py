@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -26,7 +25,7 @@ BIDS_ROLES = {"subject": ("participantid",), "label": (*ROLES["label"], *VAGUE_L
 
 
 def _prepare(sheet: Sheet, options: ReadOptions) -> Sheet:
-    if not sheet.has("participant_id") and (named := SESSIONS_FILE.fullmatch(Path(sheet.name).name)):
+    if not sheet.has("participant_id") and (named := SESSIONS_FILE.fullmatch(sheet.file_name)):
         sheet = sheet.with_columns({"participant_id": named["subject"]})
     return with_sidecars(sheet)
 
@@ -34,13 +33,13 @@ def _prepare(sheet: Sheet, options: ReadOptions) -> Sheet:
 def _refine_bids(table: Table) -> Table:
     if (sex := table.roles.get("sex")) and table.sheet.is_numeric(sex) and table.rows["sex"].notna().any():
         table = table.noting(f"In {sex!r}, 1 is taken as male. If it is not, give its Levels in the sidecar.")
-    return table.barring(column for column in table.sheet.columns if key(column).startswith("diagnosis"))
+    return table.barring(table.sheet.matching("diagnosis.*"))
 
 
 def _refine_phenotype(table: Table) -> Table:
     """A file is named after its instrument, and a column such as `total` means little without that name."""
     instrument = table.sheet.paths[0].name.partition(".")[0]
-    own = [column for column in table.sheet.columns if column not in table.roles.values()]
+    own = table.free_columns
     unclear = [column for column in own if not known_modality(column) and key(instrument) not in key(column)]
     table = _refine_bids(table).with_names({column: f"{instrument}_{column}" for column in unclear})
     is_outcome = says(instrument, r"cdr|dx\b|diagnos")
@@ -57,13 +56,13 @@ def _is_statistics(sheet: Sheet) -> bool:
 
 def _one_row(sheet: Sheet, options: ReadOptions) -> Sheet:
     """A statistics file is one scan, with a region on each row and the ids in its name."""
-    name = Path(sheet.name).name
+    name = sheet.file_name
     if (parts := STATISTICS_FILE.fullmatch(name)) is None:
         raise InputError(f"{sheet.name}: the ids must be in the name, as in sub-01_ses-M000_space-AAL2_statistics.tsv.")
     source = "_".join(re.findall(r"(?:trc|map|suvr|pvc)-[^_]+", name))
-    regions = sheet.text(str(sheet.find("label_name")))
+    regions = sheet.text("label_name")
     names = [f"{source}_atlas-{parts['atlas']}_ROI-{region}_intensity".lstrip("_") for region in regions]
-    frame = pd.DataFrame([sheet.numbers(str(sheet.find("mean_scalar")))], columns=names)
+    frame = pd.DataFrame([sheet.numbers("mean_scalar")], columns=names)
     frame.insert(0, "participant_id", parts["scan"])
     columns = from_frame(frame, sheet.name, ReadOptions()).columns
     return replace(sheet, columns=columns, places=np.array([sheet.name], dtype=object))

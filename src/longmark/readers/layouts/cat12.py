@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from pathlib import Path
 
 from longmark.readers.columns.table import Layout, Table
 from longmark.readers.join.ids import STANDARD_SCAN_IDS, VISIT_SUFFIX, split_scan_ids
@@ -14,7 +13,7 @@ FILE_NAME = re.compile(
 
 
 def _refine(table: Table) -> Table:
-    if parts := FILE_NAME.search(Path(table.sheet.name).name):
+    if parts := FILE_NAME.search(table.sheet.file_name):
         table = table.with_names(
             {column: f"{parts['atlas']}_{column}_{parts['measure']}" for column in table.sheet.columns}
         )

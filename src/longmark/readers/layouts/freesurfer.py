@@ -84,8 +84,7 @@ def _prepare(sheet: Sheet, options: ReadOptions) -> Sheet:
     sheet = _untransposed(sheet, options)
     for old in [column for column in sheet.columns if column != current_name(column) in sheet.columns]:
         values = sheet.numbers(current_name(old))
-        sheet = sheet.with_columns({current_name(old): np.where(values > 0, values, sheet.numbers(old))})
-        sheet = replace(sheet, columns={column: data for column, data in sheet.columns.items() if column != old})
+        sheet = sheet.with_columns({current_name(old): np.where(values > 0, values, sheet.numbers(old))}).without([old])
     return sheet
 
 
@@ -98,7 +97,7 @@ def _refine(table: Table) -> Table:
 def _with_measure_names(table: Table, corner: str) -> Table:
     parts = CORNER.fullmatch(corner)
     assert parts
-    columns = [column for column in table.sheet.columns if column not in table.roles.values()]
+    columns = table.free_columns
     # Tables of the left and the right subfields have the same columns, so only their files' names tell them apart.
     in_name = None if any(map(SIDED.search, columns)) else SIDED.search("/".join(Path(table.sheet.name).parts[-2:]))
     names = {}

@@ -12,12 +12,12 @@ from longmark.errors import InputError
 from longmark.options.reading import ReadOptions
 from longmark.readers.columns.coding import plain
 from longmark.readers.columns.measures import CSF
-from longmark.readers.columns.table import NO_CLASS, Layout, Table
+from longmark.readers.columns.table import Layout, Table
 from longmark.readers.layouts.freesurfer import is_measure, volume_name
-from longmark.readers.layouts.reshaping import split_off
-from longmark.readers.layouts.shared_rules import with_tracer
+from longmark.readers.layouts.shared_rules import with_tracer, without_other_dementias
 from longmark.readers.names import ROLES, key
 from longmark.readers.sheets import Sheet
+from longmark.readers.sheets.reshaping import split_off
 
 # The year, month and day of each kind of visit.
 DATES = {
@@ -54,7 +54,7 @@ DIAGNOSES = re.compile(r"nacc(udsd|alz[dp]|etpr|tmci|idem|norm)|demented|normcog
 
 
 def _is_nacc(sheet: Sheet) -> bool:
-    return sheet.has("NACCID") and any(map(sheet.has, OWN_COLUMNS)) and not sheet.has("label")
+    return sheet.has("NACCID") and sheet.has_any(*OWN_COLUMNS) and not sheet.has("label")
 
 
 def _is_mri(column: str) -> bool:
@@ -73,7 +73,7 @@ def _by_visit_kind(sheet: Sheet, options: ReadOptions) -> list[Sheet]:
 
 def _with_dates(sheet: Sheet, options: ReadOptions) -> Sheet:
     def numbers(name: str) -> pd.Series:
-        return pd.Series(sheet.numbers(str(sheet.find(name))))
+        return pd.Series(sheet.numbers(name))
 
     def dates(year: pd.Series, month: pd.Series, day: pd.Series | int) -> pd.Series:
         parts = pd.DataFrame({"year": year, "month": month, "day": day}).replace(dict.fromkeys(NO_DATE, np.nan))
@@ -91,7 +91,7 @@ def _with_dates(sheet: Sheet, options: ReadOptions) -> Sheet:
     if found and sheet.has("NACCYOD", "NACCMOD"):
         # Only the month of a death is given, or only its year. It cannot precede the last visit.
         deaths = dates(numbers("NACCYOD"), numbers("NACCMOD").where(lambda month: month.between(1, 12), 7), 15)
-        last = found["date"].groupby(sheet.text(str(sheet.find("NACCID")))).transform("max")
+        last = found["date"].groupby(sheet.text("NACCID")).transform("max")
         found["death date"] = deaths.mask(deaths < last, last)
     return sheet.with_columns({name: days.dt.strftime("%Y-%m-%d").astype(object) for name, days in found.items()})
 
@@ -101,29 +101,29 @@ def _is_missing(column: str, values: np.ndarray) -> np.ndarray:
 
 
 def _refine(table: Table) -> Table:
-    columns = table.sheet.columns
+    sheet = table.sheet
     table = with_tracer(table).with_fault("NACC's code for a missing value", _is_missing)
-    table = table.with_modality((column for column in columns if key(column) in HIGHEST_SCORES), COGNITION)
-    table = table.with_modality((column for column in columns if ANALYTES.fullmatch(key(column))), CSF)
-    table = table.with_modality(filter(_is_mri, columns), MRI)
-    table = table.with_names({column: volume_name(column) for column in columns if VOLUMES.fullmatch(key(column))})
-    table = table.with_names({column: "MMSE" for column in columns if key(column) == "naccmmse"})
+    table = table.with_modality(sheet.matching("|".join(HIGHEST_SCORES)), COGNITION)
+    table = table.with_modality(sheet.matching(ANALYTES), CSF)
+    table = table.with_modality(filter(_is_mri, sheet.columns), MRI)
+    table = table.with_names({column: volume_name(column) for column in sheet.matching(VOLUMES)})
+    table = table.with_names(dict.fromkeys(sheet.matching("naccmmse"), "MMSE"))
     if column := table.roles.get("education"):
         table = table.with_rows(education=table.values(column))
     if coded := next(filter(table.sheet.has, E4_COUNTS), None):
         counts = table.text(coded, lambda text: E4_COUNTS[coded].get(plain(text))).astype(float)
-        table = table.with_roles(apoe4=table.sheet.find(coded)).with_rows(apoe4=counts)
-    table = table.barring(column for column in columns if DIAGNOSES.fullmatch(key(column)))
+        table = table.with_role("apoe4", table.sheet.find(coded), counts)
+    table = table.barring(sheet.matching(DIAGNOSES))
     return _with_states(table) if table.reads_own_label("NACCUDSD") else table
 
 
 def _with_states(table: Table) -> Table:
     states = table.text("NACCUDSD", lambda text: STATES.get(plain(text)))
     unknown = states.isna() & table.text("NACCUDSD").notna()
-    other_cause = (states == "AD") & table.text("NACCALZD", plain).eq("0")
-    table = table.excluding("value", states.index[unknown], "a diagnosis code that is not 1 to 4")
-    table = table.excluding("value", states.index[other_cause], "dementia that is not due to Alzheimer's disease")
-    return table.with_rows(label=states.mask(other_cause, NO_CLASS)).noting(
+    table = table.excluding("value", states.index[unknown], "a diagnosis code that is not 1 to 4").with_rows(
+        label=states
+    )
+    return without_other_dementias(table, table.text("NACCALZD", plain).eq("0")).noting(
         "Without NACCALZD, dementia of any cause counts as AD.", not table.sheet.has("NACCALZD")
     )
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -12,6 +11,7 @@ import pandas as pd
 from longmark.cohort.sessions import visit_number
 from longmark.options.reading import ReadOptions
 from longmark.readers.columns.table import Layout, Table
+from longmark.readers.columns.times import of_visits
 from longmark.readers.join.ids import split_scan_id, split_scan_ids, without_rescans
 from longmark.readers.layouts.freesurfer import is_measure, without_absent_regions
 from longmark.readers.names import key
@@ -22,9 +22,7 @@ YOUNGEST_PATIENT = 60
 
 
 def _with_cdr(table: Table, half: str) -> Table:
-    table = table.barring(
-        column for column in table.sheet.columns if re.fullmatch(r"group|cdr(tot)?|dx\d", key(column))
-    )
+    table = table.barring(table.sheet.matching(r"group|cdr(tot)?|dx\d"))
     if not table.reads_own_label("CDR", "CDRTOT"):
         return table
     half = table.options.cdr_half or half
@@ -53,10 +51,10 @@ def without_converted_scans(tables: Sequence[Table]) -> list[Table]:
         return list(tables)
 
     def clocks(rows: pd.DataFrame) -> pd.DataFrame:
-        return rows[["month"]].assign(visit=rows["session"].map(visit_number, na_action="ignore").astype(float))
+        return rows[["month"]].assign(visit=of_visits(rows["session"], visit_number))
 
     rows = source.rows
-    is_rated = pd.Series(source.sheet.numbers(str(source.sheet.find("CDR"))))[rows.index] > 0
+    is_rated = pd.Series(source.sheet.numbers("CDR"))[rows.index] > 0
     converted = rows[is_rated & rows["label"].map(key, na_action="ignore").eq("converted")]
     firsts = clocks(converted).groupby(converted["subject"]).min()
 
@@ -100,7 +98,7 @@ def _has_ids(prefix: str, *names: str) -> Callable[[Sheet], bool]:
 
 
 def _is_third(sheet: Sheet) -> bool:
-    own_columns = any(map(sheet.has, ("OASISID", *SESSION_COLUMNS)))
+    own_columns = sheet.has_any("OASISID", *SESSION_COLUMNS)
     return own_columns and not sheet.has("label") and _has_ids("OAS3", "OASISID", "Subject", *SESSION_COLUMNS)(sheet)
 
 

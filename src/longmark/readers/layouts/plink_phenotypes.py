@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -31,7 +30,7 @@ def _with_ids(sheet: Sheet, options: ReadOptions) -> Sheet:
         sheet = sheet.with_columns({sex: np.where(sheet.numbers(sex) == 0, np.nan, sheet.numbers(sex))})
     if not sheet.has("FID", "IID"):
         return sheet
-    families, people = (sheet.text(str(sheet.find(name))) for name in ("FID", "IID"))
+    families, people = (sheet.text(name) for name in ("FID", "IID"))
     is_shared = families.groupby(people).nunique().max() > 1
     return sheet.with_columns({"FID_IID": families + "_" + people}) if is_shared else sheet
 
@@ -40,7 +39,7 @@ def _refine(table: Table) -> Table:
     sheet = table.sheet
     own = [column for column in sheet.columns if key(column) not in PEDIGREE]
     free = [column for column in own if column not in table.roles.values()]
-    is_covariates = re.search("cov|eigenvec", Path(sheet.name).name, re.I)
+    is_covariates = re.search("cov|eigenvec", sheet.file_name, re.I)
     # PLINK's own choice is the first phenotype.
     unnamed = [
         column for column in free if PHENOTYPE.fullmatch(key(column)) or (column == own[0] and not is_covariates)
@@ -52,11 +51,11 @@ def _refine(table: Table) -> Table:
         is_plinks = PHENOTYPE.fullmatch(key(label)) or sheet.name.endswith(SUFFIXES) or "label" not in table.roles
         if codes and codes <= ({0, 1, 2} if is_plinks and codes != {0, 1} else {1, 2}):
             states = pd.Series(sheet.numbers(label)).map({1: "control", 2: "case"}).astype(object)
-            table = table.with_roles(label=label).with_rows(label=states)
+            table = table.with_role("label", label, states)
             table = table.noting(f"In {label!r}, 2 is a case and 1 a control, and 0 or -9 is missing, as in PLINK.")
-    others = [column for column in sheet.columns if column not in table.roles.values()]
-    table = table.keeping_out((column for column in others if key(column) in PEDIGREE), "ids of the family")
-    return table.keeping_out((column for column in others if PHENOTYPE.fullmatch(key(column))), "another outcome")
+    others = set(table.free_columns)
+    table = table.keeping_out(others.difference(own), "ids of the family")
+    return table.keeping_out(others.intersection(sheet.matching(PHENOTYPE)), "another outcome")
 
 
 PHENOTYPES = Layout(

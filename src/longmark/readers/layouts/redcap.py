@@ -11,10 +11,11 @@ from longmark.cohort.sessions import planned_month
 from longmark.options.reading import ReadOptions
 from longmark.readers.columns.date_columns import holds_dates, with_whole_dates
 from longmark.readers.columns.table import Layout, Table
-from longmark.readers.layouts.reshaping import filled, part_of, split_off
+from longmark.readers.columns.times import of_visits
 from longmark.readers.layouts.shared_rules import in_listed_order
 from longmark.readers.names import ROLES, best_match, fits, key
 from longmark.readers.sheets import Sheet
+from longmark.readers.sheets.reshaping import filled, part_of, split_off
 
 EVENT, INSTRUMENT, INSTANCE = "(redcap)?eventname", "(redcap)?repeatinstrument", "(redcap)?repeatinstance"
 SITE = "(redcap)?dataaccessgroup"
@@ -26,7 +27,7 @@ DATE = "(?!.*(birth|dob|death|died|consent|onset|withdr|enrol|diagnos|dx|conver|
 
 def _is_redcap(sheet: Sheet) -> bool:
     columns = list(sheet.columns)
-    if any(key(column).startswith("redcap") for column in columns):
+    if sheet.matching("redcap.*"):
         return True
     has_events = any(fits(column, (EVENT, INSTRUMENT)) for column in columns[: None if sheet.has("record_id") else 2])
     return has_events or (sheet.has("record_id") and any(map(FORM_END.fullmatch, columns)))
@@ -51,12 +52,8 @@ def _parts(sheet: Sheet, options: ReadOptions) -> list[Sheet]:
     }
     rest, *parts = split_off(sheet, keys, dated if len(forms) > 1 else {})
     instance = best_match(keys, (INSTANCE,))
-    if (
-        instance is None
-        or best_match(keys, (EVENT,))
-        or (repeats := filled(rest, [instance])).all()
-        or not repeats.any()
-    ):
+    repeats = filled(rest, [instance] if instance else [])
+    if best_match(keys, (EVENT,)) or repeats.all() or not repeats.any():
         return [rest, *parts]
     once, repeated = (part_of(rest, {column: column for column in rest.columns}, rows) for rows in (~repeats, repeats))
     return [once, replace(repeated, name=f"repeated forms in {sheet.name}", paths=()), *parts]
@@ -75,7 +72,7 @@ def _refine(table: Table) -> Table:
     # A record id that was added to the sheet copies its first column.
     bookkeeping += columns[:1] if table.text(columns[0]).equals(table.text("record_id")) else []
     table = table.keeping_out(set(bookkeeping) - set(table.roles.values()), "REDCap's bookkeeping")
-    planned = table.rows["session"].map(planned_month, na_action="ignore").astype(float)
+    planned = of_visits(table.rows["session"], planned_month)
     return _with_opening_events(table, planned) if (planned > 0).any() else in_listed_order(table)
 
 

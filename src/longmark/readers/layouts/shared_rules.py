@@ -1,17 +1,15 @@
-"""Rules that several layouts apply: visits in the order of the file, and the tracer of a PET table."""
+"""Rules that several layouts apply."""
 
 from __future__ import annotations
 
 import re
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from longmark.cohort.sessions import planned_month
 from longmark.readers.columns.measures import PET, is_volume
-from longmark.readers.columns.table import Table
-from longmark.readers.names import key
+from longmark.readers.columns.table import NO_CLASS, Table
 
 TRACERS = {"tau": "tau|av1451", "amyloid": "amy|av45|fbb|pib", "fdg": "fdg"}
 
@@ -19,10 +17,8 @@ TRACERS = {"tau": "tau|av1451", "amyloid": "amy|av45|fbb|pib", "fdg": "fdg"}
 def in_listed_order(table: Table) -> Table:
     """With a month for visits such as `retest`, whose names give no time and no number: one after the row above."""
     rows = table.rows
-    named = rows["session"].notna() & ~rows[["date", "month"]].notna().any(axis=1).groupby(rows["subject"]).transform(
-        "any"
-    )
-    visits = rows.loc[named, ["subject", "session"]]
+    is_timed = rows[["date", "month"]].notna().any(axis=1).groupby(rows["subject"]).transform("any")
+    visits = rows.loc[rows["session"].notna() & ~is_timed, ["subject", "session"]]
     visits["planned"] = visits["session"].map(planned_month).astype(float)
     unplanned = visits["planned"].isna()
     numberless = unplanned & ~visits["session"].str.contains(r"\d")
@@ -50,10 +46,10 @@ def _months_in_order(visits: pd.DataFrame) -> pd.Series:
 
 def with_tracer(table: Table) -> Table:
     """A PET table's uptake under names that say its tracer, since amyloid and tau tables name their regions alike."""
-    uptake = [column for column in table.sheet.columns if key(column).endswith("suvr")]
+    uptake = table.sheet.matching(".*suvr")
     if not uptake:
         return table
-    file = Path(table.sheet.name).name.lower()
+    file = table.sheet.file_name.lower()
     tracer = next((tracer for tracer, words in TRACERS.items() if re.search(words, file)), None)
     table = table.with_names({column: f"{tracer}_{column}" for column in uptake} if tracer else {})
     table = table.with_modality(uptake, PET).keeping_out(
@@ -63,3 +59,11 @@ def with_tracer(table: Table) -> Table:
         "A PET table mixes tracers, whose uptake ratios differ. --covariates TRACER adjusts for that.",
         table.text("TRACER").nunique() > 1,
     )
+
+
+def without_other_dementias(table: Table, other_cause: pd.Series) -> Table:
+    """With no class for a dementia that has another cause."""
+    labels = table.rows["label"]
+    is_other = labels.eq("AD") & other_cause[labels.index]
+    table = table.excluding("value", labels.index[is_other], "dementia that is not due to Alzheimer's disease")
+    return table.with_rows(label=labels.mask(is_other, NO_CLASS))

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +13,8 @@ from longmark.options.reading import MONTHS_PER_UNIT
 from longmark.readers.columns import coding
 from longmark.readers.names import ROLES, VAGUE_LABELS, fits, time_unit
 from longmark.readers.sheets import Sheet
+from longmark.readers.sheets.cells import MEANS_MISSING
 
-NO_VALUE = re.compile(
-    r"missing.*|unknown|n/?a|refused|not (known|available|applicable|collected|assessed|reported|done)", re.I
-)
 SEX_WORD = re.compile(r"\b(female|male|woman|man|f|m)\b", re.I)
 
 
@@ -51,7 +48,7 @@ def _with_levels(sheet: Sheet, column: str, levels: Mapping[str, Any]) -> Sheet:
     meanings: dict[str, str | None] = {}
     for code, level in levels.items():
         meaning = str(level.get("Description", code) if isinstance(level, dict) else level).strip()
-        if NO_VALUE.fullmatch(meaning):
+        if MEANS_MISSING.fullmatch(meaning):
             meanings[code] = None
         elif fits(column, ROLES["sex"][:2]):
             meanings[code] = word[1] if (word := SEX_WORD.search(meaning)) else meaning if code.isdecimal() else code
@@ -59,7 +56,7 @@ def _with_levels(sheet: Sheet, column: str, levels: Mapping[str, Any]) -> Sheet:
             meanings[code] = meaning
         elif fits(column, (*ROLES["label"], *VAGUE_LABELS)) and code.isdecimal():
             meanings[code] = meaning
-            sheet = replace(sheet, notes=(*sheet.notes, f"The codes in {column!r} are read as their sidecar's levels."))
+            sheet = sheet.noting(f"The codes in {column!r} are read as their sidecar's levels.")
     if not meanings:
         return sheet
     return sheet.with_columns({column: sheet.text(column, lambda text: meanings.get(coding.plain(text), text))})

@@ -20,7 +20,7 @@ def _refine_exported(table: Table) -> Table:
     """A feature is written `modality:name` where its name alone would not give its modality, and `meta_` if named."""
     if table.reads_own_label("label"):
         column = str(table.sheet.find(LABEL_MONTH))
-        table = table.with_roles(label_month=column).with_rows(label_month=table.sheet.numbers(column))
+        table = table.with_role("label_month", column, table.sheet.numbers(column))
     parts = {column: column.removeprefix("meta_").split(":", 1) for column in table.sheet.columns if ":" in column}
     for modality in {modality for modality, _ in parts.values()}:
         table = table.with_modality([column for column in parts if parts[column][0] == modality], modality)
@@ -33,7 +33,7 @@ def _refine_fam(table: Table) -> Table:
     columns = [column for column in table.sheet.columns if column.startswith("phenotype")]
     classes = [column for column in columns if 1 < table.sheet.text(column).nunique() <= MOST_CLASSES]
     example = f", as in --label {classes[0]}" if classes else ""
-    table = table.with_roles(label=None).with_rows(label=None)
+    table = table.with_role("label", None, None)
     return table.noting(
         f"The first phenotype of the .fam file is a measurement, so --label must name the classes{example}."
     )

@@ -13,9 +13,9 @@ from longmark.cohort import COGNITION, MRI
 from longmark.options.reading import ReadOptions
 from longmark.readers.columns.measures import known_modality
 from longmark.readers.columns.table import Layout, Table
-from longmark.readers.layouts.reshaping import filled, part_of
 from longmark.readers.names import ROLES, best_match, key
 from longmark.readers.sheets import Sheet, stacked
+from longmark.readers.sheets.reshaping import filled, part_of
 
 IDS = ("(f|n|participant)?eid", "participantid")
 SPELLINGS = (
@@ -126,19 +126,18 @@ def _is_no_answer(column: str, values: np.ndarray) -> np.ndarray | bool:
 
 
 def _refine(table: Table) -> Table:
-    with_role = set(table.roles.values())
-    fields = {column: field for column in table.sheet.columns if column not in with_role and (field := _field(column))}
+    fields = {column: field for column in table.free_columns if (field := _field(column))}
     names = {column: _feature_name(field) for column, field in fields.items()}
     brain = {column for column, field in fields.items() if _measure(field) or known_modality(names[column]) == MRI}
     tests = {column for column, field in fields.items() if key(field.name) in TESTS}
     records = [
         column
-        for column in table.sheet.columns
+        for column in table.free_columns
         if RECORDS.fullmatch(fields[column].name if column in fields else column)
     ]
     table = table.with_names(names).with_modality(brain, MRI).with_modality(tests, COGNITION)
     table = table.keeping_out(fields.keys() - brain - tests if brain else (), "not a known measure of the brain")
-    table = table.keeping_out(set(records) - with_role, "from health records, which tell of later years")
+    table = table.keeping_out(records, "from health records, which tell of later years")
     return table.with_fault("UK Biobank's code for no answer (-1 or -3)", _is_no_answer)
 
 

@@ -10,6 +10,11 @@ MISSING = ("", ".", "?", "NA", "N/A", "n/a", "NaN", "NULL", "<NA>", *SPREADSHEET
 _MISSING = {text.casefold() for text in MISSING}
 # Among labels, "-" and "none" can be classes.
 _NO_NUMBER = {"-", "--", "\N{EN DASH}", "none", "missing", "unknown", "nd", "n.d.", "n.a."}
+# What a code's label says where it stands for no value.
+MEANS_MISSING = re.compile(
+    r"missing.*|unknown|refused|don.?t know|n/?a|not (known|done|available|applicable|collected|assessed|reported)",
+    re.I,
+)
 _TRUTH = {"true": 1.0, "false": 0.0}
 ANSWERS = {"yes": "1", "y": "1", "no": "0", "n": "0"}
 

@@ -7,11 +7,13 @@ from datetime import date, timedelta
 
 from dateutil import parser
 
+DAYS_A_YEAR = 365.2425
 SERIAL_ORIGIN = date(1899, 12, 30)
 CLOCK = r"(?:[T ,]+\d\d?:\d\d.*)?"
 YEAR_FIRST = re.compile(rf"(\d{{4}})[-/.](\d\d?)[-/.](\d\d?){CLOCK}")
 COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)")
 YEAR_LAST = re.compile(rf"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{{4}}|\d\d){CLOCK}")
+YEAR_AND_MONTH = re.compile(r"((?:19|20)\d\d)[-/](\d\d)|(\d\d?)/((?:19|20)\d\d)")
 SERIAL = re.compile(r"[1-6]\d{4}([.,]\d+)?")
 
 # A date's day number if the day comes first, and if the month does. Either is None where it cannot be read so.
@@ -26,6 +28,8 @@ def date_readings(text: str) -> Readings:
         return day_first, day_first if match[2] == "." and day_first else month_first
     if match := YEAR_FIRST.fullmatch(text) or COMPACT.fullmatch(text):
         day = _day_number(*map(int, match.groups()))
+    elif match := YEAR_AND_MONTH.fullmatch(text):
+        day = _day_number(int(match[1] or match[4]), int(match[2] or match[3]), 15)
     elif SERIAL.fullmatch(text):
         day = (SERIAL_ORIGIN + timedelta(int(text[:5]))).toordinal()
     else:

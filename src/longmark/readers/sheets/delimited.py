@@ -23,6 +23,7 @@ from longmark.separators import find_separator, split_lines
 SAMPLE_LINES = 60
 SAMPLE_CELLS = 30_000
 MAX_LINE = 1 << 22
+THOUSANDS = re.compile(r"^(?:(?P<thousands>[1-9]\d?\.\d{3})|(?P<hundreds>[1-9]\d\d))$")
 
 
 class Parsed(NamedTuple):
@@ -50,7 +51,7 @@ def read_delimited(
     whole = [row for row in body if len(row) == len(names)][: max(SAMPLE_CELLS // len(names), 5)]
     samples = list(zip(*whole, strict=True)) or [()] * len(names)
     text = [index == 0 or keep_text(name) for index, name in enumerate(names)]
-    marks = frozenset(decimal or _proven_marks(samples))
+    marks = frozenset(decimal or _proven_marks(samples, separator))
     mark = "," if marks == {","} else "."
     plain = re.compile(
         rf" *[+-]?(\d+[{mark}]?\d*|[{mark}]\d+)([eE][+-]?\d+)? *|\s*|{'|'.join(map(re.escape, cells.MISSING))}"
@@ -85,13 +86,19 @@ def _fitted(header: list[str], body: list[list[str]]) -> list[str]:
     return header[:-1] if widths == {len(header) - 1} and not header[-1].strip() else header
 
 
-def _proven_marks(samples: list[tuple[str, ...]]) -> set[str]:
+def _proven_marks(samples: list[tuple[str, ...]], separator: str) -> set[str]:
     marks = set()
     for mark in ".,":
         marked = (cell.strip() for sample in samples for cell in sample if mark in cell)
         if any(cells.proven_mark(cells.readings(" ".join(cell.split()))) == mark for cell in islice(marked, 2000)):
             marks.add(mark)
-    return marks
+    return marks or ({","} if separator != "," and any(map(_has_points_for_thousands, samples)) else set())
+
+
+def _has_points_for_thousands(sample: tuple[str, ...]) -> bool:
+    """Whether a column holds numbers such as `3.400` beside others such as `980`."""
+    kinds = {THOUSANDS.sub(lambda match: str(match.lastgroup), cell.strip()) for cell in sample}
+    return kinds - set(cells.MISSING) == {"thousands", "hundreds"}
 
 
 def _parse(

@@ -21,6 +21,7 @@ from longmark.readers.names import key
 from longmark.readers.sheets.delimited import read_delimited
 from longmark.readers.sheets.header import HEADER_DEPTH, column_names, find_header, names_subject
 from longmark.readers.sheets.packages import READERS, read_package_file
+from longmark.readers.sheets.reshaping import has_value
 from longmark.readers.sheets.sheet import Sheet
 from longmark.text import listed
 
@@ -72,34 +73,6 @@ def from_frame(frame: pd.DataFrame, name: str, options: ReadOptions) -> Sheet:
     pairs = [*levels, *frame.items()]
     names = column_names([str(label) for label, _ in pairs], name)
     return _sheet(name, names, [_from_series(series) for _, series in pairs], np.arange(len(frame)) + 1, options)
-
-
-def stacked(sheets: Sequence[Sheet], name: str | None = None) -> Sheet:
-    """The rows of several sheets, one below another. Each row still knows its file and line."""
-    if len(sheets) == 1:
-        return sheets[0]
-    spellings: dict[str, str] = {}
-    parts = [
-        {spellings.setdefault(key(column), column): data for column, data in sheet.columns.items()} for sheet in sheets
-    ]
-    columns = {}
-    for column in spellings.values():
-        kinds = {part[column].type for part in parts if column in part}
-        kind = kinds.pop() if len(kinds) == 1 else pa.string()
-        pieces = [
-            part[column].cast(kind).combine_chunks() if column in part else pa.nulls(len(sheet), kind)
-            for part, sheet in zip(parts, sheets, strict=True)
-        ]
-        columns[column] = pa.chunked_array([pa.concat_arrays(pieces)])
-    return Sheet(
-        name=name or listed((sheet.name for sheet in sheets), 3),
-        columns=columns,
-        places=np.array([sheet.place(row) for sheet in sheets for row in range(len(sheet))], dtype=object),
-        paths=tuple(path for sheet in sheets for path in sheet.paths),
-        marks=frozenset().union(*(sheet.marks for sheet in sheets)),
-        missing=sheets[0].missing,
-        notes=tuple(note for sheet in sheets for note in sheet.notes),
-    )
 
 
 def _from_parquet(path: Path, options: ReadOptions) -> Sheet:
@@ -183,11 +156,11 @@ def _sheet(
         data = _floats_or_text(array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array]))
         if column in columns and not columns[column].equals(data):
             raise InputError(f"{name} has two different columns named {column!r}. Rename or delete one.")
-        if not column.startswith("unnamed ") or filled(data).any():
+        if not column.startswith("unnamed ") or has_value(data).any():
             columns[column] = data
     used = np.zeros(len(places), dtype=bool)
     for data in columns.values():
-        used |= filled(data)
+        used |= has_value(data)
         if used.all():
             break
     if not used.any():
@@ -218,9 +191,3 @@ def _floats_or_text(data: pa.ChunkedArray) -> pa.ChunkedArray:
         return data.cast(pa.float64() if (is_number and not too_long) or kind == pa.null() else pa.string(), safe=False)
     except pa.ArrowNotImplementedError:
         return pa.chunked_array([pa.array(list(map(str, data.to_pylist())), pa.string())])
-
-
-def filled(data: pa.ChunkedArray) -> np.ndarray:
-    if pa.types.is_floating(data.type):
-        return ~np.isnan(data.to_numpy())
-    return pc.match_substring_regex(data, r"[^\s\x00\x{a0}]").fill_null(False).to_numpy()

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
 
 from longmark.errors import InputError
+from longmark.readers.sheets.cells import MEANS_MISSING
 
 READERS = {".dta": "dta", ".sav": "sav", ".zsav": "sav", ".por": "por", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
-MEANS_MISSING = re.compile(
-    r"missing|unknown|refused|don.?t know|not (known|done|applicable|available|assessed)|n/?a", re.I
-)
 
 
 def read_package_file(path: Path, encoding: str | None, keep_text: Callable[[str], bool]) -> pd.DataFrame:

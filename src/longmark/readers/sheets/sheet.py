@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -48,6 +48,11 @@ class Sheet:
     def __len__(self) -> int:
         return len(self.places)
 
+    @cached_property
+    def file_name(self) -> str:
+        """The name without its folders, which it has only where two files share one."""
+        return Path(self.name).name
+
     def find(self, name: str) -> str | None:
         """The column with this name, or else with this name in another case or punctuation."""
         if name in self.columns:
@@ -57,6 +62,13 @@ class Sheet:
     @cached_property
     def _by_key(self) -> dict[str, str]:
         return {key(column): column for column in reversed(self.columns) if key(column)}
+
+    def matching(self, pattern: str | re.Pattern[str]) -> list[str]:
+        """The columns whose whole names, as `key` spells them, fit a pattern."""
+        return [column for column in self.columns if re.fullmatch(pattern, key(column))]
+
+    def has_any(self, *names: str) -> bool:
+        return any(map(self.find, names))
 
     def has(self, *names: str) -> bool:
         return all(self.find(name) for name in names)
@@ -80,8 +92,10 @@ class Sheet:
         return not self.holds_floats(column) or data.null_count == len(data)
 
     def text(self, column: str, convert: Callable[[str], Any] | None = None) -> pd.Series:
-        """Each cell as clean text, or what `convert` makes of that; None where missing."""
-        codes, texts = self._distinct(column)
+        """Each cell as clean text, or what `convert` makes of that; None where missing, or if no column is found."""
+        if (found := self.find(column)) is None:
+            return pd.Series([None] * len(self), dtype=object)
+        codes, texts = self._distinct(found)
         values = [convert(text) if convert and text is not None else text for text in texts]
         return pd.Series(np.fromiter(values, object, len(values))[codes], dtype=object)
 
@@ -106,6 +120,7 @@ class Sheet:
 
     def numbers(self, column: str) -> np.ndarray:
         """A column as finite numbers or NaN. The result is shared, so do not write to it."""
+        column = self.find(column) or column
         if column not in self._parsed:
             is_float = self.holds_floats(column)
             values = self.columns[column].combine_chunks().to_numpy(False) if is_float else self._parse_numbers(column)
@@ -127,6 +142,13 @@ class Sheet:
         }
         return replace(self, columns=self.columns | arrays)
 
+    def without(self, columns: Collection[str]) -> Sheet:
+        gone = set(columns)
+        return replace(self, columns={name: data for name, data in self.columns.items() if name not in gone})
+
+    def noting(self, note: str) -> Sheet:
+        return replace(self, notes=(*self.notes, note))
+
     def dates(self, column: str, order: str | None) -> np.ndarray:
         """A column as day numbers. `order` settles dates such as 03/04/2019 if no other date in the column does."""
         codes, texts = self._distinct(column)
@@ -138,10 +160,8 @@ class Sheet:
         if (None, None) in found:
             raise refuse(found.index((None, None)), "is not a date. Write it as 2019-04-23, or leave it empty.")
         day_first, month_first = np.array(found, dtype=float).reshape(-1, 2).T
-        only_day_first, only_month_first = (
-            np.isnan(month_first) > np.isnan(day_first),
-            np.isnan(day_first) > np.isnan(month_first),
-        )
+        only_day_first = np.isnan(month_first) > np.isnan(day_first)
+        only_month_first = np.isnan(day_first) > np.isnan(month_first)
         if only_day_first.any() and only_month_first.any():
             other = texts[only_day_first.argmax()]
             raise refuse(only_month_first.argmax(), f"has the month first, but {other!r} the day. Use one order.")
