@@ -10,6 +10,16 @@ import pandas as pd
 
 logging.getLogger("longmark").setLevel(logging.ERROR)
 
+# In months, for each table of events.
+LANDMARKS_AND_HORIZONS = {
+    "paquid": (60, 96),
+    "pbc2": (24, 60),
+    "aids": (6, 9),
+    "prothro": (12, 48),
+    "heart_valve": (24, 60),
+    "epileptic": (12, 36),
+}
+
 
 def shared_folder():
     """The folder that holds reference/ and data/tasks/, from the first argument."""

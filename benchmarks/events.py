@@ -18,21 +18,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import prognosis_peers
-from common import shared_folder, show
+from common import LANDMARKS_AND_HORIZONS, shared_folder, show
 
 import longmark
 from longmark.outcomes.event_link import outcomes
 from longmark.outcomes.event_metrics import brier_score
 
-# The landmark and the horizon of each table.
-TABLES = {
-    "paquid": (60, 96),
-    "pbc2": (24, 60),
-    "aids": (6, 9),
-    "prothro": (12, 48),
-    "heart_valve": (24, 60),
-    "epileptic": (12, 36),
-}
 PENCAL = pd.DataFrame(
     {"AUC": [0.938, 0.920, 0.913, 0.889, 0.871], "Brier": [0.072, 0.098, 0.118, 0.132, 0.144]}, [12, 24, 36, 48, 60]
 )
@@ -46,7 +37,13 @@ def path_of(name):
 
 def study(name, horizon, seed, **options):
     return longmark.evaluate(
-        path_of(name), task="time-to:event", landmark=TABLES[name][0], horizon=horizon, seed=seed, jobs=1, **options
+        path_of(name),
+        task="time-to:event",
+        landmark=LANDMARKS_AND_HORIZONS[name][0],
+        horizon=horizon,
+        seed=seed,
+        jobs=1,
+        **options,
     )
 
 
@@ -61,7 +58,7 @@ def peers_on(name, tests):
             sys.argv[2],
             Path(__file__).with_name("event_peers.py"),
             path_of(name),
-            *map(str, TABLES[name]),
+            *map(str, LANDMARKS_AND_HORIZONS[name]),
             folds,
         ]
         kept.write_bytes(subprocess.check_output(command, env=os.environ | ONE_CORE))
@@ -70,7 +67,7 @@ def peers_on(name, tests):
 
 def scores(name, tests, risks):
     """The means over the folds of the peers' AUC and of the Brier score."""
-    landmark, horizon = TABLES[name]
+    landmark, horizon = LANDMARKS_AND_HORIZONS[name]
     table = pd.read_csv(path_of(name), dtype={"subject": str})
     _, subjects, _, _, weight = prognosis_peers.at_risk(table, landmark)
     tests, rows = tests.assign(risk=risks, weight=weight[subjects.get_indexer(tests["subject"])]), []
@@ -89,7 +86,7 @@ def with_mean(rows):
 def against_the_peers(seed):
     areas, costs = [], []
     study("aids", 9, seed, methods="auto", repeats=1)  # loads the kernels
-    for name, (_, horizon) in TABLES.items():
+    for name, (_, horizon) in LANDMARKS_AND_HORIZONS.items():
         started = time.process_time()
         predictions = study(name, horizon, seed, methods="auto").predictions
         seconds, tests = time.process_time() - started, predictions[predictions["method"] == "auto"]

@@ -10,19 +10,11 @@ import sys
 
 import numpy as np
 import pandas as pd
-from common import shared_folder, show
+from common import LANDMARKS_AND_HORIZONS, shared_folder, show
 
 import longmark
 
 METHODS = ["baseline+logistic", "mean+logistic", "enriched+logistic", "trajectory+logistic", "auto"]
-LANDMARKS_AND_HORIZONS = {
-    "paquid": (60, 96),
-    "pbc2": (24, 60),
-    "aids": (6, 9),
-    "prothro": (12, 48),
-    "heart_valve": (24, 60),
-    "epileptic": (12, 36),
-}
 
 
 def cohorts(folder):
