@@ -219,3 +219,10 @@ def test_by_default_a_forecast_starts_from_each_subjects_whole_baseline():
 def test_bad_input_gets_a_short_error(table, options, message):
     with pytest.raises(InputError, match=message):
         longmark.fit(table, jobs=1, **options)
+
+
+def test_a_small_cohort_falls_back_on_the_last_value_where_nothing_beats_it():
+    table, random = declining(40), np.random.default_rng(0)
+    table["score"] = (3 * random.normal(size=(40, 1)) + random.normal(size=(40, 5)).cumsum(axis=1)).ravel()
+    found = errors(longmark.evaluate(table, methods="auto", **FORECAST, **QUICK))
+    assert found["auto"] < 1.02 * found["carry-forward"]

@@ -24,10 +24,12 @@ from longmark.solvers.trajectories import MixedModel
 if TYPE_CHECKING:
     from longmark.outcomes.score_forecasts import ForecastTask
 
-AHEAD, START, LAST, TREND = map(COLUMNS.index, ("time ahead", "start", "last", "trend"))
+AHEAD = COLUMNS.index("time ahead")
+START, CARRIED = (np.isin(COLUMNS, names).astype(float) for names in (["start"], ["start", "last"]))
 WIDENING = ("time ahead", "time unseen", "uncertainty")
 WIDTHS = [COLUMNS.index(name) for name in (*WIDENING, "follow-up so far", "roughness", "level", "extremity")]
 LEAST_SCALE = 0.3  # a column that hardly varied in training, as the time ahead may not, must not explode later
+DOUBT = 1.5  # standard errors by which forecasts must beat the last value to be trusted at all
 FREEDOM = 0.15  # C of the regression on the score's own past
 
 
@@ -61,16 +63,15 @@ class ForecastLink(ScoreLink):
         centre, unit = fields["centre"], fields["unit"]
         model = MixedModel.fit((known.values[:, None] - centre) / unit, known.elapsed / 12, known.offsets, p=2)
         columns, weights = own_past(cases, fields["score"], centre, unit, model), training_weights(cases.subjects)
-        observed, first = (cases.table["observed"].to_numpy() - centre) / unit, np.zeros(len(COLUMNS))
-        first[[START, LAST] if carry_forward else START] = 1
-        typical = np.where(np.arange(len(COLUMNS)) < UNITLESS, 1, np.abs(observed - columns[:, START]).mean() + 1e-9)
+        observed, first = (cases.table["observed"].to_numpy() - centre) / unit, CARRIED if carry_forward else START
+        typical = np.where(np.arange(len(COLUMNS)) < UNITLESS, 1, np.abs(observed - columns @ START).mean() + 1e-9)
         mean, scale = columns.mean(axis=0), np.maximum(columns.std(axis=0), LEAST_SCALE * typical)
         X, course = (columns - mean) / scale, np.append(first * scale, first @ mean)
         if not carry_forward:
             course += fit_linear(X, Datafit.of(Loss.ABSOLUTE, observed - columns @ first, weights), FREEDOM, tol=1e-2)
         errors = np.abs(observed - X @ course[:-1] - course[-1])
         growth = error_sizes(X[:, WIDTHS].clip(-3, 3), errors, weights, cls.widening)[:-1]
-        soonest = 1e-12 if carry_forward else float(np.quantile(columns[:, AHEAD], 0.02) ** 2)
+        soonest = float(np.quantile(columns[:, AHEAD], 0.02) ** 2)
         return cls(model=model, mean=mean, scale=scale, course=course, soonest=soonest, growth=growth, **fields)
 
     @property
@@ -118,13 +119,24 @@ class ForecastLink(ScoreLink):
 
         return forecast_task(cohort, self.score, replace(options, horizon=options.horizon or self.horizons))
 
+    def _scaled(self, scores: np.ndarray, cases: Cases, context: np.ndarray) -> ForecastLink:
+        """Also drawn back to the last value, as far as it is in doubt that the forecasts beat it."""
+        link, last, observed = super()._scaled(scores, cases, context), self._course_of(CARRIED), self._observed(cases)
+        gains = np.abs(observed - context @ last[:-1] - last[-1]) - np.abs(observed - link._values(scores, context))
+        gains = pd.Series(gains * self.calibration_weights(cases)).groupby(cases.subjects).sum()
+        trust = float(1 - (DOUBT * gains.sem() / gains.mean()) ** 4 if gains.mean() > DOUBT * gains.sem() else 0)
+        course = last + trust * (link.course - last)
+        return replace(link, course=course, slope=trust * link.slope, intercept=trust * link.intercept)
+
     def _elapsed(self, context: np.ndarray) -> np.ndarray:
         """The share of `soonest` that each case looks ahead, up to 1."""
         return ((context[:, AHEAD] * self.scale[AHEAD] + self.mean[AHEAD]) ** 2 / self.soonest).clip(1e-3, 1)
 
     def _courses(self, context: np.ndarray) -> np.ndarray:
-        """Each case's `course`, which sets out from the start less its trend."""
-        today = np.zeros(len(COLUMNS))
-        today[[START, TREND]] = 1, -0.5
-        today = np.append(today * self.scale, today @ self.mean)
-        return today + np.outer(self._elapsed(context), self.course - today)
+        """Each case's `course`, which sets out from the last value."""
+        last = self._course_of(CARRIED)
+        return last + np.outer(self._elapsed(context), self.course - last)
+
+    def _course_of(self, weights: np.ndarray) -> np.ndarray:
+        """The `course` that adds up the columns of `own_past` with these weights."""
+        return np.append(weights * self.scale, weights @ self.mean)

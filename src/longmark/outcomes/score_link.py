@@ -63,13 +63,8 @@ class ScoreLink(Link):
         return -np.average(np.abs(scores[:, :, 0] - target.y), axis=1, weights=target.weight)
 
     def calibrated(self, scores: np.ndarray, cases: Cases) -> Self:
-        context, link = self.context(cases), self
-        if scores.any():
-            target = self._datafit(cases, context)
-            slope, intercept = fit_linear(scores, target, 100.0, tol=1e-2)
-            if slope < 0:
-                slope, intercept = fit_linear(0 * scores, target, 100.0, tol=1e-2)
-            link = replace(self, slope=float(slope), intercept=float(intercept))
+        context = self.context(cases)
+        link = self._scaled(scores, cases, context) if scores.any() else self
         predicted = link._values(scores, context)
         errors, facts = self._observed(cases) - predicted, self.facts(predicted, context)
         return replace(link, widths=fit_widths(errors, facts, self.calibration_weights(cases), self.widening))
@@ -83,6 +78,14 @@ class ScoreLink(Link):
 
     def effects(self) -> dict[int, tuple[str, float]]:
         return {0: (self.score, self.slope * self.unit)}
+
+    def _scaled(self, scores: np.ndarray, cases: Cases, context: np.ndarray) -> Self:
+        """With the slope and intercept that suit these scores. Scores that mislead are not used."""
+        target = self._datafit(cases, context)
+        slope, intercept = fit_linear(scores, target, 100.0, tol=1e-2)
+        if slope < 0:
+            slope, intercept = fit_linear(0 * scores, target, 100.0, tol=1e-2)
+        return replace(self, slope=float(slope), intercept=float(intercept))
 
     def _observed(self, cases: Cases) -> np.ndarray:
         return (cases.table["observed"].to_numpy() - self.centre) / self.unit
