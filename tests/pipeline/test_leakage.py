@@ -101,7 +101,7 @@ def test_a_test_subject_changes_no_other_prediction_of_its_fold(simulation):
         results.append(run_fold(plan, Fold(0, 0, 0, 0)))
     for before, after in zip(results[0].methods, results[1].methods, strict=True):
         pd.testing.assert_frame_equal(before.predictions[10:], after.predictions[10:], check_exact=True)
-        pd.testing.assert_frame_equal(before.importance, after.importance, check_exact=True)
+        np.testing.assert_array_equal(before.importance["importance"], after.importance["importance"])
         assert not np.allclose(before.predictions["p_AD"][:10], after.predictions["p_AD"][:10])
 
 

@@ -19,7 +19,7 @@ def tables():
 
 
 def predictions(tables):
-    return longmark.evaluate(tables, task="pMCI:sMCI", methods="auto,mean+svm", **QUICK).predictions
+    return longmark.evaluate(tables, task="pMCI:sMCI", methods="auto,trajectory+svm,mean+svm", **QUICK).predictions
 
 
 @pytest.fixture(scope="module")
@@ -29,14 +29,27 @@ def expected(tables):
 
 @settings(derandomize=True, deadline=None, max_examples=3)
 @given(seed=st.integers(0, 999))
-def test_the_order_of_files_rows_and_columns_and_later_values_change_nothing(tables, expected, seed):
-    random, changed = np.random.default_rng(seed), []
-    for position in random.permutation(len(tables)):
-        table = tables[position].sample(frac=1, random_state=seed).sample(frac=1, axis=1, random_state=seed)
-        measures = table.select_dtypes("float").columns.difference(["month", "age"])
-        table.loc[table["month"] > 3, measures] *= random.uniform(0.5, 2)
-        changed.append(table)
-    pd.testing.assert_frame_equal(predictions(changed), expected, check_exact=True)
+def test_the_order_of_files_rows_and_columns_changes_nothing(tables, expected, seed):
+    shuffled = [tables[position] for position in np.random.default_rng(seed).permutation(len(tables))]
+    shuffled = [table.sample(frac=1, random_state=seed).sample(frac=1, axis=1, random_state=seed) for table in shuffled]
+    pd.testing.assert_frame_equal(predictions(shuffled), expected, check_exact=True)
+
+
+@settings(derandomize=True, deadline=None, max_examples=3)
+@given(fold=st.integers(0, 2), factor=st.floats(0.5, 2))
+def test_values_after_the_landmark_change_nothing(tables, expected, fold, factor):
+    """`auto` learns severity from its training subjects' later visits, so for it only the tested subjects' change."""
+
+    def changed(subjects):
+        copies = [table.copy() for table in tables]
+        for table in copies:
+            measures = table.select_dtypes("float").columns.difference(["month", "age"])
+            table.loc[(table["month"] > 3) & table["subject"].isin(subjects), measures] *= factor
+        return predictions(copies)
+
+    tested, plain = expected["fold"] == fold, expected["method"] != "auto"
+    pd.testing.assert_frame_equal(changed(expected["subject"][tested])[tested], expected[tested], check_exact=True)
+    pd.testing.assert_frame_equal(changed(tables[0]["subject"])[plain], expected[plain], check_exact=True)
 
 
 @pytest.mark.parametrize("width", [2, 60])

@@ -103,7 +103,7 @@ def test_a_study_moves_with_its_data_and_runs_again(table, tmp_path, caplog):
     moved = (tmp_path / "here").rename(tmp_path / "there")
     assert_same(longmark.evaluate(config=moved / "study/study.toml", out=moved / "study", jobs=1), first)
     table[1:].to_csv(moved / "visits.csv", index=False)
-    longmark.evaluate(config=moved / "study/study.toml", jobs=1)
+    longmark.evaluate(config=moved / "study/study.toml", out=moved / "again", jobs=1)
     assert "has changed since" in caplog.text
 
 

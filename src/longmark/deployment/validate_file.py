@@ -49,6 +49,8 @@ def _scores(pipeline: Pipeline, sample: Sample, limits: Mapping[str, Limits]) ->
         pipeline.contributions(cases, columns, target)
     for block in pipeline.blocks:
         if isinstance(block, Measures):
+            if block.features != tuple(sample.cohort.modalities[block.modality].features.index):
+                return False
             limits[block.modality].flags(block, sample.history(block.modality))
             limits[block.modality].refuse_other_units(sample.history(block.modality))
     return len(predictions) == len(cases) and bool(np.isfinite(predictions.select_dtypes("number")).all(axis=None))
