@@ -137,9 +137,10 @@ def test_a_model_whose_parts_do_not_fit_is_refused(model, tmp_path):
         {"modalities": {name: features[1:] for name, features in model.modalities.items()}},
         {"reading": {"colour": "red"}},
         {"limits": None},
-        with_representation(n_components=10**9),
         with_representation(mean=block.representation.mean * np.nan),
     ]:
         replace(model, **change).save(tmp_path / "edited")
         with pytest.raises(InputError, match="do not fit together"):
             longmark.load_model(tmp_path / "edited")
+    with pytest.raises(InputError, match="n_components must be"):
+        with_representation(n_components=10**9)

@@ -72,7 +72,8 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(table, expec
 def test_a_cluster_serves_as_the_scheduler_and_its_death_loses_no_fold(table, expected, tmp_path):
     distributed = pytest.importorskip("distributed")
     settings = {"n_workers": 1, "threads_per_worker": 1, "processes": False, "protocol": "tcp"}
-    with distributed.LocalCluster(host="127.0.0.1", dashboard_address=None, **settings) as cluster:
+    impatient = pytest.importorskip("dask").config.set({"distributed.comm.timeouts.connect": "3s"})  # as it closes
+    with impatient, distributed.LocalCluster(host="127.0.0.1", dashboard_address=None, **settings) as cluster:
 
         def stop_midway(done, total):
             if done == 2:

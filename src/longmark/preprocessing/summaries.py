@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from longmark.cohort import Visits
+from longmark.options.settings import check_settings
 from longmark.preprocessing.attendance import follows_class, gaps_follow_class, schedule_follows_class
 from longmark.preprocessing.base import UNSCALED, Representation, levels_and_slopes
 from longmark.preprocessing.columns import Columns
@@ -154,6 +155,10 @@ class Enriched(Summary):
 
     n_components: int = 3
     p: float = 0.5
+
+    def __post_init__(self) -> None:
+        """The kernel checks nothing, and a model file may have been edited."""
+        check_settings({"p": self.p, "n_components": self.n_components})
 
     @classmethod
     def candidates(cls, prepared: Prepared, fixed: dict[str, Any]) -> list[dict[str, Any]]:
