@@ -21,6 +21,7 @@ def study(write):
     [
         (["event,duration\na,1,24\nb,0,36"], {}),
         (["event,months\na,1,24\nb,0,36"], {}),
+        (["month,event,followup_months\na,0,1,24\nb,1,0,36"], {}),
         (["event,followup_years\na,converted,2\nb,stable,3"], {}),
         (["vital,os\na,Dead,24\nb,Alive,36"], {"event": "vital", "event_time": "os"}),
         (["censored,t\na,0,24\nb,1,36"], {"event": "censored", "event_time": "t"}),

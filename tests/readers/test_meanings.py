@@ -64,6 +64,7 @@ def test_copies_of_the_label_and_serial_numbers_are_kept_out_and_strong_biomarke
         "s": rng.binomial(10, 0.15 + 0.3 * stage),
         "t": rng.normal(2 * stage - 1).clip(0),
         "u": np.where(rng.random(len(stage)) < 0.7 - 0.3 * stage, np.nan, rng.normal(stage)),
+        "v": rng.normal(50_000 * stage, 8000).round(),
         "pet_positive": stage > 0,
         "amyloid_status": (stage > 0) ^ flips,
     }
@@ -79,6 +80,8 @@ def test_an_age_at_the_end_of_follow_up_is_kept_out_and_a_brain_age_stays():
     ages, ends = rng.normal(70, 8, len(table)), rng.uniform(12, 90, len(table))
     table = table.assign(event=stage, event_month=ends, age=ages, a=ages + ends / 12, p=rng.normal(ages - ends / 60))
     assert list(read_cohort(table).features.index) == ["age", "p"]
+    to_one_age = table.assign(event_month=12 * (100 - ages), p=rng.normal(stage)).drop(columns="a")
+    assert list(read_cohort(to_one_age).features.index) == ["age", "p"]
 
 
 def test_a_measure_of_one_first_diagnosis_stays_in_a_study_of_prognosis():

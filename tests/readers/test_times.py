@@ -59,9 +59,11 @@ def test_days_with_no_unit_are_not_taken_as_months(read):
         read("subject,days,x\na,0,1\na,730,1\n", "subject,time,tau\na,730,1\n")
 
 
-def test_ages_are_the_times_where_nothing_else_tells_visits_apart(read):
+def test_ages_are_the_times_where_nothing_else_tells_visits_apart(read, write):
     rows = [f"s{number},{70 + years},{years}\n" for number in range(6) for years in (0, 2)]
-    assert read("subject,age,x\n" + "".join(rows)).months("s0") == [0, 24]
+    cohort = read("subject,age,x\n" + "".join(rows))
+    assert cohort.months("s0") == [0, 24]
+    assert months_for_model(write("subject,age,x\na,70,1\na,71,1\n"), cohort.cohort.reading) == [0, 12]
     with pytest.raises(InputError, match="conflicting rows"):
         read("subject,age,x\n" + "".join(rows[::2] + rows[1:2]))
 
@@ -102,6 +104,10 @@ def test_a_study_month_beside_a_calendar_year_is_no_date(read):
 
 def test_a_date_of_birth_gives_the_age(read):
     assert read("subject,date,DOB,x\na,2020-07-01,1950-01-01,1\n").subjects["age"]["a"] == pytest.approx(70.5, abs=0.01)
+
+
+def test_a_survival_table_needs_no_ids(read):
+    assert read("months,event,x\n4,1,1\n60,0,2\n").subjects["event_month"].tolist() == [4, 60]
 
 
 def test_one_time_a_subject_is_follow_up_and_does_not_reach_the_age(read):
@@ -276,8 +282,9 @@ def test_times_on_another_scale_are_refused(write, rows):
     assert months_for_model(write("subject,month,x\na,0,1\na,1,1\n"), trained_gap=gap) == [0, 1]
 
 
-def test_a_model_finds_its_features_in_one_wide_visit(write):
-    assert months_for_model(write("subject,x_bl\na,1\n")) == [0]
+@pytest.mark.parametrize("column", ["x_bl", "x_1"])
+def test_a_model_finds_its_features_in_one_wide_visit(write, column):
+    assert months_for_model(write(f"subject,{column}\na,1\n")) == [0]
 
 
 def test_a_version_1_model_gets_its_tables_joined_as_it_learned_them(write):

@@ -78,6 +78,9 @@ def read(
     choice, attached = _with_genotypes(choose(inputs.tables, options, scores, events), inputs, genotypes, options, None)
     pool = Pool.of(choice.tables, options.window)
     known = _known_demographics(pool, attached)
+    if by_age := [table.roles["age"] for table in pool.tables if table.roles.get("age", "") == table.roles.get("time")]:
+        # A few new subjects could not show that their ages are their times, so a model remembers it.
+        options = replace(options, time=options.time or by_age[0])
     choice = replace(choice, demographics={role: use for role, use in choice.demographics.items() if role in known})
     cohort = assemble(
         pool, choice, options, apoe4=attached.apoe4 if attached else None, attributes=attributes, events=events
@@ -167,8 +170,7 @@ def _understood(data: Data, options: ReadOptions, named: ReadOptions) -> Inputs:
     inputs = read_inputs(data, options)
     sheets = [table.sheet for table in inputs.tables]
     for role in NAMED_ROLES:
-        name = getattr(named, role)
-        if name and not any(table.sheet.has(name) for table in inputs.tables):
+        if (name := getattr(named, role)) and not any(sheet.has(name) for sheet in sheets):
             raise no_such_column(role, name, sheets)
     tables = [part for table in unify_subjects(reconciled(inputs.tables)) for part in split_by_times(table)]
     return replace(inputs, tables=with_best_labels(tables))

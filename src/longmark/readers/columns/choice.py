@@ -13,7 +13,8 @@ from longmark.readers.sheets.sheet import no_such_column
 
 ID_ROLES = ("subject", "scan", "label_month", "group")
 EVENT_ROLES = ("event", "event_time", "censoring_time", "death")
-NEVER_FEATURES = (*ID_ROLES, "label", *EVENT_ROLES)
+OUTCOME_ROLES = ("label", *EVENT_ROLES)
+NEVER_FEATURES = (*ID_ROLES, *OUTCOME_ROLES)
 NOT_BY_DEFAULT = ("time", "session", "site", "born", "apoe_allele")
 
 # A column, after the position of its table.
@@ -68,13 +69,9 @@ def find_covariates(tables: Sequence[Table], options: ReadOptions) -> dict[str, 
     for name, columns in covariates.items():
         if not columns:
             raise no_such_column("covariates", name, [table.sheet for table in tables])
-        if any(_holds_outcome(tables[index], column) for index, column in columns.items()):
+        if any(tables[index].bars(column, OUTCOME_ROLES) for index, column in columns.items()):
             raise InputError(f"--covariates: {name!r} holds the diagnosis, which would leak. Leave it out.")
     return covariates
-
-
-def _holds_outcome(table: Table, column: str) -> bool:
-    return column in table.barred or table.role_of(column, ("label", *EVENT_ROLES)) is not None
 
 
 def names_in(text: str | None, tables: Sequence[Table]) -> list[str]:

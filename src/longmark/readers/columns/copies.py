@@ -1,7 +1,7 @@
 """Columns that give the answer away by what they hold: serial numbers, and copies of the outcome or of its time.
 
-A biomarker, however strong, is none of these: it has many values, they overlap between the classes, and whole numbers
-among them repeat by chance.
+A biomarker, however strong, is none of these: it has many values, which spread around each class's mean, and whole
+numbers among them repeat by chance.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ import pandas as pd
 
 from longmark.cohort.sessions import visit_number
 from longmark.errors import InputError
+from longmark.readers.columns.demographics import OLDEST
 from longmark.readers.columns.table import Table
 from longmark.readers.columns.times import of_visits, read_times
 from longmark.readers.names import time_unit
@@ -28,6 +29,8 @@ COPY, EXACT_COPY = 0.85, 0.98
 SAME_ORDER, SAME_TIME = 0.95, 0.999
 # No biomarker puts neighbouring classes this many standard deviations apart.
 FARTHEST_MEANS = 8
+# The excess kurtosis of a uniform spread is -1.2, and of a normal one 0.
+BELL_KURTOSIS = (-0.8, 2)
 COPIED = "a copy of the diagnosis or outcome"
 
 
@@ -75,7 +78,9 @@ def copies_in(table: Table, columns: Sequence[str], classes: pd.DataFrame, times
             names, positions = np.array(columns[start : start + BLOCK_COLUMNS], object), sample.index.to_numpy()
             block = np.column_stack([table.values(name)[positions] for name in names])
             # An age at the end of follow-up tells its length beside the age at the start.
-            timed = _follow(block, clocks, least) | _follow(block - ages[:, None], clocks, least)
+            is_age = ~((block < ages[:, None] - 1) | (block > OLDEST)).any(axis=0)
+            timed = _follow(block, clocks, least)
+            timed[is_age] |= _follow(block[:, is_age] - ages[:, None], clocks, least)
             copied = [_blurs(block, own) for own in distinct]
             copied += [_blank_in_a_class(block, own) for own in ahead if sample is first]
             found = (
@@ -137,11 +142,20 @@ def _codes_among(
     is_code, is_serial = distinct <= MOST_CODES, (distinct >= 0.9 * counts) & ~(block % 1 > 0).any(axis=0)
     for place in np.flatnonzero((counts >= FEWEST_SUBJECTS) & (is_code | is_serial)):
         known = ~np.isnan(block[:, place])
-        levels = np.unique(block[known, place], return_inverse=True)[1]
+        values = block[known, place]
+        levels = np.unique(values, return_inverse=True)[1]
+        copied = [own[known] for own in outcomes if _copies(levels, own[known], is_code[place])]
         if is_serial[place] and _counts(table, names[place]):
             yield names[place], "serial numbers"
-        elif any(_copies(levels, outcome[known], is_code[place]) for outcome in outcomes):
+        elif copied and (is_code[place] or not _is_bell_shaped(values, copied[0])):
             yield names[place], COPIED
+
+
+def _is_bell_shaped(values: np.ndarray, outcome: np.ndarray) -> bool:
+    """Whether numbers spread within each class as a measure does. Ids fill a range, or come in batches."""
+    by_class = pd.Series(values).groupby(outcome)
+    kurtosis = ((values - by_class.transform("mean")) / by_class.transform("std")).kurt()
+    return bool(BELL_KURTOSIS[0] < kurtosis < BELL_KURTOSIS[1])
 
 
 def _counts(table: Table, column: str) -> bool:

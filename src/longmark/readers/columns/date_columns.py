@@ -6,7 +6,6 @@ import re
 from collections import defaultdict
 
 import pandas as pd
-import pyarrow.compute as pc
 
 from longmark.cohort import MRI
 from longmark.errors import InputError
@@ -34,7 +33,7 @@ MILESTONES = r"diagnos|dx\b|onset|conver|dement|censor|last|end\b|drop|withdr"
 def holds_dates(sheet: Sheet, column: str) -> bool:
     """Whether a column holds dates: as text, as 20190423, or as a spreadsheet's numbers under a name that hints so."""
     is_named = says_date(column)
-    if sheet.holds_floats(column) and not is_named and (pc.max(sheet.columns[column]).as_py() or 0) < SERIAL_DAYS[0]:
+    if sheet.holds_floats(column) and not is_named and not (sheet.columns[column].to_numpy() > SERIAL_DAYS[0]).any():
         return False
     dates = [any(date_readings(text)) for text in sheet.examples(column)]
     if 2 * sum(dates) <= len(dates):

@@ -118,7 +118,7 @@ def _default_uses(tables: Sequence[Table], claimed: Mapping[Place, str]) -> dict
     for index, table in enumerate(tables):
         is_feature = table.layout.is_feature
         for column in table.sheet.columns:
-            if column in table.kept_out or _is_barred(table, column):
+            if column in table.kept_out or table.bars(column, NEVER_FEATURES):
                 continue
             modality = claimed.get((index, column)) or table.modalities.get(column)
             own_choice = table.is_tidy and not column.startswith("meta_")
@@ -134,10 +134,6 @@ def _default_uses(tables: Sequence[Table], claimed: Mapping[Place, str]) -> dict
     return uses
 
 
-def _is_barred(table: Table, column: str) -> bool:
-    return column in table.barred or table.role_of(column, NEVER_FEATURES) is not None
-
-
 def _matches(tables: Sequence[Table], name: str, option: str, leaving_out: bool = False) -> list[Place]:
     """A name selects its column. Only where no column has that very name is it a pattern, which selects measures."""
     if _is_pattern(tables, name):
@@ -150,7 +146,7 @@ def _matches(tables: Sequence[Table], name: str, option: str, leaving_out: bool 
         ]
     else:
         found = list(find_columns(tables, name).items())
-        if not leaving_out and any(_is_barred(tables[index], column) for index, column in found):
+        if not leaving_out and any(tables[index].bars(column, NEVER_FEATURES) for index, column in found):
             raise InputError(f"--{option}: {name!r} holds ids or the outcome, which would leak. Leave it out.")
     if not found:
         raise no_such_column(option, name, [table.sheet for table in tables])
@@ -163,7 +159,7 @@ def _is_pattern(tables: Sequence[Table], name: str) -> bool:
 
 def _is_measure(table: Table, column: str) -> bool:
     is_number = table.sheet.is_numeric(column) or table.role_of(column, DEMOGRAPHIC_ROLES) is not None
-    return is_number and column not in table.kept_out and not _is_barred(table, column)
+    return is_number and column not in table.kept_out and not table.bars(column, NEVER_FEATURES)
 
 
 def _score(tables: Sequence[Table], name: str) -> list[Place]:

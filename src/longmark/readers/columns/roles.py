@@ -37,7 +37,7 @@ class NoSubjectColumn(InputError):
 def keeps_text(options: ReadOptions) -> Callable[[str], bool]:
     """Which columns may hold ids or words, and so must not be read as numbers."""
     asked = {key(name) for role in TEXT_ROLES if (name := getattr(options, role))}
-    patterns = [pattern for role in ("subject", "scan", "label", "site", "sex", "apoe4") for pattern in ROLES[role]]
+    patterns = tuple(name for role in ("subject", "scan", "label", "site", "sex", "apoe4") for name in ROLES[role])
     return lambda name: key(name) in asked or fits(name, patterns)
 
 
@@ -61,7 +61,7 @@ def _find_roles(sheet: Sheet, layout: Layout, options: ReadOptions) -> dict[str,
     asked = {key(name) for name in split_names(options.features) if not re.search(r"^!|[*?]", name)}
     features = {column for column in sheet.columns if key(column) in asked}
     every_role = {**ROLES, "label": (*ROLES["label"], *VAGUE_LABELS), **layout.roles}
-    any_role = [pattern for patterns in every_role.values() for pattern in patterns]
+    any_role = ["|".join(pattern for patterns in every_role.values() for pattern in patterns)]
     candidates = [column for column in sheet.columns if fits(column, any_role)]
     for role, patterns in every_role.items():
         if role in roles or (role in NAMED_ROLES[2:] and role != "head_size" and getattr(options, role)):
@@ -140,9 +140,10 @@ def _unnamed_subjects(table: Table, alone: bool) -> str | None:
     """The column of ids where none has a usual name, or None if each row is plainly one subject."""
     sheet = table.sheet
     free, first = table.free_columns, next(iter(sheet.columns))
-    # In a table with no ids, a bare `time` is the length of follow-up.
+    # In a table with no ids, a bare `time`, or any time beside an event that has none, is the length of follow-up.
+    is_survival = "event" in table.roles and "event_time" not in table.roles
     visits = [column for column in map(table.roles.get, ("time", "session")) if column]
-    visits = [column for column in visits if key(column) != "time" or table.options.time]
+    visits = [column for column in visits if table.options.time or not (is_survival or key(column) == "time")]
     if first in free and not table.is_tidy:
         return first
     if first in free:

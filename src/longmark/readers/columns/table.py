@@ -123,6 +123,10 @@ class Table:
     def role_of(self, column: str, among: Iterable[str]) -> str | None:
         return next((role for role in among if self.roles.get(role) == column), None)
 
+    def bars(self, column: str, roles: Iterable[str]) -> bool:
+        """Whether a column holds the diagnosis, or has one of these roles."""
+        return column in self.barred or column in map(self.roles.get, roles)
+
     def values(self, column: str) -> np.ndarray:
         """A numeric column, by position in the sheet, with NaN for its faults."""
         values = self.sheet.numbers(column)

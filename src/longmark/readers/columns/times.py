@@ -39,17 +39,16 @@ def _with_event_time(table: Table) -> Table:
     roles, sheet = table.roles, table.sheet
     if "event" not in roles or not table.is_tidy:
         return table
-    ends = {name: name for name in table.free_columns if fits(name, FOLLOW_UP)}
-    if (visits := roles.get("time")) and not (table.options.time or says_date(visits) or holds_dates(sheet, visits)):
-        ends.setdefault("time", visits)
-    ends = {name: own for name, own in ends.items() if sheet.is_numeric(own) or holds_dates(sheet, own)}
-    name = best_match((name for name, own in ends.items() if _is_one_a_subject(table, own)), FOLLOW_UP)
-    if name is None:
-        return table
-    if "event_time" not in roles and not table.options.event_time:
-        return table.with_roles(event_time=ends[name], time=None if ends[name] == visits else visits)
+    visits = roles.get("time")
+    is_open = visits and not (table.options.time or says_date(visits) or holds_dates(sheet, visits))
+    ends = [*(name for name in table.free_columns if fits(name, FOLLOW_UP)), *([str(visits)] if is_open else [])]
+    ends = [name for name in ends if sheet.is_numeric(name) or holds_dates(sheet, name)]
+    column = best_match((name for name in ends if _is_one_a_subject(table, name)), (*FOLLOW_UP, ".*"))
+    if column and "event_time" not in roles and not table.options.event_time:
+        return table.with_roles(event_time=column, time=None if column == visits else visits)
     is_needed = "event_time" in roles and sheet.text(roles["event_time"]).isna().any()
-    return table.with_roles(censoring_time=name) if is_needed and key(name) not in ("time", "duration") else table
+    is_clear = column and column != visits and key(column) not in ("time", "duration")
+    return table.with_roles(censoring_time=column) if is_needed and is_clear else table
 
 
 def _with_follow_up(table: Table, alone: bool) -> Table:

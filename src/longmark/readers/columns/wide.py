@@ -94,8 +94,8 @@ def lengthened(sheet: Sheet, options: ReadOptions) -> Sheet:
 def _cells(columns: Sequence[str], family: str, shape: str, asked: Sequence[str]) -> list[Cell]:
     """The columns that are visits written in one way, if there is evidence that they are."""
     pattern = re.compile(shape.format(CODES[family]), re.I)
-    cells = [Cell(column, match["stem"], match["code"]) for column in columns if (match := pattern.fullmatch(column))]
-    cells = [cell for cell in cells if not fits(cell.column, NO_VISITS)]
+    matches = filter(None, map(pattern.fullmatch, filter(re.compile(CODES[family], re.I).search, columns)))
+    cells = [Cell(match[0], match["stem"], match["code"]) for match in matches if not fits(match[0], NO_VISITS)]
     if any(map(VISUAL_AREA.search, columns if cells else ())):
         cells = [cell for cell in cells if cell.code[0] != "V"]
     # The length of follow-up is the time of a visit only if something else was measured then.
@@ -108,8 +108,11 @@ def _cells(columns: Sequence[str], family: str, shape: str, asked: Sequence[str]
     per_visit = {stem for stem in {key(cell.stem) for cell in repeated} if _is_per_visit(stem, counts[stem], family)}
     wanted = set(map(key, asked)) - plain
     if family == "bare":
+        # New subjects may have had only the first visit.
+        firsts = {key(cell.stem) for cell in cells if cell.code in ("0", "1") and counts[key(cell.stem)] == 1}
+        shown = per_visit | (wanted & firsts)
         # `roi_1` and `roi_2` are visits only beside `dx_1` and `dx_2`, and not if there is also a `roi_3`.
-        numbers = {cell.code.casefold().lstrip("0") for cell in repeated if key(cell.stem) in per_visit}
+        numbers = {cell.code.casefold().lstrip("0") for cell in cells if key(cell.stem) in shown}
         others = {key(cell.stem) for cell in cells if cell.code.casefold().lstrip("0") not in numbers}
         cells = [cell for cell in cells if key(cell.stem) not in others]
         has_measures = any(counts[key(cell.stem)] > 1 and not fits(cell.stem, PER_VISIT) for cell in cells)

@@ -142,14 +142,10 @@ def _refine_dxsum(table: Table) -> Table:
     table = with_visits(table)
     if not table.reads_own_label("DIAGNOSIS", "DXCURREN", "DXCHANGE"):
         return table
-    typed = states = pd.Series([None] * len(table.sheet), dtype=object)
-    for name, convert in (
-        ("DIAGNOSIS", _state),
-        ("DXCURREN", _state),
-        ("DXCHANGE", lambda text: CHANGES.get(plain(text)) or _state(text)),
-    ):
-        typed = typed.where(typed.notna(), table.text(name))
-        states = states.where(states.notna(), table.text(name, convert))
+    typed = table.text("DXCHANGE")
+    states = table.text("DXCHANGE", lambda text: CHANGES.get(plain(text)) or _state(text))
+    for name in ("DXCURREN", "DIAGNOSIS"):
+        typed, states = table.text(name).combine_first(typed), table.text(name, _state).combine_first(states)
     table = without_other_dementias(_with_states(table, typed, states), _has_other_cause(table))
     rows = table.rows
     screening = table.text("VISCODE", lambda code: key(code) in ("sc", "v01", "4sc", "f")).eq(True)

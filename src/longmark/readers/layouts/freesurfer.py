@@ -126,7 +126,7 @@ def _with_measure_names(table: Table, corner: str) -> Table:
 
 def _with_runs(table: Table, corner: str) -> Table:
     """One folder holds cross-sectional runs `TP`, templates `BASE` and longitudinal runs `TP.long.BASE`."""
-    rows = table.rows.copy()
+    rows = table.rows
     if list(rows["subject"]) == [str(number) for number in range(len(rows))]:
         raise InputError(
             f"{table.sheet.name}: column {corner!r} holds row numbers, as --inputs writes them, and no subject ids."
@@ -144,18 +144,15 @@ def _with_runs(table: Table, corner: str) -> Table:
         table = table.noting(
             "An ending such as _tp2 is read as a visit, unless a table pairs each fsid with a subject."
         )
-    rows["scan"] = pd.Series(scans, rows.index, object)
     subjects = [
         known.subject if known else bases.get(scan) or (guess.subject if guess else scan)
         for scan, known, guess in zip(scans, standard, guessed, strict=True)
     ]
-    rows["subject"] = pd.Series(subjects, rows.index, object)
-    rows["session"] = rows["session"].where(
-        rows["session"].notna(), pd.Series([guess and guess.session for guess in guessed], rows.index, object)
-    )
-    table = replace(table, rows=rows).without(
-        rows["scan"].isin(set(bases.values()) - bases.keys()), "a longitudinal template, which is no visit"
-    )
+    sessions = [guess and guess.session for guess in guessed]
+    found = pd.DataFrame({"scan": scans, "subject": subjects, "session": sessions}, rows.index, dtype=object)
+    rows = rows.assign(**found.assign(session=rows["session"].where(rows["session"].notna(), found["session"])))
+    is_template = rows["scan"].isin(set(bases.values()) - bases.keys())
+    table = replace(table, rows=rows).without(is_template, "a longitudinal template, which is no visit")
     is_long = pd.Series([bool(long) for _, long, _ in runs], rows.index)
     preferred = is_long == table.options.long_stream
     table = table.without(

@@ -130,11 +130,7 @@ def _refine(table: Table) -> Table:
     names = {column: _feature_name(field) for column, field in fields.items()}
     brain = {column for column, field in fields.items() if _measure(field) or known_modality(names[column]) == MRI}
     tests = {column for column, field in fields.items() if key(field.name) in TESTS}
-    records = [
-        column
-        for column in table.free_columns
-        if RECORDS.fullmatch(fields[column].name if column in fields else column)
-    ]
+    records = [name for name in table.free_columns if RECORDS.fullmatch(fields[name].name if name in fields else name)]
     table = table.with_names(names).with_modality(brain, MRI).with_modality(tests, COGNITION)
     table = table.keeping_out(fields.keys() - brain - tests if brain else (), "not a known measure of the brain")
     table = table.keeping_out(records, "from health records, which tell of later years")

@@ -14,7 +14,7 @@ MAX_COLUMNS = 50_000
 
 def find_header(rows: Sequence[Sequence[str]], subject: str | None) -> int:
     """The header is the first full row, unless a row of words just below it names the subject column."""
-    top = [[cell for cell in row if cell.strip()] for row in rows[:HEADER_DEPTH]]
+    top = [list(filter(str.strip, row)) for row in rows[:HEADER_DEPTH]]
     counts = [0 if row and row[0].startswith("# ") else len(row) for row in top]
     most = max(counts)
     wide = [index for index, count in enumerate(counts) if count > most / 2]

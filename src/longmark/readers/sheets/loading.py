@@ -18,14 +18,16 @@ from python_calamine import CalamineError, CalamineWorkbook
 from longmark.errors import InputError
 from longmark.options.reading import ReadOptions, split_names
 from longmark.readers.names import key
+from longmark.readers.sheets.cells import MEANS_MISSING
 from longmark.readers.sheets.delimited import read_delimited
 from longmark.readers.sheets.header import HEADER_DEPTH, column_names, find_header, names_subject
-from longmark.readers.sheets.packages import READERS, read_package_file
 from longmark.readers.sheets.reshaping import has_value
 from longmark.readers.sheets.sheet import Sheet
 from longmark.text import listed
 
 EXCEL = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+# Stata, SPSS and SAS, with the names of their readers in pyreadstat.
+PACKAGES = {".dta": "dta", ".sav": "sav", ".zsav": "sav", ".por": "por", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
 MAX_BYTES = 8e9
 
 
@@ -46,8 +48,8 @@ def load_sheet(path: Path, form: SheetFormat) -> Sheet:
             sheet = _from_workbook(path, options)
         elif path.suffix.lower() in (".parquet", ".pq"):
             sheet = _from_parquet(path, options)
-        elif path.suffix.lower() in READERS:
-            sheet = from_frame(read_package_file(path, options.encoding, form.keep_text), path.name, options)
+        elif path.suffix.lower() in PACKAGES:
+            sheet = from_frame(_package_frame(path, options.encoding, form.keep_text), path.name, options)
         else:
             parsed = read_delimited(path, options.encoding or "utf-8", options.decimal, options.subject, form.keep_text)
             sheet = _sheet(path.name, parsed.names, parsed.columns, parsed.lines, options)
@@ -91,6 +93,22 @@ def _from_parquet(path: Path, options: ReadOptions) -> Sheet:
     pairs = [*index, *zip(table.column_names, table.columns, strict=True)]
     names = column_names([name for name, _ in pairs], str(path))
     return _sheet(path.name, names, [data for _, data in pairs], np.arange(len(table)) + 1, options)
+
+
+def _package_frame(path: Path, encoding: str | None, keep_text: Callable[[str], bool]) -> pd.DataFrame:
+    """Codes become their value labels in the columns that `keep_text` names, and missing where the label says so."""
+    import pyreadstat
+
+    try:
+        options = {"encoding": encoding} if encoding else {}
+        frame, about = getattr(pyreadstat, f"read_{PACKAGES[path.suffix.lower()]}")(str(path), **options)
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
+        raise InputError(f"{path} cannot be read as a {path.suffix} file ({error}). Export it again.") from error
+    for column, labels in about.variable_value_labels.items():
+        missing = [code for code, label in labels.items() if MEANS_MISSING.fullmatch(label.strip())]
+        values = frame[column].mask(frame[column].isin(missing))
+        frame[column] = values.map(labels).where(values.isin(labels), values) if keep_text(column) else values
+    return frame
 
 
 def _from_workbook(path: Path, options: ReadOptions) -> Sheet:
@@ -172,6 +190,8 @@ def _sheet(
 
 
 def _floats_or_text(data: pa.ChunkedArray) -> pa.ChunkedArray:
+    if data.type == pa.float64():
+        return data
     if pa.types.is_dictionary(data.type):
         data = data.cast(data.type.value_type)
     kind = data.type

@@ -15,6 +15,7 @@ from longmark.text import listed
 
 
 def has_value(data: pa.ChunkedArray) -> np.ndarray:
+    """Whether each cell holds anything but spaces."""
     if pa.types.is_floating(data.type):
         return ~np.isnan(data.to_numpy())
     return pc.match_substring_regex(data, r"[^\s\x00\x{a0}]").fill_null(False).to_numpy()

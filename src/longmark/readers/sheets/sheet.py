@@ -65,7 +65,8 @@ class Sheet:
 
     def matching(self, pattern: str | re.Pattern[str]) -> list[str]:
         """The columns whose whole names, as `key` spells them, fit a pattern."""
-        return [column for column in self.columns if re.fullmatch(pattern, key(column))]
+        matches = re.compile(pattern).fullmatch
+        return [column for column in self.columns if matches(key(column))]
 
     def has_any(self, *names: str) -> bool:
         return any(map(self.find, names))
