@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -117,7 +117,7 @@ class Design:
                 cases.subjects[rows],
                 np.broadcast_to(measured, len(cases.sample))[cases.members[rows]],
                 unlabelled,
-                related,
+                dict,
                 (lesson.seed + max(0, fold + 1)) % 2**32,
             )
 
@@ -131,4 +131,4 @@ class Design:
             return problems
 
         unlabelled = np.hstack(others)
-        return problem_of(lesson.cases, trained, self.columns(trained, fold), lesson.targets)
+        return replace(problem_of(lesson.cases, trained, self.columns(trained, fold), lesson.targets), related=related)

@@ -89,12 +89,13 @@ class Preparing:
         return self._source(block, representation.transform(prepared) if is_prepared else block.transform(cases.sample))
 
     def _source(self, block: Block, columns: Columns) -> Source:
-        related = cache(lambda name: block.transform(self.lesson.related()[name][0].sample))
+        lesson = self.lesson  # a source that held `self` would be a cycle, and outlive its fold
+        related = cache(lambda name: block.transform(lesson.related()[name][0].sample))
         return Source(block, lambda members, _: columns.take(members), lambda name, _: related(name))
 
     @cached_property
     def _variants(self) -> Source | None:
-        screening = self.screening
+        screening, lesson = self.screening, self.lesson
         if screening is None or not all(columns.size for columns in screening.columns):
             return None
         member_of = np.zeros(len(self.sample.cohort), dtype=int)
@@ -105,6 +106,6 @@ class Preparing:
 
         return Source(
             screening.variants,
-            lambda members, fold: of_subjects(self.lesson.cases.sample.subjects[members], fold),
-            lambda name, fold: of_subjects(self.lesson.related()[name][0].sample.subjects, fold),
+            lambda members, fold: of_subjects(lesson.cases.sample.subjects[members], fold),
+            lambda name, fold: of_subjects(lesson.related()[name][0].sample.subjects, fold),
         )
