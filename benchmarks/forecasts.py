@@ -1,6 +1,6 @@
-"""Forecasts of seven real scores against the peers, on the same folds: error, coverage and CPU time.
+"""Forecasts of real scores against the peers, on the same folds: error, coverage and CPU time.
 
-python benchmarks/forecasts.py FOLDER [SEED], where FOLDER holds data/prognosis/
+python benchmarks/forecasts.py FOLDER [SEED], where FOLDER holds data/prognosis/. The design never saw seed 9.
 """
 
 import sys
@@ -25,6 +25,17 @@ FORECASTS = (
     ("paquid_scores", "IST", 60, 96),
     ("dti_ms_scores", "PASAT", 12, 48),
 )
+# Other scores and landmarks of the same tables, which had no say in the design.
+FURTHER = (
+    ("pbc2", "SGOT", 12, 36),
+    ("pbc2", "prothrombin", 24, 48),
+    ("pbc2", "serChol", 48, 48),
+    ("aids", "CD4", 0, 12),
+    ("prothro", "prothrombin", 24, 36),
+    ("heart_valve", "lvmi", 12, 36),
+    ("paquid_scores", "BVRT", 0, 60),
+    ("paquid_scores", "IST", 30, 60),
+)
 
 
 def cpu_timed(function, *arguments, **keywords):
@@ -48,16 +59,17 @@ def coverage(task, predictions):
     return {"all": f"{measure_scores(predictions)['coverage']:.1%} ({len(task.inside)})"} | shares
 
 
-def main(folder, seed):
+def compare(folder, forecasts, seed):
     errors, intervals, times = {}, [], []
-    for name, score, landmark, horizon in FORECASTS:
+    for name, score, landmark, horizon in forecasts:
         table = pd.read_csv(folder / "data" / "prognosis" / f"{name}.csv", dtype={"subject": str})
+        label = f"{name}, {score}"
         if not errors:
             study(table, score, landmark, horizon, folds=2, repeats=1)  # loads the kernels
         ours, (task, predictions) = cpu_timed(study, table, score, landmark, horizon, seed=seed)
-        theirs, errors[score] = cpu_timed(forecast_errors, table, landmark, horizon, score, predictions)
-        intervals.append({"score": score} | coverage(task, predictions))
-        times.append({"score": score, "auto": ours, "peers": theirs})
+        theirs, errors[label] = cpu_timed(forecast_errors, table, landmark, horizon, score, predictions)
+        intervals.append({"score": label} | coverage(task, predictions))
+        times.append({"score": label, "auto": ours, "peers": theirs})
     errors, times = pd.DataFrame(errors).T, pd.DataFrame(times).set_index("score")
     errors.loc["over the last value's, geometric mean"] = np.exp(
         np.log(errors.div(errors["last value"], axis=0)).mean()
@@ -73,4 +85,6 @@ def main(folder, seed):
 
 
 if __name__ == "__main__":
-    main(shared_folder(), int(sys.argv[2]) if len(sys.argv) > 2 else 0)
+    for title, forecasts in {"Seven forecasts": FORECASTS, "Further forecasts": FURTHER}.items():
+        print(f"\n## {title}")
+        compare(shared_folder(), forecasts, int(sys.argv[2]) if len(sys.argv) > 2 else 9)

@@ -116,12 +116,13 @@ def test_forecasts_stay_on_the_scale():
     assert predictions["predicted"].between(predictions["low"], predictions["high"]).all()
 
 
-def test_a_study_with_one_follow_up_forecasts_sensibly_at_other_times():
+def test_a_study_with_one_follow_up_forecasts_sensibly_at_other_times(caplog):
     table = declining(200, (0, 24))
     table["month"] += (table["month"] > 0) * np.random.default_rng(0).uniform(-0.2, 0, len(table))
     model, new = longmark.fit(table, task="forecast:score", horizon=120, jobs=1), declining(300, (0, 6, 12), seed=1)
     found = scored(longmark.predict(model, new.query("month < 12"), horizon=6), new)
     assert found["error"].abs().mean() < 2.8  # the change of all 24 months would give 3.7
+    assert "no forecast reaches 120" in caplog.text
     with pytest.raises(InputError, match="up to 24 months ahead"):
         longmark.predict(model, new, horizon=120)
 
@@ -213,7 +214,9 @@ def test_by_default_a_forecast_starts_from_each_subjects_whole_baseline():
         (declining(30).assign(age=70), {"task": "forecast:age"}, "a fact about the subject"),
         (declining(30).iloc[:, :3], {"task": "estimate:score"}, "has no features"),
         (declining(30), {"task": "estimate:score", "method": "carry-forward"}, "none to carry forward"),
+        (declining(30), {"task": "estimate:score", "covariates": "score"}, "would leak"),
         (declining(5), {"task": "forecast:score"}, "at least 9 subjects"),
+        (declining(30).eval("score = score * 1e160"), {"task": "forecast:score"}, "Rescale it"),
     ],
 )
 def test_bad_input_gets_a_short_error(table, options, message):
@@ -226,3 +229,8 @@ def test_a_small_cohort_falls_back_on_the_last_value_where_nothing_beats_it():
     table["score"] = (3 * random.normal(size=(40, 1)) + random.normal(size=(40, 5)).cumsum(axis=1)).ravel()
     found = errors(longmark.evaluate(table, methods="auto", **FORECAST, **QUICK))
     assert found["auto"] < 1.02 * found["carry-forward"]
+
+
+def test_the_control_of_an_estimate_of_age_does_not_know_the_age():
+    table = declining(60, (0,)).eval("age = score + 20").drop(columns="score").assign(sex=["F", "M"] * 30)
+    assert errors(longmark.evaluate(table, task="estimate:age", methods="baseline+ridge", **QUICK)).min() > 2

@@ -8,8 +8,8 @@ from longmark.models.members import CHANGE, FOR_ANY, VARIANTS, Member, Rows, las
 from longmark.solvers.linear import fit_linear
 from longmark.solvers.trees import Nodes, grow_trees
 
-FREEDOM = 0.06
-REACH = 1.5  # median distances from the median, beyond which a value pulls no further
+FREEDOM = 0.05
+REACH = 1.25  # median distances from the median, beyond which a value pulls no further
 TOLERANCE = 0.03
 
 
@@ -34,7 +34,7 @@ def robust_trees(rows: Rows) -> Nodes:
         rows.X,
         _clipped(rows).target,
         uncertainty=rows.uncertainty,
-        trees=30,
+        trees=int(np.clip(10_000 / n, 16, 60)),
         features=max(3, round(d**0.7)),
         min_leaf=int(np.clip(n // 60, 2, 12)),
         subsample=float(np.clip(600 / n, 0.2, 0.7)),

@@ -30,7 +30,7 @@ WIDENING = ("time ahead", "time unseen", "uncertainty")
 WIDTHS = [COLUMNS.index(name) for name in (*WIDENING, "follow-up so far", "roughness", "level", "extremity")]
 LEAST_SCALE = 0.3  # a column that hardly varied in training, as the time ahead may not, must not explode later
 DOUBT = 1.5  # standard errors by which forecasts must beat the last value to be trusted at all
-FREEDOM = 0.15  # C of the regression on the score's own past
+FREEDOM = 0.08  # C of the regression on the score's own past
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -20,6 +21,8 @@ from longmark.outcomes.task import OUTSIDE, Cases
 LATER_VISITS = 2  # of each further landmark in training
 STRETCH = 1.25  # how far a horizon may exceed the longest training forecast
 INSTANT = 1e-6  # months; times that differ by less differ by rounding
+
+log = logging.getLogger("longmark")
 
 
 @dataclass(frozen=True)
@@ -89,6 +92,8 @@ def forecast_task(cohort: Cohort, name: str, options: TrainingOptions) -> Foreca
     if not len(later.months):
         raise InputError(_why_nobody(score, outcomes, options.landmark))
     horizons = options.horizon or _usual_horizons(later, sample.landmarks)
+    if options.horizon and horizons[-1] > STRETCH * (span := outcomes.elapsed.max()):
+        log.warning(f"{score} is followed for at most {span:.3g} months, so no forecast reaches {horizons[-1]:g}.")
     lacks = {
         f"no {score} by the landmark": ~known,
         "never came back": later.counts == 0,

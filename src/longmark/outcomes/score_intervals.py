@@ -36,8 +36,8 @@ def fit_widths(errors: np.ndarray, facts: np.ndarray, weights: np.ndarray, widen
     X, sides = np.column_stack([facts, np.ones(len(facts))]), (errors <= 0, errors >= 0)
     widths = np.array([error_sizes(facts[side], np.abs(errors[side]), weights[side], widening) for side in sides])
     ratios = np.abs(errors) / np.exp(np.where(errors < 0, *(widths @ X.T)))
-    # A new subject needs a margin of one. The second is for the start and the widths, which saw these subjects.
-    level = min(COVERAGE * (1 + 2 / weights.sum()), 1)
+    # A new subject needs a margin of one. The others are for the start and the widths, which saw these subjects.
+    level = min(COVERAGE * (1 + 3 / weights.sum()), 1)
     widths[:, -1] += np.log(np.quantile(ratios, level, weights=weights, method="inverted_cdf") + 1e-9)
     return widths
 

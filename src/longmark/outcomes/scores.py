@@ -15,6 +15,7 @@ from longmark.outcomes.score_intervals import scale_limits
 from longmark.outcomes.score_metrics import METRICS, measure_scores
 from longmark.outcomes.stages import CONTROL, latest_diagnosis, stages
 from longmark.outcomes.task import OUTSIDE, Cases, Metric, Task
+from longmark.text import counted
 
 MOST_VALUES = 10_000_000  # training cases times features, which bounds time and memory
 MOST_CASES = 100_000
@@ -62,7 +63,7 @@ class ScoreTask(Task):
 
     @property
     def sizes(self) -> str:
-        return f"{len(self.inside):,} subjects"
+        return counted(len(self.inside), "subject")
 
     def check_size(self, least: int, purpose: str) -> None:
         if self.counts.min() < least:
@@ -85,9 +86,12 @@ class ScoreTask(Task):
     def scale(self, cases: Cases) -> dict[str, Any]:
         """The fields of a link that describe the scale, from the training subjects' values."""
         scores = self.outcomes.take(np.unique(cases.subjects))
-        centre, unit = float(np.median(scores.values)), float(scores.values.std())
-        if not unit > 0:
+        centre, span = float(np.median(scores.values)), np.ptp(scores.values)
+        if span == 0:
             raise InputError(f"Task {self.name}: {self.score} is {centre:g} at every visit of the training subjects.")
+        if not 1e-100 < span < 1e100:
+            raise InputError(f"Task {self.name}: {self.score} spans {span:g}, too extreme to compute with. Rescale it.")
+        unit = float(scores.values.std())
         return {"score": self.score, "centre": centre, "unit": unit, "limits": scale_limits(plain(self.score), scores)}
 
     def affordable(self, owners: np.ndarray) -> np.ndarray:
