@@ -28,7 +28,7 @@ COPY, EXACT_COPY = 0.85, 0.98
 # Rank correlation: with the time of an outcome, and with the row's own time.
 SAME_ORDER, SAME_TIME = 0.95, 0.999
 # No biomarker puts neighbouring classes this many standard deviations apart.
-FARTHEST_MEANS = 8
+FARTHEST_MEANS = 15
 # The excess kurtosis of a uniform spread is -1.2, and of a normal one 0.
 BELL_KURTOSIS = (-0.8, 2)
 COPIED = "a copy of the diagnosis or outcome"
@@ -79,9 +79,10 @@ def copies_in(table: Table, columns: Sequence[str], classes: pd.DataFrame, times
             block = np.column_stack([table.values(name)[positions] for name in names])
             # An age at the end of follow-up tells its length beside the age at the start.
             is_age = ~((block < ages[:, None] - 1) | (block > OLDEST)).any(axis=0)
-            timed = _follow(block, clocks, least)
+            scaled = block / np.fmax.reduce(np.abs(block), initial=1e-307)  # so that no unit overflows a square
+            timed = _follow(scaled, clocks, least)
             timed[is_age] |= _follow(block[:, is_age] - ages[:, None], clocks, least)
-            copied = [_blurs(block, own) for own in distinct]
+            copied = [_blurs(scaled, own) for own in distinct]
             copied += [_blank_in_a_class(block, own) for own in ahead if sample is first]
             found = (
                 dict.fromkeys(names[np.flatnonzero(np.any(copied, axis=0))], COPIED)
@@ -139,7 +140,8 @@ def _codes_among(
 ) -> Iterator[tuple[str, str]]:
     counts = (~np.isnan(block)).sum(axis=0)
     distinct = 1 + (np.diff(np.sort(block, axis=0), axis=0) > 0).sum(axis=0)
-    is_code, is_serial = distinct <= MOST_CODES, (distinct >= 0.9 * counts) & ~(block % 1 > 0).any(axis=0)
+    is_measured = ((block != block.round()) & ~np.isnan(block) | (np.abs(block) > 2**53)).any(axis=0)
+    is_code, is_serial = distinct <= MOST_CODES, (distinct >= 0.9 * counts) & ~is_measured
     for place in np.flatnonzero((counts >= FEWEST_SUBJECTS) & (is_code | is_serial)):
         known = ~np.isnan(block[:, place])
         values = block[known, place]
