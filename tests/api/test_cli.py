@@ -8,7 +8,9 @@ import pandas as pd
 import pytest
 from cohorts import tidy
 
+import longmark
 from longmark.cli import main
+from longmark.cli.screen import show_summary
 
 
 @pytest.fixture
@@ -91,3 +93,11 @@ def test_bad_input_ends_with_a_message_and_loses_nothing(run, command, message):
     assert status in (1, 2)
     assert message in output
     assert Path("visits.csv").read_bytes() == before
+
+
+def test_the_calls_of_a_model_no_better_than_chance_are_not_printed(capsys):
+    for effect in (0, 3):
+        results = longmark.evaluate(tidy(effect=effect), methods="baseline+svm", repeats=1, jobs=1)
+        show_summary(results)
+        *_, row, verdict = capsys.readouterr().out.splitlines()
+        assert row.endswith("-") == ("not shown to beat chance" in verdict) == (effect == 0)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from cohorts import tidy
+from cohorts import every_outcome, tidy
 
 import longmark
 from longmark import InputError
@@ -144,3 +144,39 @@ def test_a_model_whose_parts_do_not_fit_is_refused(model, tmp_path):
             longmark.load_model(tmp_path / "edited")
     with pytest.raises(InputError, match="n_components must be"):
         with_representation(n_components=10**9)
+
+
+def test_each_task_runs_the_methods_that_suit_it():
+    tasks, options = "AD:CN,time-to:event", QUICK | {"methods": "mean+svm,last+cox"}
+    results = longmark.evaluate(every_outcome(), task=tasks, **options)
+    ran = results.summary[results.summary["method"].str.contains("+", regex=False)]
+    assert ran[["task", "method"]].to_numpy().tolist() == [["AD:CN", "mean+svm"], ["time-to:event", "last+cox"]]
+    assert any("Skipped last+cox for AD:CN" in note for note in results.notes)
+    with pytest.raises(InputError, match="cannot take the task time-to:event"):
+        longmark.evaluate(every_outcome(), task=tasks, **QUICK)
+
+
+def test_fewer_folds_are_advised_only_where_they_would_help():
+    with pytest.raises(InputError, match="Lower --folds"):
+        longmark.evaluate(tidy(subjects=4))
+    with pytest.raises(InputError, match=r"Give more subjects.*Outside the task: 3 MCI"):
+        longmark.evaluate(tidy({"AD": [0], "CN": [0], "MCI": [0]}, subjects=3), task="AD:CN")
+
+
+def test_a_horizon_changes_nothing_for_a_model_of_classes(caplog):
+    old, new = tidy(effect=2), tidy(effect=2, seed=1)
+    model = longmark.fit(old, method="mean+svm")
+    assert longmark.predict(model, new, horizon=36).equals(longmark.predict(model, new))
+    assert "--horizon has no effect" in caplog.text
+    with pytest.raises(InputError, match="not a Cohort"):
+        longmark.predict(model, longmark.read_cohort(new))
+
+
+def test_a_column_is_named_by_text():
+    with pytest.raises(InputError, match="subject cannot be 0"):
+        longmark.read_cohort(tidy(), subject=0)
+
+
+def test_an_enriched_table_has_a_label_only_for_classes():
+    assert "label" in longmark.enrich(every_outcome(), task="AD:CN")
+    assert "label" not in longmark.enrich(every_outcome(), task="forecast:score")

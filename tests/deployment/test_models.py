@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 import zipfile
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from hypothesis import strategies as st
 
 import longmark
 from longmark import InputError
+from longmark.archive import _digest
 from longmark.cohort import ArrayDosages
 from longmark.models.methods import MODELS, REPRESENTATIONS
 
@@ -165,6 +167,25 @@ def test_a_damaged_model_is_refused_or_unharmed(tmp_path_factory, position, byte
     else:
         longmark.load_model(STORED / "hmfss.model").save(path.with_name("whole"))
         assert path.read_bytes() == path.with_name("whole").read_bytes()
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.data(), st.sampled_from([None, 0, -1, 1.5, 10**9, "x", [], [1], True, {"type": "dict", "fields": {}}]))
+def test_an_edited_version_1_model_is_refused_or_works(tmp_path_factory, data, value):
+    with zipfile.ZipFile(STORED / "auto.model") as source:
+        arrays = [source.read(f"{i}.npy") for i in range(len(source.namelist()) - 1)]
+
+    def edited(manifest):
+        part = manifest["content"]
+        while isinstance(part, dict) and isinstance(part["fields"], dict) and part["fields"]:
+            fields, name = part["fields"], data.draw(st.sampled_from(sorted(part["fields"])))
+            part = fields[name] if data.draw(st.integers(0, 3)) else None
+        fields[name] = value
+        return manifest | {"sha256": _digest(manifest["content"], arrays)}
+
+    with suppress(InputError):
+        model = longmark.load_model(_rewritten(tmp_path_factory.getbasetemp() / "edited", edited))
+        assert len(longmark.predict(model, STORED / "visits.csv")) == 24
 
 
 def test_a_model_trained_on_a_cohort_reads_new_data_as_that_was_read():

@@ -33,7 +33,7 @@ def model(table):
 def prognostic(table):
     ends = np.repeat(np.random.default_rng(2).uniform(13, 60, 800), 2)
     table = table.assign(event=1, event_month=ends).drop(columns="label")
-    return cache(lambda task, method: longmark.fit(table, task=task, method=method, horizon=24))
+    return cache(lambda task, method: longmark.fit(table, task=task, method=method, horizon=12 if "f0" in task else 24))
 
 
 def explained(model, data, folder, **options):
@@ -71,7 +71,8 @@ def test_the_course_is_drawn_as_predicted(task, method, prognostic, tmp_path, mo
     predicted = longmark.predict(model, NEW, explain=tmp_path).iloc[-1]
     past, ahead, visits = pages[0].axes[1].lines
     expected = 100 * predicted["risk_24"] if "risk_24" in predicted else predicted["predicted"]
-    assert list(ahead.get_xydata()[-1]) == pytest.approx([48, expected])
+    assert list(ahead.get_xydata()[-1]) == pytest.approx([predicted.get("month", 48), expected])
+    assert len(ahead.get_xdata()) > 10
     assert list(past.get_ydata()) == ([] if "risk_24" in predicted else list(NEW["f0"]))
     assert max(visits.get_xdata()) == 24
 

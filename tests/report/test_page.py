@@ -4,7 +4,7 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
-from cohorts import tidy
+from cohorts import every_outcome, tidy
 from matplotlib.figure import Figure
 from sklearn.naive_bayes import GaussianNB
 
@@ -176,3 +176,14 @@ def test_results_and_models_show_themselves(simulated, page):
     assert "was the best of 3 methods" in simulated._repr_html_()
     model = longmark.fit(tidy(effect=2).rename(columns={"f0": "<b>"}), method="baseline+logistic")
     assert "&lt;b&gt;" in model._repr_html_()
+
+
+def test_a_forecast_s_own_past_has_a_direction_and_added_value_names_its_method():
+    table = every_outcome().assign(age=70 + np.arange(240) % 120 / 10)
+    options = {"methods": "last+ridge", "reference": "demographics", "folds": 3, "repeats": 1, "jobs": 1}
+    results = longmark.evaluate(table, task="forecast:score", **options)
+    own = results.biomarkers.query("method == 'last+ridge'").set_index("feature")
+    assert own.loc["score", "direction"] == 1
+    assert np.isnan(own.loc["score", "q"])
+    assert own.loc["f0", "q"] < 0.05
+    assert "Added value compared `last+ridge`" in methods_of(results)

@@ -3,7 +3,7 @@ import tomllib
 import numpy as np
 import pandas as pd
 import pytest
-from cohorts import OUTCOMES, every_outcome
+from cohorts import OUTCOMES, every_outcome, tidy
 
 import longmark
 from longmark import InputError
@@ -115,3 +115,23 @@ def test_strangers_who_answer_alike_are_not_taken_for_training_subjects():
 
     model = longmark.fit(questionnaire(0), method="mean+logistic")
     assert longmark.predict(model, questionnaire(1)).attrs["validation"]["auc"]["subjects"] == 600
+
+
+def test_two_continuous_features_are_enough_to_recognise_a_subject():
+    old, new = (tidy(features=2, effect=1, seed=seed) for seed in (0, 1))
+    both = pd.concat([old, new.assign(subject="new " + new["subject"])])
+    validation = longmark.predict(longmark.fit(old, method="mean+svm"), both).attrs["validation"]
+    assert validation["auc"]["subjects"] == len(new)
+
+
+def test_those_whom_where_left_out_of_training_are_no_external_cohort():
+    table = tidy(effect=1).assign(age=60 + np.arange(80) % 20)
+    model = longmark.fit(table, method="mean+svm", where="age >= 63")
+    assert longmark.predict(model, table).attrs["validation"]["auc"]["trained_on"] == 68
+
+
+def test_a_perfect_validation_of_a_few_subjects_is_still_uncertain():
+    model = longmark.fit(tidy(effect=5), method="mean+svm")
+    auc = longmark.predict(model, tidy(subjects=4, effect=5, seed=1)).attrs["validation"]["auc"]
+    assert auc["value"] == 1
+    assert auc["low"] < 0.9

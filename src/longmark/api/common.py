@@ -59,10 +59,11 @@ def announced(cohort: Cohort) -> Cohort:
     left_out: Counter[str] = Counter()
     for exclusion in cohort.exclusions:
         left_out[exclusion.unit] += exclusion.count
+    if columns := dict.fromkeys(name for one in cohort.exclusions if one.unit == "column" for name in one.items):
+        left_out["column"] = len(columns)  # several tables may have one
     if left_out:
         counts = ", ".join(counted(count, unit) for unit, count in left_out.items())
-        columns = [name for exclusion in cohort.exclusions if exclusion.unit == "column" for name in exclusion.items]
-        named = f" The columns: {listed(dict.fromkeys(columns), 20)}." if columns else ""
+        named = f" The columns: {listed(columns, 20)}." if columns else ""
         log.warning(f"Left out {counts}; `longmark inspect` says which and why.{named}")
     return cohort
 

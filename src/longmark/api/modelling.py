@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from longmark.api.common import announce_tasks, announced, log, only_task, read_data, with_options
+from longmark.cohort import Cohort
 from longmark.deployment.external import validate
 from longmark.deployment.predict import checked, predict_cohort
 from longmark.deployment.trained import TrainedModel, load_model, train
@@ -117,8 +118,12 @@ def predict(
     if options.get("features") or options.get("variants"):
         log.warning("--features and --variants have no effect: the model names its own.")
     trained = model if isinstance(model, TrainedModel) else load_model(model)
-    if options.get("threshold") is not None and not hasattr(trained.pipeline.link, "threshold"):
-        log.warning("--threshold has no effect: the model calls no class.")
+    if isinstance(data, Cohort):
+        raise InputError("predict reads new data as the model's training data was read. Give tables, not a Cohort.")
+    for name, field in {"threshold": "threshold", "horizon": "horizons"}.items():
+        if options.get(name) is not None and not hasattr(trained.pipeline.link, field):
+            log.warning(f"--{name} has no effect on a model of {trained.task}.")
+            del options[name]
     configuration, trained_with = configure(None, data=data, **options), ReadOptions(**trained.reading)
     cohort = read_for_model(
         data,

@@ -1,5 +1,7 @@
 """The command line: arguments, progress bars and messages."""
 
+import atexit
+import gc
 import logging
 import sys
 from concurrent.futures import BrokenExecutor
@@ -10,6 +12,7 @@ from longmark.errors import InputError
 
 
 def main(arguments: list[str] | None = None) -> None:
+    atexit.register(gc.freeze)  # the last search for garbage would add half a second to every command
     log, handler = logging.getLogger("longmark"), MessageHandler()
     log.setLevel(logging.INFO)
     log.addHandler(handler)

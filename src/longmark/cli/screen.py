@@ -49,25 +49,28 @@ def progress_bar(unit: str) -> Iterator[Callable[[int, int], None]]:
 
 
 def show_summary(results: Results) -> None:
-    """Each task's methods, with the headline metric, its interval, and the next few metrics."""
-    spread, added, chance = results.site_spread, results.added_value, results.comparisons.query("question == 'chance'")
-    for t, task in enumerate(results.plan.tasks):
-        rows, others = results.summary[results.summary["task"] == task.name], list(task.metrics)[1:5]
-        width, title = rows["method"].str.len().max() + 2, f"{task.metrics[task.headline].label} (95% interval)"
+    """Each task's methods, with the headline metric, its interval and the next few metrics; then the verdict."""
+    from longmark.report.kinds import KINDS
+    from longmark.report.verdict import headline
+    from longmark.validation.task_results import TaskResults
+
+    for position, task in enumerate(results.plan.tasks):
+        found, others = TaskResults(results, position), list(task.metrics)[1:5]
+        rows, label = found.table("summary"), found.headline.label
+        width, title = rows["method"].str.len().max() + 2, f"{label} (95% interval)"
         say(f"\n{task.name}\n{'method':{width}}  {title:22}  " + "  ".join(f"{name:>8}" for name in others))
         for _, row in rows.iterrows():
             score = f"{row[task.headline]:.3f} ({row['low']:.3f}-{row['high']:.3f})"
-            cells = (f"{row[name]:{max(len(name), 8)}.3f}" for name in others)
+            withheld = () if found.beats_chance(row["method"]) else KINDS[task.kind].CALLS
+            cells = (("-" if name in withheld else f"{row[name]:.3f}").rjust(max(len(name), 8)) for name in others)
             say(f"{row['method']:{width}}  {score:{max(len(title), 22)}}  " + "  ".join(cells))
-        own = chance[(chance["task"] == task.name) & (chance["metric"] == task.headline)].set_index("method")
-        if len(own) and results.best(t) not in own.query("p_holm < 0.05 and difference > 0").index:
-            say("The best method is not clearly better than chance, so the figures after its interval are no findings.")
-        for row in spread[(spread["task"] == task.name) & (spread["method"] == results.best(t))].itertuples():
+        say(headline(found).replace("`", ""))
+        for row in found.table("site_spread").query("method == @found.best").itertuples():
             say(f"{row.method} at {row.sites} held-out sites: {row.min:.3f} to {row.max:.3f}, SD {row.sd:.3f}")
-        for row in added[(added["task"] == task.name) & (added["contrast"] == "added")].itertuples():
+        for row in found.table("added_value").query("contrast == 'added'").itertuples():
             whom = "" if row.among == "all" else f", in the {row.subjects:,} who had it"
             change = f"{row.difference:+.3f} ({row.low:+.3f} to {row.high:+.3f}), adjusted p {row.p_holm:.2g}"
-            say(f"Adding {row.modality} to the reference{whom}: {task.metrics[task.headline].label} {change}")
+            say(f"Adding {row.modality} to the reference{whom}: {label} {change}")
 
 
 def show_validation(validation: dict[str, dict[str, float]]) -> None:

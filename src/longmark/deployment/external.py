@@ -1,6 +1,7 @@
 """A trained model's metrics on new subjects whose outcome is known."""
 
 import logging
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,8 @@ from longmark.errors import InputError
 from longmark.options.study import TrainingOptions
 from longmark.outcomes import among
 from longmark.solvers.threads import serial_blas
-from longmark.validation.statistics import resamples
+from longmark.validation.attributes import why_not_chosen
+from longmark.validation.subgroups import with_intervals
 
 log = logging.getLogger("longmark")
 
@@ -24,6 +26,8 @@ def validate(model: TrainedModel, cohort: Cohort, options: TrainingOptions) -> p
     seen = model.recognises(cohort)
     try:
         task = among(model.pipeline.link.task(cohort, options), options)
+        with suppress(InputError):  # the new data need not have the columns that chose the training subjects
+            task = task.without(why_not_chosen(cohort, options.where, strict=False) != "", "not chosen by --where")
         if trained_on := int(seen[task.inside].sum()):
             log.warning(
                 f"The model was trained on {trained_on:,} of the {len(task.inside):,} subjects with an outcome."
@@ -41,9 +45,7 @@ def validate(model: TrainedModel, cohort: Cohort, options: TrainingOptions) -> p
             [pd.DataFrame({"subject": cases.subjects}), cases.table, model.pipeline.asked(options).predict(cases)],
             axis=1,
         )
-    draws = resamples(table, task.strata, int(np.clip(10**6 // len(table), 20, 300)))
-    resampled, observed = pd.DataFrame(map(task.measure, draws)), task.measure(table) | task.calibration(table)
-    metrics = pd.DataFrame({"value": observed, "low": resampled.quantile(0.025), "high": resampled.quantile(0.975)})
-    return (
-        metrics.loc[list(observed)].reset_index(names="metric").assign(subjects=len(task.inside), trained_on=trained_on)
-    )
+    metrics = with_intervals(task, [table], int(np.clip(10**6 // len(table), 20, 300)))
+    calibration = pd.DataFrame({"value": task.calibration(table)}, dtype=float)
+    metrics = pd.concat([metrics, calibration]).reset_index(names="metric")
+    return metrics.assign(subjects=len(task.inside), trained_on=trained_on)

@@ -34,7 +34,9 @@ class Seen:
             hashes, logs = _hashes(visits), np.zeros(len(visits.values))
             for column in visits.values.T:
                 codes, counts = np.unique(column, return_inverse=True, return_counts=True)[1:]
-                logs += np.log(counts[codes] / len(column))
+                # Good and Turing: a value seen once is the rarer, the fewer others were seen twice.
+                once = min(1, 2 * ((counts == 2).sum() + 1) / max((counts == 1).sum(), 1))
+                logs += np.log(np.where(counts == 1, once, counts)[codes] / len(column))
             keys.append(_distinctive(hashes, logs, visits.owners, subjects))
             np.add.at(records, visits.owners, hashes)
             rarity[visits.counts > 0] += logs[visits.baselines]  # later visits may only repeat the first

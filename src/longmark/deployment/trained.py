@@ -200,7 +200,7 @@ def _variants(pipeline: Pipeline) -> Variants | None:
 
 def _is_described(model: TrainedModel) -> bool:
     try:
-        repr(model)
+        model._repr_html_()
         TrainingOptions(**model.training)
         ReadOptions(**model.reading)
         if model.norms is not None:

@@ -20,17 +20,25 @@ def is_sound(pipeline: Pipeline, modalities: Mapping[str, tuple[str, ...]], limi
     """Whether the pipeline is safe for the kernels, which check no index, and scores an invented subject."""
     try:
         with np.errstate(all="ignore"):
-            return _is_safe(pipeline) and _scores(pipeline, _average_subject(pipeline, modalities, limits), limits)
+            return _is_safe(pipeline, limits) and _scores(
+                pipeline, _average_subject(pipeline, modalities, limits), limits
+            )
     except (ArithmeticError, AttributeError, LookupError, NotImplementedError, TypeError, ValueError):
         return False
 
 
-def _is_safe(pipeline: Pipeline) -> bool:
+def _is_safe(pipeline: Pipeline, limits: Mapping[str, Limits]) -> bool:
     names, width = list(pipeline.layout["feature"]), len(pipeline.layout)
     predictors = [pipeline.predictor, *([pipeline.first_visit.predictor] if pipeline.first_visit else [])]
     for table in (block.table for block in pipeline.blocks if isinstance(block, Variants)):
-        names += list(table[["id", "chromosome", "allele", "other_allele"]].fillna("").to_numpy().ravel())
+        names += list(table.set_index("id", verify_integrity=True).index)
+        names += list(table[["chromosome", "allele", "other_allele"]].fillna({"chromosome": ""}).to_numpy().ravel())
         table["position"].astype(float)
+    for ranges in (own for limit in limits.values() for own in vars(limit).values() if own is not None):
+        parts = np.array(ranges.names), ranges.mean, ranges.spread, ranges.magnitude, ranges.reach
+        if {part.shape for part in parts} != {(len(ranges.names),)} or not isinstance(ranges.overall_reach, float):
+            return False
+        names += ranges.names
     return all(isinstance(name, str) for name in names) and all(
         isinstance(predictor, Additive)
         and predictor.linear.shape[1:] == (width + 1,)
@@ -60,14 +68,17 @@ def _average_subject(
     pipeline: Pipeline, modalities: Mapping[str, tuple[str, ...]], limits: Mapping[str, Limits]
 ) -> Sample:
     """One subject with two visits, and every column that the model asks the readers for."""
-    regressions = [block.preparation.covariates for block in pipeline.blocks if isinstance(block, Measures)]
+    preparations = {block.modality: block.preparation for block in pipeline.blocks if isinstance(block, Measures)}
+    regressions = [own.covariates for own in preparations.values()]
+    sites = {name: own.combat.sites[-1] for name, own in preparations.items() if own.combat and own.combat.sites}
     covariates = pd.DataFrame(np.nan, range(2), list({name for one in regressions if one for name in one.columns}))
     invented = {}
     for name, features in modalities.items():
         values = np.tile(limits[name].values.mean if name in limits else np.ones(len(features)), (2, 1))
         table = pd.DataFrame({"kind": "other", "use": "default"}, list(features))
         visits = Visits(values.astype(float), np.array([0.0, 12.0]), np.array([0, 2]))
-        invented[name] = Modality(table, visits, pd.DataFrame({"head_size": [np.nan] * 2}), covariates)
+        context = pd.DataFrame({"head_size": [np.nan] * 2, "site": sites.get(name)})
+        invented[name] = Modality(table, visits, context, covariates)
     subjects = pd.DataFrame(np.nan, ["subject"], list(DEMOGRAPHIC_FACTS))
     diagnoses = pd.DataFrame({"subject": np.zeros(0, int), "month": np.zeros(0), "label": np.zeros(0, object)})
     return Sample.of(Cohort(subjects, invented, diagnoses))

@@ -152,13 +152,4 @@ def _read_study_file(path: Path) -> dict[str, Any]:
             stored[name] = [_within(path.parent, item) for item in (value if isinstance(value, list) else [value])]
         elif name in FILE_OPTIONS:
             stored[name] = _file(path.parent, value) or value
-        elif name in names_of(ReadOptions):
-            _check_reading_option(path, name, value)
     return {name: _plain(name, value) for name, value in stored.items()}
-
-
-def _check_reading_option(path: Path, name: str, value: object) -> None:
-    kinds = {"window": int | float, "long_stream": bool, "missing": str | list | int | float}
-    kinds |= dict.fromkeys(["features", "covariates", "modality"], str | list)
-    if not isinstance(value, kinds.get(name, str)):
-        raise InputError(f"{path}: {name} cannot be {value!r}. Text goes in quotes; true, false and numbers do not.")

@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 from longmark.errors import InputError
@@ -17,6 +18,9 @@ CHOICES = {
     "decimal": (".", ","),
     "cdr_half": ("MCI", "AD"),
 }
+# Of the options that need not be text.
+_KINDS: dict[str, Any] = {"window": Real, "long_stream": bool, "missing": Iterable | Real, "variants": object}
+_KINDS |= dict.fromkeys(["features", "covariates", "modality"], Iterable)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,9 +97,12 @@ class ReadOptions:
     long_stream: bool = False
 
     def __post_init__(self) -> None:
-        for name in ("features", "covariates", "variants", "missing"):
-            value = getattr(self, name)
-            if value is not None and not isinstance(value, str):
+        for name, value in vars(self).items():
+            if value is not None and not isinstance(value, _KINDS.get(name, str)):
+                raise InputError(
+                    f"{name} cannot be {value!r:.80}. Text goes in quotes; true, false and numbers do not."
+                )
+            if name in ("features", "covariates", "variants", "missing") and not isinstance(value, str | None):
                 object.__setattr__(self, name, join_names(value) if isinstance(value, Iterable) else str(value))
         if self.modality is not None:
             object.__setattr__(
@@ -106,7 +113,7 @@ class ReadOptions:
             if (value := getattr(self, name)) is not None and value not in allowed:
                 choices = " or ".join(map(repr, allowed))
                 raise InputError(f"--{name.replace('_', '-')} must be {choices}, not {value!r}.")
-        if self.window is not None and not (isinstance(self.window, int | float) and 0 <= self.window < math.inf):
+        if self.window is not None and not 0 <= self.window < math.inf:
             raise InputError(f"--window must be a number of months, 0 or more, not {self.window!r}.")
 
 

@@ -62,7 +62,7 @@ class EventTask(Task):
 
     @property
     def strata_names(self) -> tuple[str, ...]:
-        return f"with the event within {self.horizons[-1]:g} months", "without"
+        return f"with the event within {self.horizons[-1]:g} months", "others"
 
     def __str__(self) -> str:
         competing = (self.endpoints.event[self.inside] == COMPETING).sum()

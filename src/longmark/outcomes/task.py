@@ -14,6 +14,7 @@ from longmark.cohort import DEMOGRAPHICS, Cohort, Sample
 from longmark.errors import InputError
 from longmark.options.study import TrainingOptions
 from longmark.solvers.datafits import Datafit
+from longmark.text import counted
 
 OUTSIDE = -1
 
@@ -278,7 +279,10 @@ class Task(ABC):
     def check_size(self, least: int, purpose: str) -> None:
         """Refuse a task with too few subjects of any stratum."""
         if self.counts.min() < least:
-            raise InputError(f"Task {self.name} has {self.sizes}, but each needs at least {least} subjects {purpose}.")
+            raise InputError(
+                f"Task {self.name} has {self.sizes}, but each needs at least {counted(least, 'subject')} {purpose}."
+                f"{self.outside_sentence}"
+            )
 
 
 def sizes(names: Any, counts: Any) -> str:

@@ -34,7 +34,8 @@ def enriched_table(cohort: Cohort, output: str, settings: Settings, options: Tra
         task = make_task(cohort, options.task, options)
         task.check_size(1, "to be enriched")
         sample, strata, controls = task.sample, task.strata, task.controls
-        tables[0]["label"] = np.array([*task.strata_names, None], dtype=object)[strata]  # OUTSIDE is -1
+        if classes := getattr(task, "classes", ()):
+            tables[0]["label"] = np.array([*classes, None], dtype=object)[strata]  # OUTSIDE is -1
     elif cohort.diagnoses["label"].nunique() > 1:
         log.warning("The labels do not form classes, so they are left out. Name the classes with --label or --task.")
     if late := len(everyone.schedule.months) - len(sample.schedule.months):

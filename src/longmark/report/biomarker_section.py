@@ -11,7 +11,7 @@ from longmark.cohort import SNP
 from longmark.report import plots
 from longmark.report.brain import brain_map
 from longmark.report.kinds import KINDS
-from longmark.report.pieces import Block, Picture, Remark, Section, Table, number, p_value, paragraph
+from longmark.report.pieces import Block, Picture, Remark, Section, Table, capitalized, number, p_value, paragraph
 from longmark.text import counted
 from longmark.validation.task_results import SIGNIFICANT, TaskResults
 
@@ -44,9 +44,9 @@ def _described(found: TaskResults, method: str) -> pd.DataFrame:
 def _features(found: TaskResults, method: str, table: pd.DataFrame) -> list[Block]:
     lower, higher = KINDS[found.task.kind].directions(found.task)
     meanings, top = (lower, "mixed", higher), table[:SHOWN]
-    bars = plots.importance(top["importance"], top["sign"].to_numpy(), meanings, ~top["stands_out"].to_numpy())
+    bars = plots.importance(top["importance"], top["sign"].to_numpy(), meanings, (top["q"] >= SIGNIFICANT).to_numpy())
     caption = (
-        "Solid bars stand out from noise. Importance shows what the model uses, not what causes disease; "
+        "Hollow bars do not stand out from noise. Importance shows what the model uses, not what causes disease; "
         "features that vary together share it."
     )
     signed = table["importance"] * table["sign"]
@@ -63,7 +63,7 @@ def _features(found: TaskResults, method: str, table: pd.DataFrame) -> list[Bloc
     if not (table["change"] > 0).any():
         del columns["Through"]
     summary = paragraph(
-        f"Of the {counted(len(table), 'feature')} that it used, {table['stands_out'].sum():,} stand out from noise.",
+        f"Of the {counted(len(table), 'feature')} that it used, {table['stands_out'].sum():,} stood out from noise.",
         STANDS_OUT,
         "“Through” says whether the model read its level or its change over time." if "Through" in columns else None,
     )
@@ -91,8 +91,9 @@ def _variants(found: TaskResults, method: str, table: pd.DataFrame) -> Table:
     rows = list(
         zip(top.index, places, top["risk_allele"], top["importance"].map("{:.1%}".format), _standing(top), strict=True)
     )
-    caption = f"For the count of the risk allele: {KINDS[found.task.kind].directions(found.task)[1]}."
-    header = ["Variant", "Position", "Risk allele", "Importance", "Stands out (q)"]
+    kind = KINDS[found.task.kind]
+    caption = f"For the count of the {kind.ALLELE}: {kind.directions(found.task)[1]}."
+    header = ["Variant", "Position", capitalized(kind.ALLELE), "Importance", "Stands out (q)"]
     data = table.drop(columns=["sign", "stands_out"]).reset_index()
     return Table("variants", f"The leading variants of `{method}`", caption, header, rows, 3, data)
 

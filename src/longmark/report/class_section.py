@@ -18,6 +18,7 @@ from longmark.validation.task_results import TaskResults
 LINK: type = ClassLink
 EFFECT = "log odds"
 SCALE = "The AUC is the chance that a subject of a class is ranked above one outside it: 0.5 is a coin toss, 1 perfect."
+ALLELE = "risk allele"
 CALLS: tuple[str, ...] = (
     "sensitivity",
     "specificity",

@@ -17,6 +17,7 @@ from longmark.validation.task_results import TaskResults
 LINK: type = EventLink
 SCALE = "The AUC at a time is the chance that one who has the event by then is ranked above one who is free of it."
 EFFECT = "log hazard ratios"
+ALLELE = "risk allele"
 CALLS: tuple[str, ...] = ()
 MOST_HORIZONS = 4  # in the picture of calibration
 
@@ -80,7 +81,7 @@ def blocks(found: TaskResults) -> list[Block]:
 
 def outlook(predictions: pd.DataFrame) -> str:
     first = predictions.iloc[0]
-    risks = [f"{percent(risk)} by {name[5:]}" for name, risk in first.filter(like="risk_").items()]
+    risks = [f"{percent(risk)} within {name[5:]}" for name, risk in first.filter(like="risk_").items()]
     return f"Risk from month {first['landmark']:.0f}: {listed(risks)} months"
 
 

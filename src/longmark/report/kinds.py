@@ -17,6 +17,7 @@ class Kind(Protocol):
     LINK: type  # that a trained model of this kind has
     SCALE: str  # what the headline metric means
     EFFECT: str  # what a feature's contribution is
+    ALLELE: str  # what the allele that raises the prediction is called
     CALLS: tuple[str, ...]  # the metrics of a decision, which mean nothing for a method no better than chance
 
     def title(self, task: Any) -> str:

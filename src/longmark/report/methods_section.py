@@ -64,7 +64,7 @@ CHECKLIST = (
     ("10 Sample size", "", "Why it suffices"),
     ("11 Missing data", "Methods; Predictors and missing values", "Why values are missing"),
     ("12 Analytical methods", "Methods", ""),
-    ("13 Class imbalance", "Methods", ""),
+    ("13 Class imbalance", "Methods, for a task of classes", ""),
     ("14 Fairness", "Subgroups, where the data has them", "Any steps taken"),
     ("15 Model output", "Methods", "Why a threshold suits its use"),
     (
@@ -228,9 +228,10 @@ def _statistics(found: TaskResults) -> list[str | None]:
     runs = found.results.plan.permutations
     floored = [metric.label for metric in found.task.metrics.values() if metric.is_share]
     return [
-        f"The 95% intervals of {listed(floored, 12)} were never narrower than the sampling error of a share of that "
+        f"For {listed(floored, 12)}, a 95% interval was never narrower than the sampling error of a share of that "
         "many subjects (Agresti and Coull, 1998).",
-        "Added value compared blends of `auto`'s members with and without each modality."
+        f"Added value compared `{next(name for name, one in found.methods.items() if one.contends)}` with and without "
+        "each modality, on the same folds."
         if len(found.table("added_value"))
         else None,
         "P-values are two-sided, were adjusted by Holm's method within each task, metric and question, and count as "

@@ -2,9 +2,11 @@
 
 from typing import cast
 
+import numpy as np
 import pandas as pd
 
 from longmark.outcomes import Cases, score_summaries
+from longmark.outcomes.score_course import ForecastLink
 from longmark.outcomes.score_forecasts import ForecastTask
 from longmark.outcomes.score_link import ScoreLink
 from longmark.outcomes.scores import ScoreTask
@@ -18,8 +20,9 @@ from longmark.validation.task_results import TaskResults
 LINK: type = ScoreLink
 SCALE = "The mean absolute error is in the score's own units; chance is predicting the mean for everyone."
 EFFECT = "in the score's units, and in a forecast add to the subject's own course"
+ALLELE = "effect allele"
 CALLS: tuple[str, ...] = ()
-POINTS = 1000
+POINTS, STEPS = 1000, 24
 
 
 def title(task: ScoreTask) -> str:
@@ -79,7 +82,14 @@ def outlook(predictions: pd.DataFrame) -> str:
 
 
 def courses(pipeline: Pipeline, cases: Cases, predictions: pd.DataFrame) -> pd.DataFrame:
+    """A forecast is drawn at every step up to the last horizon, however few were asked for."""
     score = cast(ScoreLink, pipeline.link).score
+    if isinstance(pipeline.link, ForecastLink):
+        ends = cases.table["month"].groupby(cases.members).max()
+        months = np.linspace(cases.sample.landmarks[ends.index], ends.to_numpy(), STEPS + 1, axis=1)[:, 1:]
+        cases = Cases(cases.sample, np.repeat(ends.index.to_numpy(), STEPS), pd.DataFrame({"month": months.ravel()}))
+        subjects = cases.sample.cohort.subjects.index[cases.subjects]
+        predictions = cases.table.join(pipeline.predict(cases)).assign(subject=subjects)
     return score_summaries.courses(cases.sample.cohort, score, predictions).assign(name=score)
 
 
@@ -102,7 +112,7 @@ def _by_time(found: TaskResults, task: ForecastTask) -> list[Block]:
     caption = "Coverage is the share of visits inside their 90% prediction interval."
     return [
         Picture("error-by-time", "Error by time ahead", "In thirds of the horizon.", chart),
-        f"Each forecast starts from the subject's own course of {task.score}. The biomarkers below show what the model "
-        "adds to that.",
+        f"Each forecast starts from the subject's own course of {task.score}. The biomarkers, and any value that a "
+        "modality adds, are over and above that.",
         Table("coverage", "Error and coverage", caption, header, rows, data=table),
     ]

@@ -146,7 +146,8 @@ def _subgroups(found: TaskResults) -> list[Block]:
         for first, (_, row) in zip(~table["factor"].duplicated(), table.iterrows(), strict=True)
     ]
     header = ["By", "Group", "Subjects", *(capitalized(found.task.metrics[name].label) for name in [headline, *others])]
-    caption = (
-        "With 95% intervals. No difference between groups was tested, and a dash stands where too few had an outcome."
+    caption = paragraph(
+        "With 95% intervals. No difference between groups was tested.",
+        "A dash stands where too few had an outcome." if table[headline].isna().any() else None,
     )
     return [Table("subgroups", f"`{found.best}` in subgroups", caption, header, rows, 2, table)]

@@ -9,6 +9,7 @@ from longmark.text import counted, listed
 from longmark.validation.task_results import TaskResults
 
 NOT_SHOWN = "Not shown"
+FEW_FOLDS = 5
 FACTS = {"apoe4": "APOE"}
 # What each control stands for. That of `demographics` depends on the data.
 SUSPECTS = {"visits": "the visit schedule", "missing": "missing values"}
@@ -31,7 +32,9 @@ def headline(found: TaskResults) -> str:
     if found.beats_chance(best):
         return f"{lead}: {score}, better than chance."
     allowance = ", given the number of methods" if found.clears_chance(best) else ""
-    return f"{lead}: {score}. It was not shown to beat chance{allowance}."
+    is_rough = found.results.plan.splitter.is_dealt and len(found.folds) < FEW_FOLDS
+    advice = " So few folds make every interval wide: raise --folds or --repeats." if is_rough else ""
+    return f"{lead}: {score}. It was not shown to beat chance{allowance}.{advice}"
 
 
 def essentials(found: TaskResults) -> list[Finding]:

@@ -48,11 +48,16 @@ def chosen(cohort: Cohort, where: str | None, *, strict: bool = True) -> Cohort:
     """The cohort of those for whom a condition is known to hold. `strict` refuses text that no subject has."""
     if where is None:
         return cohort
-    holds = _holds(parse_condition(where), cohort, strict)
-    if not holds.any():
+    if ((reasons := why_not_chosen(cohort, where, strict=strict)) != "").all():
         raise InputError(f"--where chooses none of the {len(cohort):,} subjects. It tests each one's first value.")
+    return without(cohort, reasons)
+
+
+def why_not_chosen(cohort: Cohort, where: str | None, *, strict: bool) -> np.ndarray:
+    """For each subject, why a condition does not choose them, or ""."""
+    holds = _holds(parse_condition(where), cohort, strict) if where else pd.Series(True, range(len(cohort)))
     reasons = np.where(holds.fillna(False), "", "not chosen by --where")
-    return without(cohort, np.where(holds.isna(), "a value that --where needs is missing", reasons).astype(object))
+    return np.where(holds.isna(), "a value that --where needs is missing", reasons).astype(object)
 
 
 def _holds(condition: Condition, cohort: Cohort, strict: bool) -> pd.Series:

@@ -18,12 +18,13 @@ def associations(pipeline: Pipeline, cases: Cases, X: np.ndarray) -> pd.DataFram
     """The terms of a score test of each feature against the outcome of some test cases, whose columns are X.
 
     There is a `score` and a `variance` for each target and part, such as the slope. Subjects are the units, and the
-    terms add up over test folds.
+    terms add up over test folds. What the link starts from is not tested, since the targets are what it leaves.
     """
     order, targets, layout = np.argsort(cases.subjects), pipeline.link.datafits(cases), pipeline.layout
     starts, terms = np.unique(cases.subjects[order], return_index=True)[1], dict[str, np.ndarray]()
     features, names = pd.factorize(layout["feature"])
-    parts = {part: (layout["part"] == part).to_numpy() for part in layout["part"].unique()}
+    is_tested = ~layout["feature"].isin(pipeline.link.context_names)
+    parts = {part: ((layout["part"] == part) & is_tested).to_numpy() for part in layout["part"].unique()}
     for k in pipeline.link.effects():
         by_subject = np.add.reduceat((X * (targets[k].residual() * targets[k].weight)[:, None])[order], starts)
         for term, values in {"score": by_subject.sum(axis=0), "variance": (by_subject**2).sum(axis=0)}.items():

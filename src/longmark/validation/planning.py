@@ -5,17 +5,18 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from longmark.cohort import MRI, SNP, Cohort
 from longmark.cohort.combining import without
 from longmark.errors import InputError
-from longmark.models.methods import Method, distinct, parse_method, parse_methods
+from longmark.models.methods import Method, distinct, parse_method, parse_methods, takes
 from longmark.options.reading import split_names
 from longmark.options.study import StudyOptions, TrainingOptions
 from longmark.outcomes import Task, make_task, task_names
-from longmark.text import counted
+from longmark.text import counted, listed
 from longmark.validation.added_value import plan_contrasts
 from longmark.validation.attributes import attribute
 from longmark.validation.plan import Contrast, Plan
@@ -74,7 +75,9 @@ def make_plan(
     for task, assigned in zip(tasks, assignments, strict=True):
         if study.split and (count := (assigned[0, task.inside] < 0).sum()):
             skipped.append(f"{task.name}: with no known site, and so only trained on: {counted(count, 'subject')}.")
-    methods, contrasts = zip(*(_methods(task, study, suite, own, skipped) for task in learned), strict=True)
+    named = [*([] if study.methods is None else parse_methods(study.methods)), *own]
+    suited = [_suited(named, task, learned, skipped) for task in learned]
+    methods, contrasts = zip(*map(partial(_methods, study, suite, skipped), learned, suited), strict=True)
     return Plan(tasks, list(methods), splitter, assignments, study.permutations, training, list(contrasts)), skipped
 
 
@@ -116,17 +119,25 @@ def _tasks(cohort: Cohort, options: TrainingOptions, suite: Suite | None, folds:
     return tasks or [make_task(cohort, None, options)]
 
 
+def _suited(methods: list[Method], task: Task, tasks: list[Task], skipped: list[str]) -> list[Method]:
+    """Without those that are meant for the study's other tasks, unless that leaves none."""
+    others = [one.name for one in methods if not takes(one.model, task) and any(takes(one.model, t) for t in tasks)]
+    if not 0 < len(others) < len(methods):
+        return methods
+    skipped.append(f"Skipped {listed(others, 20)} for {task.name}, which is another kind of task.")
+    return [method for method in methods if method.name not in others]
+
+
 def _methods(
-    task: Task, study: StudyOptions, suite: Suite | None, own: Sequence[Method], skipped: list[str]
+    study: StudyOptions, suite: Suite | None, skipped: list[str], task: Task, methods: list[Method]
 ) -> tuple[list[Method], list[Contrast]]:
-    methods = [*([] if study.methods is None else parse_methods(study.methods)), *own]
     names, asks_added_value = [*(method.name for method in methods), *task.control_methods], not methods and not suite
-    if twice := [method.name for method in own if names.count(method.name) > 1]:
+    if twice := [one.name for one in methods if one.estimator is not None and names.count(one.name) > 1]:
         raise InputError(f"Two methods are called {twice[0]!r}. Give yours another name.")
     for method in methods:
         method.check(task)
     if suite:
-        methods += _of_suite(task, suite, skipped)
+        methods = [*methods, *_of_suite(task, suite, skipped)]
     elif not methods:
         methods = _defaults(task)
     # Enrichment has yet to beat the plain mean of the visits, so that comparison is always shown.

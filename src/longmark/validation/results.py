@@ -48,12 +48,17 @@ class Results:
     def of_task(self, task: int, permutation: int = 0) -> dict[Fold, FoldResult]:
         return {fold: result for fold, result in self.folds.items() if fold[:2] == (task, permutation)}
 
+    def ranked(self, t: int) -> list[str]:
+        """A task's methods from best to worst; then any that run unguarded, and the controls, likewise."""
+        task, table = self.plan.tasks[t], self.metrics
+        means = table[(table["task"] == task.name) & (table["metric"] == task.headline)].set_index("method")["mean"]
+        merit = (task.metrics[task.headline].direction * means).fillna(-np.inf)
+        own = (method for method in self.plan.methods[t] if not method.auxiliary)
+        return [one.name for one in sorted(own, key=lambda one: (not one.contends, one.is_control, -merit[one.name]))]
+
     def best(self, t: int) -> str:
-        """The name of a task's best method by the headline metric: a control only if nothing else ran."""
-        task, means = self.plan.tasks[t], self._headlines(t)["mean"]
-        merits = (task.metrics[task.headline].direction * means).fillna(-np.inf)
-        listed = [method for method in self.plan.methods[t] if not method.auxiliary]
-        return max(listed, key=lambda method: (method.contends, not method.is_control, merits[method.name])).name
+        """The name of a task's best method: a control only if nothing else ran."""
+        return self.ranked(t)[0]
 
     def harmonised(self, t: int) -> bool:
         """Whether ComBat knew the sites of most of the subjects that were tested."""
@@ -242,10 +247,6 @@ class Results:
     def _combat_ran(self, t: int) -> bool:
         fits = (fit for result in self.of_task(t).values() for fit in result.methods)
         return any(record.get("sites") for fit in fits for record in fit.record.values())
-
-    def _headlines(self, t: int) -> pd.DataFrame:
-        task, table = self.plan.tasks[t], self.metrics
-        return table[(table["task"] == task.name) & (table["metric"] == task.headline)].set_index("method")
 
     def _runs(self, auxiliary: bool = False) -> Iterator[tuple[Task, Method, int, dict[Fold, FoldResult]]]:
         """Each task and method, the method's position, and the task's folds."""

@@ -58,7 +58,8 @@ class StratifiedFolds:
     seed: int
 
     def assign(self, task: Task) -> np.ndarray:
-        task.check_size(max(self.folds, 4), f"for {self.folds} folds. Lower --folds, or choose another --task")
+        task.check_size(FEWEST + 1, "for cross-validation. Give more subjects, or choose another --task")
+        task.check_size(self.folds, f"for {self.folds} folds. Lower --folds, or choose another --task")
         strata, groups, random = task.strata[task.inside], task.cohort.groups, np.random.RandomState(self.seed)
         group_of = np.arange(len(task.cohort)) if groups is None else groups
         assigned = np.full((self.repeats, len(task.cohort)), -1)

@@ -39,15 +39,23 @@ def subgroup_table(task: Task, repeats: list[pd.DataFrame], columns: Sequence[st
 
 def performance(task: Task, repeats: list[pd.DataFrame], with_interval: bool = True) -> dict[str, float]:
     """Some subjects' metrics, averaged over the repeats, with a bootstrap interval for the first."""
-    values, metric = pd.DataFrame(map(task.measure, repeats)).mean().to_dict(), task.metrics[task.headline]
+    table = with_intervals(task, repeats, DRAWS if with_interval else 0)
+    first = table.loc[task.headline].rename({"value": task.headline}).to_dict()
+    return {"subjects": repeats[0]["subject"].nunique()} | first | table["value"].to_dict()
+
+
+def with_intervals(task: Task, repeats: list[pd.DataFrame], draws: int) -> pd.DataFrame:
+    """Each metric's `value` for some subjects, and its interval `low` to `high` from bootstrap samples of them."""
+    values, rows = pd.DataFrame(map(task.measure, repeats)).mean(), {}
     counts = np.unique(task.strata[np.unique(repeats[0]["subject"])], return_counts=True)[1]
-    mean, error = values[task.headline], np.nan
-    if with_interval and counts.sum() > 2 and not np.isnan(mean):
-        error = pd.Series(task.measure(draw)[task.headline] for draw in resamples(repeats[0], task.strata, DRAWS)).std()
+    samples = resamples(repeats[0], task.strata, draws if counts.sum() > 2 else 0)
+    errors = pd.DataFrame(map(task.measure, samples), columns=values.index, dtype=float).std()
+    for name, metric in task.metrics.items():
         # A perfect score is perfect in every sample. The rarest stratum bounds what it can show.
-        error = max(error, sampling_error(mean, min(counts.sum(), 3 * counts.min())) if metric.is_share else 0)
-    low, high = np.clip(mean + ndtri((1 + LEVEL) / 2) * error * np.array([-1, 1]), *metric.bounds)
-    return {"subjects": counts.sum(), task.headline: mean, "low": low, "high": high} | values
+        least = sampling_error(values[name], min(counts.sum(), 3 * counts.min())) if metric.is_share else 0
+        margin = ndtri((1 + LEVEL) / 2) * np.maximum(errors[name], least)
+        rows[name] = values[name], *np.clip([values[name] - margin, values[name] + margin], *metric.bounds)
+    return pd.DataFrame(rows, ["value", "low", "high"]).T
 
 
 def groups_of(values: pd.Series, name: str) -> pd.Series:

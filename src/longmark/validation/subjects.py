@@ -22,7 +22,8 @@ def exclusions(cohort: Cohort) -> pd.DataFrame:
     """What reading left out, totalled over the files: `unit`, `reason`, `count`, and the `columns` that it names."""
     rows = [(e.unit, e.reason, e.count, e.items if e.unit in ("column", "value") else ()) for e in cohort.exclusions]
     table = pd.DataFrame(rows, columns=["unit", "reason", "count", "columns"]).groupby(["unit", "reason"])
-    return table.agg({"count": "sum", "columns": lambda items: tuple(dict.fromkeys(sum(items, ())))}).reset_index()
+    totals = table.agg({"count": "sum", "columns": lambda items: tuple(dict.fromkeys(sum(items, ())))}).reset_index()
+    return totals.assign(count=totals["count"].mask(totals["unit"] == "column", totals["columns"].map(len)))
 
 
 def flow(task: Task, parts: dict[str, np.ndarray]) -> pd.DataFrame:

@@ -48,10 +48,7 @@ class TaskResults:
 
     @cached_property
     def ranked(self) -> list[str]:
-        """The methods from best to worst; then any that run unguarded, and the controls, likewise."""
-        merit = (self.metrics.loc[self.task.headline, "mean"] * self.headline.direction).fillna(-np.inf)
-        methods = sorted(self.methods.values(), key=lambda one: (not one.contends, one.is_control, -merit[one.name]))
-        return [method.name for method in methods]
+        return self.results.ranked(self.position)
 
     @property
     def contenders(self) -> list[str]:
@@ -63,6 +60,13 @@ class TaskResults:
     def tested(self) -> np.ndarray:
         """The subjects who were held out."""
         return self.results.plan.tested(self.position)
+
+    @property
+    def tested_sizes(self) -> str:
+        """How many of each stratum were held out."""
+        untested = ~np.isin(np.arange(len(self.task.cohort)), self.tested)
+        is_all = len(self.tested) == len(self.task.inside)
+        return self.task.sizes if is_all else f"tested on {self.task.without(untested, '').sizes}"
 
     @property
     def controls(self) -> list[str]:
