@@ -27,6 +27,7 @@ def _ensemble(grid: list[Settings], fixed: Callable[[int], dict[str, Any]]) -> M
 
 
 FOREST = _ensemble(combinations(min_leaf=(10, 3)), lambda d: {"trees": 200, "features": round(d**0.6)})
+SMALL_FOREST = _ensemble(combinations(min_leaf=(10,)), lambda d: {"trees": 60, "features": d})  # for a few columns
 BOOSTING = _ensemble(
     combinations(max_depth=(2, 4)),
     lambda d: {

@@ -16,10 +16,14 @@ SETTINGS = ("sparsity", "manifold", "n_neighbors", "n_levels", "C", "discard", "
 
 
 def _grid(problem: Problem, *, semi_supervised: bool) -> list[Settings]:
-    neighbors = (5, 15) if semi_supervised and len(problem.unlabelled) else (5,)
-    return combinations(
-        sparsity=sparsities(problem), manifold=(0.1, 1.0), n_neighbors=neighbors, n_levels=(1, 2, 3), C=(0.03, 1.0)
-    )
+    """A stronger manifold term leans more on the soft labels, so it takes them from more neighbours."""
+    many = 15 if semi_supervised and len(problem.unlabelled) else 5
+    return [
+        {"sparsity": sparsity, "manifold": manifold, "n_neighbors": neighbors} | last
+        for sparsity in sparsities(problem)
+        for manifold, neighbors in ((0.1, 5), (1.0, many))
+        for last in combinations(n_levels=(1, 2, 3), C=(0.03, 1.0))
+    ]
 
 
 def _fit(problem: Problem, candidates: Sequence[Settings], *, semi_supervised: bool) -> list[Additive]:

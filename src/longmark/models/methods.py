@@ -46,7 +46,7 @@ class Whole(NamedTuple):
 
 WHOLE: dict[str, Whole] = {
     "auto": Whole(auto.AUTO, REPRESENTATIONS["trajectory"]),
-    "visits": Whole(ensembles.FOREST),
+    "visits": Whole(ensembles.SMALL_FOREST),
     "missing": Whole(ridges.ridge_model((0.01, 1.0), None)),
     "demographics": Whole(ridges.ridge_model((1e-3, 0.01, 0.1, 1.0, 10.0), None)),
     "carry-forward": Whole(Model(lambda _: [{}], ridges.zero_scores, (), ("scores",)), None, {"carry_forward": True}),

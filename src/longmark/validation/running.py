@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import os
 import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, Future
 from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
-from joblib import Parallel, delayed
+from loky import get_reusable_executor
 
 from longmark.archive import Format
 from longmark.errors import InputError, require_extra
@@ -25,7 +27,7 @@ from longmark.validation.plan import Fold, FoldResult, MethodResult, Plan, run_f
 Progress = Callable[[int, int], None]
 Finished = Iterator[tuple[Fold, FoldResult]]
 
-WORTH_PROCESSES = 8.0  # seconds of work left; with less, starting processes costs more than threads lose
+WORTH_PROCESSES = 2.0  # seconds of work left; with less, the study would be over before they had started
 LARGE = 20_000_000  # values; above it folds run one at a time on threads, so that memory does not grow with the cores
 KEPT = "Finished folds are kept in the output folder: run the same command to resume."
 CHECKPOINT = Format("longmark checkpoint", {"fold": FoldResult, "method": MethodResult})
@@ -64,33 +66,54 @@ def _run(plan: Plan, fold: Fold, threads: int = 1) -> tuple[Fold, FoldResult]:
 
 
 def _locally(plan: Plan, folds: list[Fold], jobs: int | None) -> Finished:
-    cores, backend = jobs or available_cores(), "loky"
+    cores = jobs or available_cores()
     values = sum(modality.visits.values.size for modality in plan.tasks[0].cohort.modalities.values())
-    if cores == 1 or (jobs is None and values > LARGE):
-        yield from (_run(plan, fold, cores) for fold in folds)
-        return
-    if jobs is None:
-        # The first fold also loads the kernels, so the second is the one that shows how long the study is.
-        for fold in folds[:2]:
-            started = time.perf_counter()
-            with compiling_ahead():
-                yield _run(plan, fold, cores)
-            backend = "loky" if (time.perf_counter() - started) * (len(folds) - 2) > WORTH_PROCESSES else "threading"
-        folds = folds[2:]
-    if folds:
-        pool = Parallel(min(cores, len(folds)), backend=backend, batch_size=1, return_as="generator_unordered")
-        yield from pool(delayed(_run_for)(os.getpid(), plan, fold) for fold in folds)
+    if cores > 1 and folds:
+        # The first fold compiles or loads the kernels, and shows how long the study is.
+        started = time.perf_counter()
+        with compiling_ahead():
+            first = _run(plan, folds[0], cores)
+        folds, is_long = folds[1:], (time.perf_counter() - started) * (len(folds) - 1) > WORTH_PROCESSES
+        yield first
+        if len(folds) > 1 and (jobs or (is_long and values <= LARGE)):
+            yield from _with_workers(plan, folds, cores - 1)
+            return
+    yield from (_run(plan, fold, cores) for fold in folds)
 
 
-def _run_for(caller: int, plan: Plan, fold: Fold) -> tuple[Fold, FoldResult]:
-    if os.getpid() != caller and os.name == "posix":
+def _with_workers(plan: Plan, folds: list[Fold], workers: int) -> Finished:
+    """This process runs folds too, so no time is lost while the others start."""
+    executor, left, finished = get_reusable_executor(workers), iter(folds), SimpleQueue[Future[Any]]()
+
+    def feed() -> None:
+        with suppress(RuntimeError):  # the executor has broken or been stopped; this process does the rest
+            executor.submit(_start_worker, os.getpid()).result()
+            for fold in left:
+                future = executor.submit(_run, plan, fold)
+                future.exception()
+                finished.put(future)
+
+    for _ in range(workers):
+        threading.Thread(target=feed, daemon=True).start()
+    try:
+        for _ in folds:
+            fold = next(left, None) if finished.empty() else None
+            yield finished.get().result() if fold is None else _run(plan, fold)
+    except BaseException:
+        executor.shutdown(wait=False, kill_workers=True)
+        raise
+
+
+def _start_worker(caller: int) -> None:
+    """Have a worker import longmark, so that it takes no fold before it can start on it."""
+    gc.freeze()  # what the imports made is never garbage, and searching it slows the folds and the exit
+    if os.name == "posix":
         _exit_with(caller)
-    return _run(plan, fold)
 
 
 @cache
 def _exit_with(parent: int) -> None:
-    """End this worker when its parent dies. After a kill -9, joblib's would stay, and hold their memory."""
+    """End this worker when its parent dies. After a kill -9, it would stay, and hold its memory."""
 
     def watch() -> None:
         while os.getppid() == parent:
