@@ -1,6 +1,5 @@
 """What the benchmarks share."""
 
-import importlib
 import logging
 import sys
 import time
@@ -22,15 +21,10 @@ LANDMARKS_AND_HORIZONS = {
 
 
 def shared_folder():
-    """The folder that holds reference/ and data/tasks/, from the first argument."""
-    if len(sys.argv) < 2 or not Path(sys.argv[1], "reference").is_dir():
-        sys.exit(f"Usage: python {sys.argv[0]} FOLDER, where FOLDER holds reference/ and data/tasks/")
+    """The folder that holds data/tasks/ and data/prognosis/, from the first argument."""
+    if len(sys.argv) < 2 or not Path(sys.argv[1], "data").is_dir():
+        sys.exit(f"Usage: python {sys.argv[0]} FOLDER, where FOLDER holds data/tasks/ and data/prognosis/")
     return Path(sys.argv[1])
-
-
-def reference(name):
-    sys.path.insert(0, str(shared_folder() / "reference"))
-    return importlib.import_module(name)
 
 
 def timed(function, *arguments, **keywords):

@@ -15,6 +15,7 @@ from bed_reader import to_bed
 from common import show, timed
 
 import longmark
+from longmark.files import write_table
 
 USUAL = {"subjects": 500, "features": 90, "visits": 5, "modalities": 1, "variants": 2000}
 TASKS = {
@@ -43,7 +44,7 @@ def write_cohort(folder, subjects, features, visits, modalities, variants):
     tables["scans"] = table("roi", features).assign(label=np.where(decline > 1, "AD", "CN"), MMSE=score)
     folder.mkdir()
     for name, rows in tables.items():
-        rows.to_csv(folder / f"{name}.csv", index=False)
+        write_table(rows, folder / f"{name}.csv")
     calls = random.binomial(2, 0.3, (subjects, variants)).astype("int8")
     alleles = {"allele_1": ["A"] * variants, "allele_2": ["G"] * variants, "chromosome": ["1"] * variants}
     to_bed(folder / "calls.bed", calls, properties={"iid": ids, "bp_position": range(1, variants + 1), **alleles})
