@@ -95,3 +95,11 @@ def test_threads_that_write_one_file_take_turns(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(add_one, range(200)))
     assert [path.read_text() for path in tmp_path.iterdir()] == ["200"]
+
+
+def test_empty_parts_of_a_table_write_nothing(tmp_path):
+    table = pd.DataFrame({"name": pd.array(["a", "b"], "string[pyarrow]"), "value": [1, 2]})
+    write_table(pd.concat([table[:0], table]), tmp_path / "joined.csv")
+    write_table(table[:0], tmp_path / "empty.csv")
+    assert (tmp_path / "joined.csv").read_bytes() == b"name,value\na,1\nb,2\n"
+    assert (tmp_path / "empty.csv").read_bytes() == b"name,value\n"

@@ -156,7 +156,9 @@ def _write_delimited(table: pd.DataFrame, path: Path, delimiter: str) -> None:
     )
     with path.open("wb") as file:
         file.write(header.encode())
-        pyarrow.csv.write_csv(pa.table(arrays, names=[str(i) for i in range(len(arrays))]), file, options)
+        if len(table):  # for a chunk with no rows, Arrow writes whatever its buffer holds
+            rows = pa.table(arrays, names=[str(i) for i in range(len(arrays))]).combine_chunks()
+            pyarrow.csv.write_csv(rows, file, options)
 
 
 def _defused(cells: pd.Series) -> pd.Series:
