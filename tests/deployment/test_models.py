@@ -193,3 +193,18 @@ def test_a_model_trained_on_a_cohort_reads_new_data_as_that_was_read():
     options = {"time": "wave", "time_unit": "years"}
     models = longmark.fit(longmark.read_cohort(table, **options)), longmark.fit(table, **options)
     pd.testing.assert_frame_equal(*(longmark.predict(model, table) for model in models))
+
+
+def test_a_feature_coded_otherwise_is_refused():
+    table = tidy(effect=2).assign(smokes=np.arange(80) % 3 // 2)
+    model = longmark.fit(table, method="mean+svm")
+    with pytest.raises(InputError, match="'smokes' is 1 or 2 here"):
+        longmark.predict(model, table.assign(smokes=table["smokes"] + 1))
+    assert len(longmark.predict(model, table.assign(smokes=1))) == 80
+
+
+def test_a_flag_is_given_once_for_all_modalities():
+    table = tidy(effect=2).assign(site=["a", "b"] * 40)
+    model = longmark.fit(table, method="mean+svm", site="site", modalities={"csf": ["f0", "f1"]})
+    flags = longmark.predict(model, table[:1].assign(site="c", f0=np.nan, f7=np.nan))["flags"]
+    assert flags.item() == "features imputed: 2; new site, not harmonised"

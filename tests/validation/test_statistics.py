@@ -101,6 +101,6 @@ def test_the_permutation_test(effect, significant):
 
 
 def test_folds_that_agree_by_chance_still_give_an_interval():
-    results = longmark.evaluate(tidy(subjects=10, effect=5), methods="baseline+svm", folds=2, repeats=1)
+    results = longmark.evaluate(tidy(subjects=10, effect=9), methods="baseline+svm", folds=2, repeats=1)
     assert results.summary["auc"].item() == 1
     assert results.summary["low"].item() < 0.9

@@ -13,6 +13,7 @@ import pandas as pd
 from longmark.cohort import DEMOGRAPHICS, MRI, ArrayDosages, Cohort, Genotypes, Sample
 from longmark.cohort.alleles import USABLE, align
 from longmark.deployment.explain import explanations_of
+from longmark.deployment.ranges import imputed
 from longmark.deployment.trained import TrainedModel
 from longmark.errors import InputError
 from longmark.options.study import TrainingOptions
@@ -103,14 +104,16 @@ def _flags(model: TrainedModel, sample: Sample, reasons: np.ndarray) -> np.ndarr
     flags = reasons.astype(object)
     for members, text in _doubts(model, sample):
         flags[members] = np.where(flags[members] == "", "", flags[members] + "; ") + text
-    return flags
+    return np.array(["; ".join(dict.fromkeys(own.split("; "))) for own in flags], dtype=object)  # modalities share some
 
 
 def _doubts(model: TrainedModel, sample: Sample) -> Iterator[tuple[np.ndarray, str | np.ndarray]]:
+    measures = (block for block in model.pipeline.blocks if isinstance(block, Measures))
+    missing = np.sum([imputed(block, sample.history(block.modality)) for block in measures], axis=0)
     for block in model.pipeline.blocks:
         if isinstance(block, Measures):
             yield ~block.measured(sample), "no scan" if block.modality in (MRI, "measures") else f"no {block.modality}"
-            yield from model.limits[block.modality].flags(block, sample.history(block.modality))
+            yield from model.limits[block.modality].flags(block, sample.history(block.modality), missing)
         elif isinstance(block, Variants):
             unknown = np.isnan(block.counts(sample)).mean(axis=1)
             yield unknown == 1, "no genotypes"

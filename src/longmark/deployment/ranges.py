@@ -19,12 +19,13 @@ from longmark.solvers.vectors import moments
 MIN_REACH = 6.0  # standard deviations, for one value
 MIN_OVERALL_REACH = 3.0  # for the root mean square of a scan
 OTHER_UNIT = 8.0  # times larger or smaller
+FEWEST_CODES = 10  # values that are all 1 or 2; fewer may be counts, with no 0 by chance
 SAMPLE = 20_000  # scans
 
 
 @dataclass(frozen=True)
 class Ranges:
-    """The usual values of some columns. A value is in range within `reach` standard deviations, wider than in training."""
+    """The usual values of some columns. A value is in range within `reach` standard deviations."""
 
     names: tuple[str, ...]
     mean: np.ndarray
@@ -46,9 +47,13 @@ class Ranges:
         return cls(names, mean, spread, np.where(variation < 0.5, np.exp(typical), np.nan), reach, float(overall))
 
     def refuse_other_units(self, values: np.ndarray) -> None:
-        """Refuse a feature in which most values are of another size than in training."""
+        """Refuse a feature in which most values are of another size than in training, or that is coded otherwise."""
         values = thinned(values, SAMPLE)
         known = (~np.isnan(values) & (values != 0)).sum(axis=0)
+        was_binary = np.isclose(self.spread, np.sqrt(self.mean.clip(0, 1) * (1 - self.mean.clip(0, 1))), atol=0)
+        is_shifted = (np.isin(values, (1, 2)) | np.isnan(values)).all(axis=0) & (values == 2).any(axis=0)
+        for column in np.flatnonzero(was_binary & is_shifted & (known >= FEWEST_CODES)):
+            raise InputError(f"{self.names[column]!r} is 1 or 2 here, and was 0 or 1 in training. Code it as it was.")
         # One or two scans may simply be failed ones, so they must be further off.
         factor = np.where(known > 2, OTHER_UNIT, OTHER_UNIT**2)
         ratio = np.where(values == 0, np.nan, np.abs(values)) / self.magnitude
@@ -98,15 +103,19 @@ class Limits:
             self.head_size.refuse_other_units(history.head_sizes[:, None])
         self.covariates.refuse_other_units(self._numeric(history.covariates))
 
-    def flags(self, block: Measures, history: History) -> Iterator[tuple[np.ndarray, str | np.ndarray]]:
-        """Members whose prediction deserves less trust, as a mask or positions, and why."""
+    def flags(
+        self, block: Measures, history: History, missing: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, str | np.ndarray]]:
+        """Members whose prediction deserves less trust, as a mask or positions, and why.
+
+        `missing` counts each member's imputed features, over all modalities.
+        """
         preparation, rows, values = block.preparation, history.rows, history.visits().values
         measured = rows.counts > 0
         for ranges, table in ((self.values, values), (self.covariates, self._numeric(history.covariates))):
             outside = ranges.outside(table)
             members, first = np.unique(rows.owners[outside >= 0], return_index=True)
             yield members, "out of range: " + np.array(ranges.names, dtype=object)[outside[outside >= 0][first]]
-        missing = ((rows.sums(~np.isnan(values)) == 0) & np.isfinite(preparation.scale)).sum(axis=1) * measured
         yield missing > 0, "features imputed: " + missing[missing > 0].astype(str).astype(object)
         if self.head_size:
             yield measured & np.isnan(history.head_sizes), "no head size"
@@ -121,6 +130,12 @@ class Limits:
         return np.column_stack(
             [np.zeros((len(covariates), 0)), *(numbers(covariates[name]) for name in self.covariates.names)]
         )
+
+
+def imputed(block: Measures, history: History) -> np.ndarray:
+    """How many of a block's features each member lacks, if they have its modality at all."""
+    lacking = history.rows.sums(~np.isnan(history.visits().values)) == 0
+    return (lacking & np.isfinite(block.preparation.scale)).sum(axis=1) * (history.rows.counts > 0)
 
 
 def _root_mean_square(distance: np.ndarray) -> np.ndarray:

@@ -203,8 +203,8 @@ def _is_described(model: TrainedModel) -> bool:
         model._repr_html_()
         TrainingOptions(**model.training)
         ReadOptions(**model.reading)
-        if model.norms is not None:
-            model.norms.set_index("feature", verify_integrity=True)[NORM].astype(float)
+        if model.norms is not None and not model.norms.set_index("feature")[NORM].astype(float).index.is_unique:
+            return False
         if model.seen and (model.seen.bits.dtype != np.uint8 or len(model.seen.bits) != max(model.seen.bits.size, 1)):
             return False
         return all(isinstance(name, str) for name in (model.task, *model.classes, *model.features, *model.importance))

@@ -31,8 +31,11 @@ def _is_safe(pipeline: Pipeline, limits: Mapping[str, Limits]) -> bool:
     names, width = list(pipeline.layout["feature"]), len(pipeline.layout)
     predictors = [pipeline.predictor, *([pipeline.first_visit.predictor] if pipeline.first_visit else [])]
     for table in (block.table for block in pipeline.blocks if isinstance(block, Variants)):
-        names += list(table.set_index("id", verify_integrity=True).index)
-        names += list(table[["chromosome", "allele", "other_allele"]].fillna({"chromosome": ""}).to_numpy().ravel())
+        if not table["id"].is_unique:
+            return False
+        names += list(
+            table[["id", "chromosome", "allele", "other_allele"]].fillna({"chromosome": ""}).to_numpy().ravel()
+        )
         table["position"].astype(float)
     for ranges in (own for limit in limits.values() for own in vars(limit).values() if own is not None):
         parts = np.array(ranges.names), ranges.mean, ranges.spread, ranges.magnitude, ranges.reach
@@ -59,7 +62,7 @@ def _scores(pipeline: Pipeline, sample: Sample, limits: Mapping[str, Limits]) ->
         if isinstance(block, Measures):
             if block.features != tuple(sample.cohort.modalities[block.modality].features.index):
                 return False
-            limits[block.modality].flags(block, sample.history(block.modality))
+            list(limits[block.modality].flags(block, sample.history(block.modality), np.ones(1, int)))
             limits[block.modality].refuse_other_units(sample.history(block.modality))
     return len(predictions) == len(cases) and bool(np.isfinite(predictions.select_dtypes("number")).all(axis=None))
 

@@ -19,7 +19,7 @@ from longmark.validation.task_results import TaskResults
 
 LINK: type = ScoreLink
 SCALE = "The mean absolute error is in the score's own units; chance is predicting the mean for everyone."
-EFFECT = "in the score's units, and in a forecast add to the subject's own course"
+EFFECT = "in the score's units"
 ALLELE = "effect allele"
 CALLS: tuple[str, ...] = ()
 POINTS, STEPS = 1000, 24
@@ -46,9 +46,14 @@ def definition(found: TaskResults) -> str:
 
 
 def procedure(found: TaskResults) -> str:
+    is_forecast = isinstance(found.task, ForecastTask)
     return paragraph(
         "Training subjects' other visits served as further landmarks."
-        if found.stacks_landmarks and isinstance(found.task, ForecastTask)
+        if is_forecast and found.stacks_landmarks
+        else None,
+        "A forecast starts from a median regression on the score's own past, and the model learns what remains. It is "
+        "drawn back to the last value as far as the inner folds leave it in doubt that it does better."
+        if is_forecast and found.contenders
         else None,
         "The 90% prediction intervals are conformal, from the inner folds' errors. Each subject counts alike in every "
         "metric, however often they came.",
@@ -112,7 +117,7 @@ def _by_time(found: TaskResults, task: ForecastTask) -> list[Block]:
     caption = "Coverage is the share of visits inside their 90% prediction interval."
     return [
         Picture("error-by-time", "Error by time ahead", "In thirds of the horizon.", chart),
-        f"Each forecast starts from the subject's own course of {task.score}. The biomarkers, and any value that a "
+        f"Each forecast starts from the subject's own course of {task.score}. The other features, and any value that a "
         "modality adds, are over and above that.",
         Table("coverage", "Error and coverage", caption, header, rows, data=table),
     ]
