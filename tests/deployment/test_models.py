@@ -208,3 +208,12 @@ def test_a_flag_is_given_once_for_all_modalities():
     model = longmark.fit(table, method="mean+svm", site="site", modalities={"csf": ["f0", "f1"]})
     flags = longmark.predict(model, table[:1].assign(site="c", f0=np.nan, f7=np.nan))["flags"]
     assert flags.item() == "features imputed: 2; new site, not harmonised"
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("unit", [1e160, 1e-300])
+def test_a_model_is_the_same_in_extreme_units(unit):
+    table = tidy({"AD": [0, 6], "CN": [0, 6]}, effect=1)
+    tables = table, table.assign(f0=table["f0"] * unit)
+    usual, extreme = (longmark.predict(longmark.fit(own, method="trajectory+logistic"), own) for own in tables)
+    pd.testing.assert_frame_equal(extreme, usual, atol=1e-6)

@@ -76,3 +76,10 @@ def test_any_reference_method_and_outcome(task, model, metric, least):
 def test_an_unknown_reference_is_refused():
     with pytest.raises(InputError, match="no modality 'cognition'"):
         longmark.evaluate(planted(60), modalities=MODALITIES, reference="demographics+cognition")
+
+
+def test_a_forecast_does_not_ask_what_its_own_score_adds():
+    simulation = longmark.simulate(subjects=60, snps=0)
+    tables = [simulation.visits.iloc[:, :12], simulation.cognition.drop(columns="ADAS13")]
+    options = {"methods": "last+ridge", "reference": "demographics", "folds": 2, "repeats": 1, "jobs": 1}
+    assert set(longmark.evaluate(tables, task="forecast:MMSE", **options).added_value["modality"]) == {"mri"}

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import BrokenExecutor
 
 import pandas as pd
 import pytest
@@ -49,6 +50,19 @@ def interrupt_after(folds):
 @pytest.mark.parametrize("jobs", [None, 2])
 def test_more_cores_give_the_same_results(table, expected, jobs):
     assert_same(longmark.evaluate(table, jobs=jobs, **OPTIONS), expected)
+
+
+def test_a_killed_worker_ends_the_study_and_the_next_one_runs(table, expected):
+    psutil = pytest.importorskip("psutil")
+
+    def kill_workers(done, total):
+        for child in psutil.Process().children() if done == 2 else ():
+            if "popen_loky" in " ".join(child.cmdline()):
+                child.kill()
+
+    with pytest.raises(BrokenExecutor):
+        longmark.evaluate(table, jobs=2, progress=kill_workers, **OPTIONS | {"repeats": 50})
+    assert_same(longmark.evaluate(table, jobs=2, **OPTIONS), expected)
 
 
 def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(table, expected):

@@ -36,7 +36,9 @@ def fit_norms(sample: Sample, controls: np.ndarray, modalities: Sequence[str]) -
         values, ages = (pd.DataFrame(table).groupby(visits.owners).last() for table in (visits.values, ages))
         x, y = (ages - ages.mean()).fillna(0), values - values.mean()
         slope = ((x * y).sum() / (x**2).sum()).fillna(0)
-        line = {"mean": values.mean(), "age": ages.mean(), "slope": slope, "spread": (y - slope * x).std(ddof=2)}
+        unit = y.abs().max()  # in which no square overflows
+        spread = ((y - slope * x) / unit).std(ddof=2) * unit
+        line = {"mean": values.mean(), "age": ages.mean(), "slope": slope, "spread": spread}
         features = members.cohort.modalities[name].features.index
         table = pd.DataFrame({"feature": features} | line | {"of_controls": of_controls})
         tables.append(table[(values.count() >= FEWEST) & (table["spread"] > 1e-9 * table["mean"].abs())])

@@ -65,7 +65,9 @@ def _parts(cohort: Cohort, features: Features, variants: Variants | None) -> Ite
     """Some features of each modality in single precision, and the model's variants as one visit."""
     for name in features.keys() & cohort.modalities.keys():
         visits = cohort.modalities[name].select(list(features[name][:: max(1, len(features[name]) // COMPARED)])).visits
-        yield replace(visits, values=visits.values.astype(np.float32))
+        with np.errstate(over="ignore"):  # a value too large for that only tells nobody apart
+            values = visits.values.astype(np.float32)
+        yield replace(visits, values=values)
     if variants:
         sample = Sample.of(cohort)
         counts = variants.counts(sample).astype(np.float32)

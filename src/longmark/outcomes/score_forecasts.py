@@ -41,6 +41,10 @@ class ForecastTask(ScoreTask):
     def __str__(self) -> str:
         return f"{super().__str__()} The horizon is {self.horizons[-1]:g} months."
 
+    @property
+    def given_features(self) -> set[str]:
+        return {self.score}
+
     def test_cases(self, subjects: np.ndarray) -> Cases:
         return self._cases(self.sample.take(subjects))
 

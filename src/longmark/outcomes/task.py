@@ -220,6 +220,11 @@ class Task(ABC):
         sources = ["trajectory", "last", "baseline"] if self.has_follow_ups else ["baseline"]
         return [f"{source}+{self.linear_model}" for source in sources]
 
+    @property
+    def given_features(self) -> set[str]:
+        """The features that every method gets through the link, whatever its modalities."""
+        return set()
+
     def idle_options(self) -> list[str]:
         """The options about time that this task has no use for."""
         return ["strict_stable", "threshold"]

@@ -49,7 +49,8 @@ def plan_contrasts(
             needed.append(known.setdefault(method.identity, method))
         return known[method.identity].name
 
-    contrasts, added = [], [name for name in modalities if name not in base]
+    given = {name for name, own in task.cohort.modalities.items() if set(own.features.index) <= task.given_features}
+    contrasts, added = [], [name for name in modalities if name not in base and name not in given]
     for name in added if base or len(added) > 1 else ():
         contrasts.append(Contrast(name, "alone", named(name), named(*base) if base else None))
         contrasts += [Contrast(name, "added", named(*base, name), named(*base))] if base else []

@@ -9,7 +9,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
@@ -83,22 +83,25 @@ def _locally(plan: Plan, folds: list[Fold], jobs: int | None) -> Finished:
 
 def _with_workers(plan: Plan, folds: list[Fold], workers: int) -> Finished:
     """This process runs folds too, so no time is lost while the others start."""
-    executor, left, finished = get_reusable_executor(workers), iter(folds), SimpleQueue[Future[Any]]()
+    executor, left, finished = get_reusable_executor(workers), iter(folds), SimpleQueue[Any]()
 
     def feed() -> None:
-        with suppress(RuntimeError):  # the executor has broken or been stopped; this process does the rest
+        try:
             executor.submit(_start_worker, os.getpid()).result()
             for fold in left:
-                future = executor.submit(_run, plan, fold)
-                future.exception()
-                finished.put(future)
+                finished.put(executor.submit(_run, plan, fold).result())
+        except BaseException as error:  # the caller may be waiting for this worker's fold
+            finished.put(error)
 
     for _ in range(workers):
         threading.Thread(target=feed, daemon=True).start()
     try:
         for _ in folds:
             fold = next(left, None) if finished.empty() else None
-            yield finished.get().result() if fold is None else _run(plan, fold)
+            result = finished.get() if fold is None else _run(plan, fold)
+            if isinstance(result, BaseException):
+                raise result
+            yield result
     except BaseException:
         executor.shutdown(wait=False, kill_workers=True)
         raise
