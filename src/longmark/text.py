@@ -1,6 +1,8 @@
-"""Pieces of messages."""
+"""Pieces of messages, and the spelling by which names are compared."""
 
+import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 
 def listed(items: Iterable[object], most: int = 5) -> str:
@@ -14,3 +16,9 @@ def listed(items: Iterable[object], most: int = 5) -> str:
 def counted(count: int, noun: str) -> str:
     """A number and its noun, as in "1 subject" and "1,200 subjects"."""
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+@lru_cache(maxsize=1 << 16)
+def key(name: str) -> str:
+    """A name without its case, spaces and punctuation, so that `DX_bl`, `DX.bl` and `dx bl` are one."""
+    return re.sub(r"[\W_]+", "", name.casefold())

@@ -18,10 +18,9 @@ from longmark.errors import InputError
 from longmark.options.configuration import Configuration
 from longmark.options.reading import ReadOptions
 from longmark.outcomes import reading_needs
-from longmark.outcomes.scores import plain
 from longmark.readers import read_for_model, visit_gap
 from longmark.solvers.thinning import thinned
-from longmark.text import counted, listed
+from longmark.text import counted, key, listed
 from longmark.validation.attributes import chosen, first_values
 
 COMPARED = 300  # subjects, and features of each modality, that show whether two cohorts' ids mean the same people
@@ -66,10 +65,10 @@ def _read(training: Cohort, configuration: Configuration) -> Cohort:
         return test
     study, own = configuration.study, (source for _, source, _ in configuration.estimators)
     words = re.findall(r"[\w-]+", " ".join([study.methods or "", study.reference or "", *own]).lower())
-    features, scores = training.features, [plain(name) for name in needs.get("scores", ())]
+    features, scores = training.features, [key(name) for name in needs.get("scores", ())]
     is_named = features["modality"].isin(words) & features.index.isin(training.with_features().features.index)
     is_named &= features["modality"] != DEMOGRAPHICS
-    used = features[(features["use"] == "default") | is_named | features.index.map(plain).isin(scores)]
+    used = features[(features["use"] == "default") | is_named | features.index.map(key).isin(scores)]
     return read_for_model(
         test,
         configuration.test_genotypes if training.genotypes else None,

@@ -1,7 +1,6 @@
 """Classes of different ages. The young are told from the old by any brain measure, with or without a disease."""
 
 import numpy as np
-from scipy.stats import chi2_contingency
 
 from longmark.errors import InputError
 from longmark.outcomes.task import OUTSIDE
@@ -24,7 +23,11 @@ def outside_shared_ages(age: np.ndarray, strata: np.ndarray, task: str) -> tuple
     counts = np.array(
         [[(ages < low).sum(), ((ages >= low) & (ages <= high)).sum(), (ages > high).sum()] for ages in by_class]
     )
-    if outside.sum() < SHARE * known.sum() or chi2_contingency(counts[:, counts.any(axis=0)]).pvalue > SURPRISE:
+    if outside.sum() < SHARE * known.sum():
+        return nobody
+    from scipy.stats import chi2_contingency  # slow to import, and most cohorts never get here
+
+    if chi2_contingency(counts[:, counts.any(axis=0)]).pvalue > SURPRISE:
         return nobody
     if counts[:, 1].min() < FEWEST:
         raise InputError(

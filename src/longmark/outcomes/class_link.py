@@ -14,13 +14,11 @@ from longmark.errors import InputError
 from longmark.options.study import TrainingOptions
 from longmark.outcomes.class_metrics import auc, codes
 from longmark.outcomes.stages import CONTROL, DEMENTIA, WINDOW, landmark_months, latest_diagnosis, stages
-from longmark.outcomes.task import Cases, Link
+from longmark.outcomes.task import MIN_SLOPE, Cases, Link
 from longmark.solvers.datafits import Datafit, Loss
 
 if TYPE_CHECKING:
     from longmark.outcomes.classes import ClassTask
-
-MIN_SLOPE = 0.01  # per standard deviation of the score; above 0, so that calibration never reverses a ranking
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from longmark.errors import InputError
 from longmark.options.study import TrainingOptions
 from longmark.outcomes.event_metrics import horizon_auc
 from longmark.outcomes.event_times import CENSORED, COMPETING, EVENT, endpoints, is_other
-from longmark.outcomes.task import Cases, Link
+from longmark.outcomes.task import MIN_SLOPE, Cases, Link
 from longmark.solvers.datafits import Datafit, Loss
 from longmark.solvers.linear import fit_linear
 
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 INTERVALS = 24
 FEWEST_COMPETING = 10  # subjects, for the competing event to get a score of its own
 FEWEST_FOLLOWED = 5  # subjects, up to whose follow-up a model gives risks
-MIN_SLOPE = 0.01  # per standard deviation of the score; above 0, so that calibration never reverses a ranking
 MAX_LOG_RATIO = 20.0
 MAX_STEPS = 50
 REACH = 1.25  # times the last horizon: later events do not teach the scores

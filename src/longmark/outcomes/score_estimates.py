@@ -14,9 +14,10 @@ from longmark.errors import InputError
 from longmark.options.reading import split_names
 from longmark.options.study import TrainingOptions
 from longmark.outcomes.score_link import ScoreLink
-from longmark.outcomes.scores import ScoreTask, find_score, of_each, plain, values_of
+from longmark.outcomes.scores import ScoreTask, find_score, of_each, values_of
 from longmark.outcomes.stages import WINDOW
 from longmark.outcomes.task import OUTSIDE, Cases, has_data
+from longmark.text import key
 
 RECENT = 6.0  # months within which a measure speaks of a score
 
@@ -77,7 +78,7 @@ class EstimateLink(ScoreLink):
 def estimate_task(cohort: Cohort, name: str, options: TrainingOptions) -> EstimateTask:
     """The task `estimate:name`. Other test scores are features only for a method, or `--features`, that names them."""
     score = find_score(cohort, "estimate", name)
-    if plain(score) in map(plain, split_names(cohort.reading.covariates)):
+    if key(score) in map(key, split_names(cohort.reading.covariates)):
         raise InputError(f"--covariates: {score} is what the task estimates, which would leak. Leave it out.")
     seen = cohort.with_features(removed=[score])
     seen = replace(seen, subjects=seen.subjects.drop(columns=score, errors="ignore"))  # the control reads these

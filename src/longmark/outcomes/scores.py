@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -15,7 +14,7 @@ from longmark.outcomes.score_intervals import scale_limits
 from longmark.outcomes.score_metrics import METRICS, measure_scores
 from longmark.outcomes.stages import CONTROL, latest_diagnosis, stages
 from longmark.outcomes.task import OUTSIDE, Cases, Metric, Task
-from longmark.text import counted
+from longmark.text import counted, key
 
 MOST_VALUES = 10_000_000  # training cases times features, which bounds time and memory
 MOST_CASES = 100_000
@@ -92,7 +91,7 @@ class ScoreTask(Task):
         if not 1e-100 < span < 1e100:
             raise InputError(f"Task {self.name}: {self.score} spans {span:g}, too extreme to compute with. Rescale it.")
         unit = float(scores.values.std())
-        return {"score": self.score, "centre": centre, "unit": unit, "limits": scale_limits(plain(self.score), scores)}
+        return {"score": self.score, "centre": centre, "unit": unit, "limits": scale_limits(key(self.score), scores)}
 
     def affordable(self, owners: np.ndarray) -> np.ndarray:
         """Which training cases to keep: all, or in a large cohort a sample that has one of each owner's at least."""
@@ -113,7 +112,7 @@ def find_score(cohort: Cohort, kind: str, name: str) -> str:
     if not name:
         raise InputError(f"--task {kind}: needs the name of a column, as in {kind}:MMSE.")
     features = cohort.features
-    found = [name] if name in features.index else [own for own in features.index if plain(own) == plain(name)]
+    found = [name] if name in features.index else [own for own in features.index if key(own) == key(name)]
     if not found:
         raise InputError(f"Task {kind}:{name}: the data has no feature {name!r}. `longmark inspect` lists them.")
     if kind == "forecast" and features.loc[found[0], "modality"] == DEMOGRAPHICS:
@@ -141,8 +140,3 @@ def random_ranks(owners: np.ndarray) -> np.ndarray:
     order, ranks = np.lexsort((np.random.default_rng(0).random(len(owners)), owners)), np.empty(len(owners), dtype=int)
     ranks[order] = np.arange(len(owners)) - np.searchsorted(owners[order], owners[order])
     return ranks
-
-
-def plain(name: str) -> str:
-    """A name without its case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", name.casefold())

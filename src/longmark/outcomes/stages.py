@@ -7,6 +7,7 @@ import pandas as pd
 
 from longmark.cohort import Cohort, Sample
 from longmark.cohort.spelling import positions_in
+from longmark.text import key
 
 WINDOW = 3.0  # months within which a visit counts as the landmark's or the horizon's
 CONTROL, MCI, DEMENTIA = 0, 1, 2
@@ -21,8 +22,7 @@ _NAMES = {
 
 def stage(label: str) -> float:
     """CONTROL, MCI or DEMENTIA, however it is spelled; NaN for any other label."""
-    plain = re.sub(r"[\W_]", "", label.casefold())
-    return next((number for number, names in _NAMES.items() if re.fullmatch(names, plain)), np.nan)
+    return next((number for number, names in _NAMES.items() if re.fullmatch(names, key(label))), np.nan)
 
 
 def stages(labels: pd.Series) -> np.ndarray:

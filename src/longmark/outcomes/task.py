@@ -17,6 +17,7 @@ from longmark.solvers.datafits import Datafit
 from longmark.text import counted
 
 OUTSIDE = -1
+MIN_SLOPE = 0.01  # per standard deviation of the score; above 0, so that calibration never reverses a ranking
 
 
 class Metric(NamedTuple):

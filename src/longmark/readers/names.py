@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable
 from functools import cache, lru_cache
 
+from longmark.text import key
+
 UNIT = "(month|year|yr|week|wk|day)s?"
 SAMPLE = "(lp|csf|pet|plasma|blood|sample|draw)"
 PERSON = "(subject|subj|sub|participant|patient|pat|person|individual|proband)"
@@ -95,12 +97,6 @@ IDENTIFIER = re.compile(r"(^|[\W_])(?i:u?id)$|[a-z]I[Dd]$|^(?i:[fi]id|rid|imageu
 ROW_NUMBERS = re.compile(r"unnamed\d*|index|indexlevel0|rownames|row|x|1|")
 DATE = re.compile(r"(?<!cau)(?<!se)(?<!candi)date$|^date|datum|acqtime")
 COGNITIVE = re.compile(r"cdr|mmse|moca|adas|faq|ravlt|ecog|mpacc|ldeltotal|digitscor|trabscor|sumbox|dx|diagnosis")
-
-
-@lru_cache(maxsize=1 << 16)
-def key(name: str) -> str:
-    """A name without its case, spaces and punctuation, so that `DX_bl`, `DX.bl` and `dx bl` are one."""
-    return re.sub(r"[\W_]+", "", name.casefold())
 
 
 @lru_cache(maxsize=1 << 16)

@@ -59,9 +59,9 @@ def make_plan(
 ) -> tuple[Plan, list[str]]:
     """The plan, and a sentence for each thing that it skips.
 
-    `own` are the user's estimators. The subjects from position `first_tested` on, if it is given, are a test cohort.
+    `study` has been through `with_folds`, and `own` are the user's estimators. The subjects from position
+    `first_tested` on, if it is given, are a test cohort.
     """
-    study = with_folds(study, first_tested is not None)
     cohort, skipped = suite.narrow(cohort) if suite else (cohort, [])
     for name in split_names(study.subgroups):
         attribute(cohort, name)  # a bad one should fail now, not after the study

@@ -10,7 +10,7 @@ from longmark.errors import InputError
 from longmark.readers.columns.choice import Place
 from longmark.readers.columns.coding import plain
 from longmark.readers.columns.table import Table
-from longmark.readers.names import key
+from longmark.text import key
 
 MOST_LEVELS = 50
 

@@ -13,10 +13,10 @@ from longmark.options.reading import ReadOptions, split_names
 from longmark.readers.columns.coding import plain
 from longmark.readers.columns.measures import OCCASIONS, modality_of_date
 from longmark.readers.columns.table import Table
-from longmark.readers.names import key, says, says_date
+from longmark.readers.names import says, says_date
 from longmark.readers.sheets import Sheet
 from longmark.readers.sheets.dates import compact_date, date_readings
-from longmark.text import listed
+from longmark.text import key, listed
 
 DATE_PART = re.compile(
     r"(?P<stem>.*?)(?:(?P<year>year|yr|yyyy)|(?P<month>month|mon?|mm)|(?P<day>day|dy|dd))(?P<of>of.+)?"

@@ -10,8 +10,9 @@ import pandas as pd
 from longmark.options.reading import MONTHS_PER_UNIT
 from longmark.readers.columns import coding
 from longmark.readers.columns.table import Table
-from longmark.readers.names import key, time_unit
+from longmark.readers.names import time_unit
 from longmark.readers.sheets.dates import DAYS_A_YEAR, date_readings
+from longmark.text import key
 
 AGE_FIELDS = ["age", "baseline_age"]
 # Ages whose median is outside these years were standardised, transformed or given in another unit.

@@ -29,10 +29,10 @@ from longmark.readers.columns.giveaways import EVENTS, why_no_measure
 from longmark.readers.columns.grouping import by_modality, modality_of, with_fluids_apart
 from longmark.readers.columns.measures import BIOMARKERS, known_modality
 from longmark.readers.columns.table import DEMOGRAPHIC_ROLES, Table
-from longmark.readers.names import key, says
+from longmark.readers.names import says
 from longmark.readers.sheets.sheet import no_such_column
 from longmark.solvers.threads import spread
-from longmark.text import listed
+from longmark.text import key, listed
 
 
 def choose(tables: Sequence[Table], options: ReadOptions, scores: Iterable[str] = (), events: bool = False) -> Choice:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from longmark.readers.columns import coding
 from longmark.readers.columns.measures import known_modality
 from longmark.readers.columns.table import Table
-from longmark.readers.names import IDENTIFIER, ROLES, ROW_NUMBERS, UNIT, VAGUE_LABELS, fits, key, says, says_date
+from longmark.readers.names import IDENTIFIER, ROLES, ROW_NUMBERS, UNIT, VAGUE_LABELS, fits, says, says_date
+from longmark.text import key
 
 IDS = "ids or row numbers"
 OUTCOMES = "a diagnosis or an outcome"
@@ -14,7 +15,7 @@ TIMES = "a time or a date"
 RECORDS = "how the data was collected"
 RATING = "the Clinical Dementia Rating, which defines the diagnosis"
 
-# Patterns for whole names, as `names.key` spells them.
+# Patterns for whole names, as `text.key` spells them.
 NAMES = {
     IDS: (
         *ROLES["subject"],

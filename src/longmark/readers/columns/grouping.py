@@ -10,7 +10,7 @@ from longmark.cohort import DEMOGRAPHICS, MRI, SNP
 from longmark.readers.columns.choice import Feature, Place, is_head_size
 from longmark.readers.columns.measures import known_modality, modality_of_file
 from longmark.readers.columns.table import Table
-from longmark.readers.names import key
+from longmark.text import key
 
 MEASURES = "measures"
 

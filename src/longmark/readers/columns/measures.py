@@ -6,7 +6,8 @@ import re
 from functools import lru_cache
 
 from longmark.cohort import COGNITION, MRI
-from longmark.readers.names import key, says
+from longmark.readers.names import says
+from longmark.text import key
 
 CSF, PLASMA, PET = "csf", "plasma", "pet"
 SIDE = "(left|right|[lr]h?)?"

@@ -18,10 +18,10 @@ from longmark.readers.columns.date_columns import holds_dates
 from longmark.readers.columns.demographics import with_demographics, with_head_size, with_plausible_ages
 from longmark.readers.columns.table import DEMOGRAPHIC_ROLES, NUMBER_FIELDS, TEXT_FIELDS, Layout, Table
 from longmark.readers.columns.times import with_times
-from longmark.readers.names import IDENTIFIER, ROLES, ROW_NUMBERS, VAGUE_LABELS, best_match, fits, key
+from longmark.readers.names import IDENTIFIER, ROLES, ROW_NUMBERS, VAGUE_LABELS, best_match, fits
 from longmark.readers.sheets import Sheet
 from longmark.readers.sheets.cells import readings
-from longmark.text import listed
+from longmark.text import key, listed
 
 TEXT_ROLES = ("subject", "time", "label", "site", "group")
 NAMED_ROLES = (*TEXT_ROLES, "head_size", "event", "event_time")

@@ -13,8 +13,8 @@ import pandas as pd
 from longmark.cohort import MRI, Exclusion
 from longmark.errors import InputError
 from longmark.options.reading import ReadOptions
-from longmark.readers.names import key
 from longmark.readers.sheets import Sheet
+from longmark.text import key
 
 DEMOGRAPHIC_ROLES = ("age", "sex", "apoe4", "education")
 TEXT_FIELDS = ("subject", "scan", "session", "label", "site", "group")

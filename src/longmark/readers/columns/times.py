@@ -14,8 +14,9 @@ from longmark.options.reading import MONTHS_PER_UNIT
 from longmark.readers.columns.date_columns import free_dates, holds_dates, with_any_date
 from longmark.readers.columns.measures import known_modality, modality_of_date
 from longmark.readers.columns.table import Table
-from longmark.readers.names import FOLLOW_UP, OWN_TIME, ROLES, best_match, fits, key, says, says_date, time_unit
+from longmark.readers.names import FOLLOW_UP, OWN_TIME, ROLES, best_match, fits, says, says_date, time_unit
 from longmark.readers.sheets.dates import DAYS_A_YEAR
+from longmark.text import key
 
 LONGEST_STUDY_MONTHS = 600
 FEWEST_FOLLOWED = 5

@@ -18,10 +18,10 @@ from longmark.cohort.sessions import UNITS, planned_month, visit_key, visit_numb
 from longmark.errors import InputError
 from longmark.options.reading import ReadOptions, split_names
 from longmark.readers.columns.measures import known_modality
-from longmark.readers.names import FOLLOW_UP, ROLES, UNIT, best_match, fits, key, time_unit
+from longmark.readers.names import FOLLOW_UP, ROLES, UNIT, best_match, fits, time_unit
 from longmark.readers.sheets import Sheet
 from longmark.readers.sheets.reshaping import has_value, stacked
-from longmark.text import listed
+from longmark.text import key, listed
 
 NAMED = r"bl|base(?:line)?|(?:fu|follow[ _.-]?up)"
 SHORT_UNIT = f"(?:{'|'.join(UNITS)})"
@@ -42,7 +42,7 @@ SURELY_LATER = re.compile(r"m\d\d+|(month|year|week|visit|wave)[\W_]?\d+|follow.
 LIKELY_VISIT = re.compile(r"bl|base.*|[mt]0|[vw]\d|\d+[\W_]?[a-z]+|[a-z]{2,}[\W_]?\d*", re.I)
 FEW_VISITS, MOST_VISITS = 5, 12
 
-# The rest are patterns for whole names, as `names.key` spells them. Two columns of one of these are two visits.
+# The rest are patterns for whole names, as `text.key` spells them. Two columns of one of these are two visits.
 PER_VISIT = (*ROLES["label"], *ROLES["age"], *ROLES["time"][:4])
 # So are a few columns of one of these measures. Many are its items or parcels.
 ONE_A_VISIT = (

@@ -13,8 +13,7 @@ from longmark.cohort.adni_ids import rid_of
 from longmark.cohort.sessions import visit_key
 from longmark.errors import InputError
 from longmark.readers.columns.table import Table
-from longmark.readers.names import key
-from longmark.text import listed
+from longmark.text import key, listed
 
 STANDARD_SCAN_IDS = (
     re.compile(r"(?P<subject>OAS1_\d{4})_MR\d.*"),

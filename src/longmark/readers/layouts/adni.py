@@ -17,9 +17,10 @@ from longmark.readers.columns.table import Layout, Table
 from longmark.readers.layouts import ucsf
 from longmark.readers.layouts.adni_visits import ADNI_ROLES, MISSING_CODES, is_adni, with_visits
 from longmark.readers.layouts.shared_rules import with_tracer, without_other_dementias
-from longmark.readers.names import COGNITIVE, key
+from longmark.readers.names import COGNITIVE
 from longmark.readers.sheets import Sheet
 from longmark.readers.sheets.reshaping import split_off
+from longmark.text import key
 
 MRI_SUMMARIES = ("ventricles", "hippocampus", "wholebrain", "entorhinal", "fusiform", "midtemp")
 NOT_MEASURES = re.compile(r"pt[a-z]+|.*(id|bl)|age|apoe4|d[12]|m|month|fldstreng|icv")

@@ -6,8 +6,8 @@ import re
 
 from longmark.cohort.sessions import visit_key
 from longmark.readers.columns.table import Table
-from longmark.readers.names import key
 from longmark.readers.sheets import Sheet
+from longmark.text import key
 
 ADNI_ROLES = {
     "subject": ("rid", "ptid"),

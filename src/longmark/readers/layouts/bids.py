@@ -15,8 +15,9 @@ from longmark.readers.columns.table import Layout, Table
 from longmark.readers.layouts.freesurfer import is_measure
 from longmark.readers.layouts.shared_rules import in_listed_order
 from longmark.readers.layouts.sidecars import with_sidecars
-from longmark.readers.names import ROLES, VAGUE_LABELS, key, says
+from longmark.readers.names import ROLES, VAGUE_LABELS, says
 from longmark.readers.sheets import Sheet, from_frame
+from longmark.text import key
 
 PIPELINE_COLUMN = re.compile(r"(t1|pet|dwi|flair)[\W_].*ROI[\W_]", re.I)
 STATISTICS_FILE = re.compile(r"(?P<scan>sub-[^_]+(_ses-[^_]+)?)_.*space-(?P<atlas>[^_]+).*_statistics\.tsv", re.I)

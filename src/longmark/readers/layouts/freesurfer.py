@@ -16,8 +16,9 @@ from longmark.readers.columns.measures import is_volume, known_modality
 from longmark.readers.columns.table import Layout, Table
 from longmark.readers.join.ids import STANDARD_SCAN_IDS, VISIT_SUFFIX, split_scan_id
 from longmark.readers.layouts.ucsf import LATER_SCANS
-from longmark.readers.names import COGNITIVE, ROLES, fits, key
+from longmark.readers.names import COGNITIVE, ROLES, fits
 from longmark.readers.sheets import Sheet, from_frame
+from longmark.text import key
 
 CORNER = re.compile(
     r"measure[:. ](?P<statistic>\w+)"

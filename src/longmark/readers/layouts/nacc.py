@@ -15,9 +15,10 @@ from longmark.readers.columns.measures import CSF
 from longmark.readers.columns.table import Layout, Table
 from longmark.readers.layouts.freesurfer import is_measure, volume_name
 from longmark.readers.layouts.shared_rules import with_tracer, without_other_dementias
-from longmark.readers.names import ROLES, key
+from longmark.readers.names import ROLES
 from longmark.readers.sheets import Sheet
 from longmark.readers.sheets.reshaping import split_off
+from longmark.text import key
 
 # The year, month and day of each kind of visit.
 DATES = {

@@ -14,8 +14,8 @@ from longmark.readers.columns.table import Layout, Table
 from longmark.readers.columns.times import of_visits
 from longmark.readers.join.ids import split_scan_id, split_scan_ids, without_rescans
 from longmark.readers.layouts.freesurfer import is_measure, without_absent_regions
-from longmark.readers.names import key
 from longmark.readers.sheets import Sheet
+from longmark.text import key
 
 SESSION_COLUMNS = ("mrsession", "fsfsdataid", "adrcadrcclinicaldataid", "oasissessionlabel")
 YOUNGEST_PATIENT = 60

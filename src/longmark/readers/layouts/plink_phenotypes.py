@@ -10,8 +10,8 @@ import pandas as pd
 from longmark.errors import InputError
 from longmark.options.reading import ReadOptions
 from longmark.readers.columns.table import Layout, Table
-from longmark.readers.names import key
 from longmark.readers.sheets import Sheet
+from longmark.text import key
 
 SUFFIXES = (".pheno", ".phe", ".cov", ".covar")
 PEDIGREE = ("fid", "iid", "sid", "pat", "mat", "fidiid")

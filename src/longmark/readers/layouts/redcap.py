@@ -13,9 +13,10 @@ from longmark.readers.columns.date_columns import holds_dates, with_whole_dates
 from longmark.readers.columns.table import Layout, Table
 from longmark.readers.columns.times import of_visits
 from longmark.readers.layouts.shared_rules import in_listed_order
-from longmark.readers.names import ROLES, best_match, fits, key
+from longmark.readers.names import ROLES, best_match, fits
 from longmark.readers.sheets import Sheet
 from longmark.readers.sheets.reshaping import filled, part_of, split_off
+from longmark.text import key
 
 EVENT, INSTRUMENT, INSTANCE = "(redcap)?eventname", "(redcap)?repeatinstrument", "(redcap)?repeatinstance"
 SITE = "(redcap)?dataaccessgroup"

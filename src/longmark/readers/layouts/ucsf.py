@@ -14,8 +14,8 @@ import pandas as pd
 from longmark.options.reading import ReadOptions
 from longmark.readers.columns.table import Layout, Table
 from longmark.readers.layouts.adni_visits import ADNI_ROLES, is_adni, with_visits
-from longmark.readers.names import key
 from longmark.readers.sheets import Sheet
+from longmark.text import key
 
 ST_COLUMN = re.compile(r"ST(?P<number>\d+)(?P<measure>SV|CV|SA|TA|TS|HS)(?P<suffix>$|[\W_].*)", re.I)
 HEAD_SIZE, HIPPOCAMPI = 10, (29, 88)

@@ -13,9 +13,10 @@ from longmark.cohort import COGNITION, MRI
 from longmark.options.reading import ReadOptions
 from longmark.readers.columns.measures import known_modality
 from longmark.readers.columns.table import Layout, Table
-from longmark.readers.names import ROLES, best_match, key
+from longmark.readers.names import ROLES, best_match
 from longmark.readers.sheets import Sheet, stacked
 from longmark.readers.sheets.reshaping import filled, part_of
+from longmark.text import key
 
 IDS = ("(f|n|participant)?eid", "participantid")
 SPELLINGS = (

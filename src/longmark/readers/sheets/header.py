@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from longmark.errors import InputError
-from longmark.readers.names import ROLES, fits, key
+from longmark.readers.names import ROLES, fits
 from longmark.readers.sheets import cells
+from longmark.text import key
 
 HEADER_DEPTH = 40
 MAX_COLUMNS = 50_000

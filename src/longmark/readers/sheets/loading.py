@@ -17,13 +17,12 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from longmark.errors import InputError
 from longmark.options.reading import ReadOptions, split_names
-from longmark.readers.names import key
 from longmark.readers.sheets.cells import MEANS_MISSING
 from longmark.readers.sheets.delimited import read_delimited
 from longmark.readers.sheets.header import HEADER_DEPTH, column_names, find_header, names_subject
 from longmark.readers.sheets.reshaping import has_value
 from longmark.readers.sheets.sheet import Sheet
-from longmark.text import listed
+from longmark.text import key, listed
 
 EXCEL = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 # Stata, SPSS and SAS, with the names of their readers in pyreadstat.

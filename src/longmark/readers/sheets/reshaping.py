@@ -9,9 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from longmark.readers.names import key
 from longmark.readers.sheets.sheet import Sheet
-from longmark.text import listed
+from longmark.text import key, listed
 
 
 def has_value(data: pa.ChunkedArray) -> np.ndarray:

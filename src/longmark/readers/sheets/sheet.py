@@ -15,10 +15,9 @@ import pandas as pd
 import pyarrow as pa
 
 from longmark.errors import InputError
-from longmark.readers.names import key
 from longmark.readers.sheets import cells
 from longmark.readers.sheets.dates import date_readings
-from longmark.text import listed
+from longmark.text import key, listed
 
 
 @dataclass(frozen=True, eq=False)
