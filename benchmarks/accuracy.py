@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 import longmark
-from longmark.outcomes.class_metrics import calibration_slope
+from longmark.outcomes.classes.class_metrics import calibration_slope
 
 SEED = int(sys.argv[2]) if len(sys.argv) > 2 else 0
 TABLES = {

@@ -21,8 +21,8 @@ import prognosis_peers
 from common import LANDMARKS_AND_HORIZONS, shared_folder, show
 
 import longmark
-from longmark.outcomes.event_link import outcomes
-from longmark.outcomes.event_metrics import brier_score
+from longmark.outcomes.events.event_link import outcomes
+from longmark.outcomes.events.event_metrics import brier_score
 
 PENCAL = pd.DataFrame(
     {"AUC": [0.938, 0.920, 0.913, 0.889, 0.871], "Brier": [0.072, 0.098, 0.118, 0.132, 0.144]}, [12, 24, 36, 48, 60]

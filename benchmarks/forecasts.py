@@ -12,8 +12,8 @@ from common import shared_folder, show
 from prognosis_peers import forecast_errors
 
 import longmark
-from longmark.outcomes.score_metrics import measure_scores
-from longmark.outcomes.score_summaries import errors_by_history, errors_by_time
+from longmark.outcomes.scores.score_metrics import measure_scores
+from longmark.outcomes.scores.score_summaries import errors_by_history, errors_by_time
 
 # The table, the score, the landmark and the horizon.
 FORECASTS = (

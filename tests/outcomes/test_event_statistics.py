@@ -7,8 +7,14 @@ from lifelines import AalenJohansenFitter, KaplanMeierFitter
 from lifelines.utils import concordance_index
 from sklearn.metrics import roc_auc_score
 
-from longmark.outcomes.event_metrics import brier_score, concordance, cumulative_incidence, horizon_auc, uncensored
-from longmark.outcomes.event_summaries import calibration_groups, follow_up, incidence_curves
+from longmark.outcomes.events.event_metrics import (
+    brier_score,
+    concordance,
+    cumulative_incidence,
+    horizon_auc,
+    uncensored,
+)
+from longmark.outcomes.events.event_summaries import calibration_groups, follow_up, incidence_curves
 
 HORIZON = 12.0
 

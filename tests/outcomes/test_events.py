@@ -10,8 +10,8 @@ import longmark
 from longmark.cohort import Sample
 from longmark.errors import InputError
 from longmark.options.study import TrainingOptions
-from longmark.outcomes.event_link import EventLink
-from longmark.outcomes.event_summaries import risk_curves
+from longmark.outcomes.events.event_link import EventLink
+from longmark.outcomes.events.event_summaries import risk_curves
 from longmark.outcomes.landmarks import stack_landmarks
 
 QUICK = {"task": "time-to:event", "repeats": 1, "jobs": 1}

@@ -7,9 +7,9 @@ from cohorts import task_of
 from sklearn.metrics import mean_absolute_error, r2_score, root_mean_squared_error
 
 from longmark.cohort import Visits
-from longmark.outcomes.score_intervals import fit_widths, interval, scale_limits
-from longmark.outcomes.score_metrics import measure_scores
-from longmark.outcomes.score_summaries import courses, errors_by_history, errors_by_time
+from longmark.outcomes.scores.score_intervals import fit_widths, interval, scale_limits
+from longmark.outcomes.scores.score_metrics import measure_scores
+from longmark.outcomes.scores.score_summaries import courses, errors_by_history, errors_by_time
 
 
 def test_metrics_match_scikit_learn_with_subjects_counting_alike():

@@ -5,7 +5,7 @@ from cohorts import task_of, tidy
 from scipy.special import expit
 from sklearn.metrics import confusion_matrix
 
-from longmark.outcomes import class_curves
+from longmark.outcomes.classes import class_summaries
 from longmark.validation import subjects
 from longmark.validation.task_results import TaskResults
 
@@ -13,7 +13,7 @@ METHOD = "mean+logistic"
 
 
 def test_the_area_under_the_drawn_curve_is_the_reported_auc(simulated):
-    hits = class_curves.roc(TaskResults(simulated, 0).predictions(METHOD), "AD")
+    hits = class_summaries.roc(TaskResults(simulated, 0).predictions(METHOD), "AD")
     reported = simulated.summary.set_index("method").loc[METHOD, "auc"]
     assert np.trapezoid(hits, hits.index) == pytest.approx(reported, abs=0.004)
 
@@ -22,7 +22,7 @@ def test_the_area_under_the_drawn_curve_is_the_reported_auc(simulated):
 def test_confusion_counts_add_up_to_the_classes(seed):
     labels, called = np.repeat(list("abc"), [149, 193, 7]), np.random.default_rng(seed).choice(list("abc"), 2 * 349)
     table = pd.DataFrame({"repeat": np.repeat([0, 1], 349), "label": np.tile(labels, 2), "predicted": called})
-    counts = class_curves.mean_confusion(table, list("abc"))
+    counts = class_summaries.mean_confusion(table, list("abc"))
     assert list(counts.sum(axis=1)) == [149, 193, 7]
     assert np.abs(counts - confusion_matrix(table["label"], called) / 2).max(axis=None) <= 1
 
@@ -33,7 +33,7 @@ def test_calibration_shows_planted_overconfidence(exaggeration):
     log_odds = random.normal(0, 1.5, 20_000)
     label = np.where(random.random(len(log_odds)) < expit(log_odds), "a", "b")
     table = pd.DataFrame({"repeat": 0, "label": label, "p_a": expit(exaggeration * log_odds)})
-    curve = class_curves.calibration_curve(table, "ab")
+    curve = class_summaries.calibration_curve(table, "ab")
     assert (curve["predicted"].between(curve["low"], curve["high"]).mean() >= 0.6) == (exaggeration == 1)
 
 
@@ -64,7 +64,7 @@ def test_the_cohort_table_and_the_flow(simulated, simulation):
     age = subjects.cohort_table(task, {}).loc["Age at baseline, mean (SD)", "AD"]
     assert age == f"{patients.age.mean():.1f} ({patients.age.std():.1f})"
     assert list(subjects.flow(task, {})["subjects"]) == [len(people), len(studied) - len(people), len(studied)]
-    assert class_curves.changed_class(task) == (studied["first"] != studied["label"]).sum() > 0
+    assert class_summaries.changed_class(task) == (studied["first"] != studied["label"]).sum() > 0
 
 
 def test_missing_values_by_feature():

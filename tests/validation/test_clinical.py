@@ -6,7 +6,7 @@ from sklearn.metrics import roc_curve
 
 import longmark
 from longmark import InputError
-from longmark.outcomes.class_metrics import calibration_intercept, sensitivity_at
+from longmark.outcomes.classes.class_metrics import calibration_intercept, sensitivity_at
 
 QUICK = {"methods": "mean+logistic", "folds": 3, "repeats": 1, "jobs": 1}
 

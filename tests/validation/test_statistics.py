@@ -9,8 +9,8 @@ from sklearn import metrics
 import longmark
 from longmark.models.methods import parse_methods
 from longmark.outcomes import Cases
-from longmark.outcomes.class_link import ClassLink
-from longmark.outcomes.class_metrics import auc, calibration_slope, measure_classes
+from longmark.outcomes.classes.class_link import ClassLink
+from longmark.outcomes.classes.class_metrics import auc, calibration_slope, measure_classes
 from longmark.validation.comparisons import compare
 from longmark.validation.splitters import StratifiedFolds
 from longmark.validation.statistics import corrected_mean, holm

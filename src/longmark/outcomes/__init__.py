@@ -9,13 +9,13 @@ from longmark.cohort import Cohort
 from longmark.errors import InputError
 from longmark.options.reading import split_names
 from longmark.options.study import TrainingOptions
-from longmark.outcomes.class_link import ClassLink
-from longmark.outcomes.classes import class_task
-from longmark.outcomes.event_link import EventLink
-from longmark.outcomes.events import event_task
-from longmark.outcomes.score_course import ForecastLink
-from longmark.outcomes.score_estimates import EstimateLink, estimate_task
-from longmark.outcomes.score_forecasts import forecast_task
+from longmark.outcomes.classes.class_link import ClassLink
+from longmark.outcomes.classes.class_task import class_task
+from longmark.outcomes.events.event_link import EventLink
+from longmark.outcomes.events.event_task import event_task
+from longmark.outcomes.scores.estimates import EstimateLink, estimate_task
+from longmark.outcomes.scores.forecast_link import ForecastLink
+from longmark.outcomes.scores.forecast_task import forecast_task
 from longmark.outcomes.stages import is_diagnosed, latest_diagnosis
 from longmark.outcomes.task import OUTSIDE, Cases, Link, Metric, Task
 from longmark.text import listed

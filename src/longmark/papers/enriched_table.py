@@ -11,7 +11,7 @@ from longmark.models.problem import Settings
 from longmark.options.settings import check_settings
 from longmark.options.study import TrainingOptions
 from longmark.outcomes import make_task
-from longmark.outcomes.classes import has_classes
+from longmark.outcomes.classes.class_task import has_classes
 from longmark.outcomes.stages import WINDOW, landmark_months
 from longmark.pipeline.blocks import Measures
 from longmark.preprocessing.preparation import Preparation

@@ -4,9 +4,10 @@ from typing import cast
 
 import pandas as pd
 
-from longmark.outcomes import Cases, class_curves
-from longmark.outcomes.class_link import ClassLink
-from longmark.outcomes.classes import HORIZON, ClassTask
+from longmark.outcomes import Cases
+from longmark.outcomes.classes import class_summaries
+from longmark.outcomes.classes.class_link import ClassLink
+from longmark.outcomes.classes.class_task import HORIZON, ClassTask
 from longmark.outcomes.stages import WINDOW
 from longmark.pipeline.fitted import Pipeline
 from longmark.report import plots
@@ -52,7 +53,7 @@ def definition(found: TaskResults) -> str:
             "Each subject has one label.", None if task.landmark is None else f"No visit after {month} was used."
         )
     when = "each subject's last labelled visit" if task.landmark is None else f"{month}, give or take {WINDOW:g} months"
-    changed = class_curves.changed_class(task)
+    changed = class_summaries.changed_class(task)
     return (
         f"The class is the diagnosis at {when}, and no later visit was used. It had changed since baseline for "
         f"{counted(changed, 'subject') if changed else 'nobody'}."
@@ -81,15 +82,15 @@ def blocks(found: TaskResults) -> list[Block]:
     predictions = found.predictions(best)
     if len(classes) == 2:
         labels = labelled(found, ROC_METHODS)
-        curves = {label: class_curves.roc(found.predictions(name), classes[0]) for name, label in labels.items()}
+        curves = {label: class_summaries.roc(found.predictions(name), classes[0]) for name, label in labels.items()}
         drawn, grey, pooled = "The leading methods and the controls", [labels[name] for name in found.controls], ""
     else:
-        curves = {name: class_curves.roc(predictions, name) for name in classes}
+        curves = {name: class_summaries.roc(predictions, name) for name in classes}
         drawn, grey, pooled = "Each class against the rest", [], ", pooled over the classes"
     frames = {label: curve.reset_index() for label, curve in curves.items()}
     roc = plots.lines(frames, "1 \N{MINUS SIGN} specificity", "Sensitivity", grey)
     plots.diagonal(roc.axes[0])
-    curve = class_curves.calibration_curve(predictions, classes)
+    curve = class_summaries.calibration_curve(predictions, classes)
     fitted = found.table("calibration").set_index("method").loc[best].dropna()
     figures = [f"{name.removeprefix('calibration_')} {number(value)}" for name, value in fitted.items()]
     caption = paragraph(
@@ -126,7 +127,7 @@ def _rule(found: TaskResults) -> str:
 
 
 def _confusion(found: TaskResults) -> Table:
-    counts = class_curves.mean_confusion(found.predictions(found.best), found.task.strata_names)
+    counts = class_summaries.mean_confusion(found.predictions(found.best), found.task.strata_names)
     rows = [
         [name, *(f"{n:,} ({n / max(sum(own), 1):.0%})" for n in own), f"{sum(own):,}"]
         for name, *own in counts.itertuples()

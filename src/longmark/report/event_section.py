@@ -5,9 +5,10 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from longmark.outcomes import Cases, event_summaries
-from longmark.outcomes.event_link import EventLink
-from longmark.outcomes.events import EventTask
+from longmark.outcomes import Cases
+from longmark.outcomes.events import event_summaries
+from longmark.outcomes.events.event_link import EventLink
+from longmark.outcomes.events.event_task import EventTask
 from longmark.pipeline.fitted import Pipeline
 from longmark.report import plots
 from longmark.report.pieces import Block, Picture, Table, labelled, number, paragraph, percent

@@ -5,11 +5,12 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from longmark.outcomes import Cases, score_summaries
-from longmark.outcomes.score_course import ForecastLink
-from longmark.outcomes.score_forecasts import ForecastTask
-from longmark.outcomes.score_link import ScoreLink
-from longmark.outcomes.scores import ScoreTask
+from longmark.outcomes import Cases
+from longmark.outcomes.scores import score_summaries
+from longmark.outcomes.scores.forecast_link import ForecastLink
+from longmark.outcomes.scores.forecast_task import ForecastTask
+from longmark.outcomes.scores.score_link import ScoreLink
+from longmark.outcomes.scores.score_task import ScoreTask
 from longmark.pipeline.fitted import Pipeline
 from longmark.report import canvas, plots
 from longmark.report.pieces import Block, Picture, Table, digits, interval, labelled, number, paragraph

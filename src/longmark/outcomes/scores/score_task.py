@@ -10,8 +10,8 @@ import pandas as pd
 
 from longmark.cohort import DEMOGRAPHICS, Cohort, Sample, Visits
 from longmark.errors import InputError
-from longmark.outcomes.score_intervals import scale_limits
-from longmark.outcomes.score_metrics import METRICS, measure_scores
+from longmark.outcomes.scores.score_intervals import scale_limits
+from longmark.outcomes.scores.score_metrics import METRICS, measure_scores
 from longmark.outcomes.stages import CONTROL, latest_diagnosis, stages
 from longmark.outcomes.task import OUTSIDE, Cases, Metric, Task
 from longmark.text import counted, key

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from longmark.outcomes.scores import of_each, values_of
+from longmark.outcomes.scores.score_task import of_each, values_of
 from longmark.outcomes.task import Cases
 from longmark.solvers.trajectories import MixedModel
 

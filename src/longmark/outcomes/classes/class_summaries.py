@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from longmark.outcomes.class_metrics import codes, confusion
-from longmark.outcomes.classes import ClassTask
+from longmark.outcomes.classes.class_metrics import codes, confusion
+from longmark.outcomes.classes.class_task import ClassTask
 
 FALSE_ALARMS = np.linspace(0, 1, 201)
 Z = float(ndtri(0.975))

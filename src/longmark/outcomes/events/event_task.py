@@ -13,9 +13,15 @@ from longmark.errors import InputError
 from longmark.options.reading import split_names
 from longmark.options.study import TrainingOptions
 from longmark.outcomes.decisions import decision_curve
-from longmark.outcomes.event_link import EventLink, outcomes
-from longmark.outcomes.event_metrics import cumulative_incidence, event_metrics, known_by, measure_events, uncensored
-from longmark.outcomes.event_times import (
+from longmark.outcomes.events.event_link import EventLink, outcomes
+from longmark.outcomes.events.event_metrics import (
+    cumulative_incidence,
+    event_metrics,
+    known_by,
+    measure_events,
+    uncensored,
+)
+from longmark.outcomes.events.event_times import (
     COMPETING,
     EVENT,
     FROM_COLUMNS,

@@ -13,8 +13,8 @@ from longmark.cohort import COGNITION, DEMOGRAPHICS, Cohort, Sample, Visits
 from longmark.errors import InputError
 from longmark.options.reading import split_names
 from longmark.options.study import TrainingOptions
-from longmark.outcomes.score_link import ScoreLink
-from longmark.outcomes.scores import ScoreTask, find_score, of_each, values_of
+from longmark.outcomes.scores.score_link import ScoreLink
+from longmark.outcomes.scores.score_task import ScoreTask, find_score, of_each, values_of
 from longmark.outcomes.stages import WINDOW
 from longmark.outcomes.task import OUTSIDE, Cases, has_data
 from longmark.text import key

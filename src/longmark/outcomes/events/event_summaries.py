@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from longmark.outcomes.event_link import EventLink, outcomes
-from longmark.outcomes.event_metrics import cumulative_incidence, known_by
-from longmark.outcomes.event_times import CENSORED, COMPETING, EVENT
+from longmark.outcomes.events.event_link import EventLink, outcomes
+from longmark.outcomes.events.event_metrics import cumulative_incidence, known_by
+from longmark.outcomes.events.event_times import CENSORED, COMPETING, EVENT
 from longmark.outcomes.task import Cases
 
 Z = float(ndtri(0.975))

@@ -12,13 +12,13 @@ from scipy.optimize import minimize
 from longmark.cohort import Cohort, Sample
 from longmark.errors import InputError
 from longmark.options.study import TrainingOptions
-from longmark.outcomes.class_metrics import auc, codes
+from longmark.outcomes.classes.class_metrics import auc, codes
 from longmark.outcomes.stages import CONTROL, DEMENTIA, WINDOW, landmark_months, latest_diagnosis, stages
 from longmark.outcomes.task import MIN_SLOPE, Cases, Link
 from longmark.solvers.datafits import Datafit, Loss
 
 if TYPE_CHECKING:
-    from longmark.outcomes.classes import ClassTask
+    from longmark.outcomes.classes.class_task import ClassTask
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ class ClassLink(Link):
         return Cases(sample, np.arange(len(sample)), pd.DataFrame(index=range(len(sample)))), reasons
 
     def task(self, cohort: Cohort, options: TrainingOptions) -> ClassTask:
-        from longmark.outcomes.classes import label_subjects
+        from longmark.outcomes.classes.class_task import label_subjects
 
         return label_subjects(cohort, self.classes, options, progression=self.progression)
 

@@ -12,14 +12,14 @@ from scipy.special import exprel
 from longmark.cohort import Cohort, Sample
 from longmark.errors import InputError
 from longmark.options.study import TrainingOptions
-from longmark.outcomes.event_metrics import horizon_auc
-from longmark.outcomes.event_times import CENSORED, COMPETING, EVENT, endpoints, is_other
+from longmark.outcomes.events.event_metrics import horizon_auc
+from longmark.outcomes.events.event_times import CENSORED, COMPETING, EVENT, endpoints, is_other
 from longmark.outcomes.task import MIN_SLOPE, Cases, Link
 from longmark.solvers.datafits import Datafit, Loss
 from longmark.solvers.linear import fit_linear
 
 if TYPE_CHECKING:
-    from longmark.outcomes.events import EventTask
+    from longmark.outcomes.events.event_task import EventTask
 
 INTERVALS = 24
 FEWEST_COMPETING = 10  # subjects, for the competing event to get a score of its own
@@ -133,7 +133,7 @@ class EventLink(Link):
         return Cases(sample, np.arange(len(sample)), pd.DataFrame({"landmark": sample.landmarks})), reasons
 
     def task(self, cohort: Cohort, options: TrainingOptions) -> EventTask:
-        from longmark.outcomes.events import event_task
+        from longmark.outcomes.events.event_task import event_task
 
         return event_task(cohort, self.target, replace(options, horizon=options.horizon or self.horizons))
 

@@ -9,8 +9,8 @@ from typing import ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from longmark.outcomes.score_intervals import fit_widths, interval
-from longmark.outcomes.score_metrics import alike
+from longmark.outcomes.scores.score_intervals import fit_widths, interval
+from longmark.outcomes.scores.score_metrics import alike
 from longmark.outcomes.task import Cases, Link
 from longmark.solvers.datafits import Datafit, Loss
 from longmark.solvers.linear import fit_linear

@@ -12,9 +12,15 @@ from longmark.cohort import DEMOGRAPHICS, Cohort, Sample
 from longmark.cohort.spelling import positions_in
 from longmark.errors import InputError
 from longmark.options.study import TrainingOptions
-from longmark.outcomes.ages import outside_shared_ages
-from longmark.outcomes.class_link import ClassLink
-from longmark.outcomes.class_metrics import METRICS, calibration_intercept, calibration_slope, codes, measure_classes
+from longmark.outcomes.classes.ages import outside_shared_ages
+from longmark.outcomes.classes.class_link import ClassLink
+from longmark.outcomes.classes.class_metrics import (
+    METRICS,
+    calibration_intercept,
+    calibration_slope,
+    codes,
+    measure_classes,
+)
 from longmark.outcomes.decisions import decision_curve
 from longmark.outcomes.severity import severity_cases
 from longmark.outcomes.stages import (

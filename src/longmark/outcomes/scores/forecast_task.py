@@ -13,8 +13,8 @@ from longmark.cohort import Cohort, Sample, Visits
 from longmark.errors import InputError
 from longmark.options.study import TrainingOptions
 from longmark.outcomes.landmarks import stack_landmarks
-from longmark.outcomes.score_course import ForecastLink
-from longmark.outcomes.scores import ScoreTask, find_score, of_each, random_ranks, values_of
+from longmark.outcomes.scores.forecast_link import ForecastLink
+from longmark.outcomes.scores.score_task import ScoreTask, find_score, of_each, random_ranks, values_of
 from longmark.outcomes.stages import WINDOW
 from longmark.outcomes.task import OUTSIDE, Cases
 

@@ -11,18 +11,18 @@ import pandas as pd
 from longmark.cohort import Cohort, Sample, Visits
 from longmark.errors import InputError
 from longmark.options.study import TrainingOptions
-from longmark.outcomes.score_intervals import error_sizes
-from longmark.outcomes.score_link import ScoreLink, training_weights
-from longmark.outcomes.score_metrics import alike
-from longmark.outcomes.score_past import COLUMNS, TIMES, UNITLESS, own_past
-from longmark.outcomes.scores import of_each, values_of
+from longmark.outcomes.scores.score_intervals import error_sizes
+from longmark.outcomes.scores.score_link import ScoreLink, training_weights
+from longmark.outcomes.scores.score_metrics import alike
+from longmark.outcomes.scores.score_past import COLUMNS, TIMES, UNITLESS, own_past
+from longmark.outcomes.scores.score_task import of_each, values_of
 from longmark.outcomes.task import Cases
 from longmark.solvers.datafits import Datafit, Loss
 from longmark.solvers.linear import fit_linear
 from longmark.solvers.trajectories import MixedModel
 
 if TYPE_CHECKING:
-    from longmark.outcomes.score_forecasts import ForecastTask
+    from longmark.outcomes.scores.forecast_task import ForecastTask
 
 AHEAD = COLUMNS.index("time ahead")
 START, CARRIED = (np.isin(COLUMNS, names).astype(float) for names in (["start"], ["start", "last"]))
@@ -115,7 +115,7 @@ class ForecastLink(ScoreLink):
         return Cases(sample, np.repeat(np.arange(len(sample)), len(horizons)), table), reasons.astype(object)
 
     def task(self, cohort: Cohort, options: TrainingOptions) -> ForecastTask:
-        from longmark.outcomes.score_forecasts import forecast_task
+        from longmark.outcomes.scores.forecast_task import forecast_task
 
         return forecast_task(cohort, self.score, replace(options, horizon=options.horizon or self.horizons))
 

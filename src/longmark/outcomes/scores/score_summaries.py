@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from longmark.cohort import Cohort, Sample
-from longmark.outcomes.score_forecasts import ForecastTask
-from longmark.outcomes.score_metrics import measure_scores
-from longmark.outcomes.scores import values_of
+from longmark.outcomes.scores.forecast_task import ForecastTask
+from longmark.outcomes.scores.score_metrics import measure_scores
+from longmark.outcomes.scores.score_task import values_of
 
 
 def errors_by_time(task: ForecastTask, predictions: pd.DataFrame, parts: int = 3) -> pd.DataFrame:

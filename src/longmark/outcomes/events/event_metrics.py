@@ -6,7 +6,7 @@ before censoring. Each subject whose outcome is known weighs as many as censorin
 
 import numpy as np
 
-from longmark.outcomes.event_times import CENSORED, EVENT
+from longmark.outcomes.events.event_times import CENSORED, EVENT
 from longmark.outcomes.task import Metric
 
 

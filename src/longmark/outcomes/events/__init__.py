@@ -1,0 +1,1 @@
+"""The time to an event as an outcome, with censoring and a competing event."""

@@ -1,0 +1,1 @@
+"""A score as an outcome: forecast at later visits, or estimated from the other features of its time."""
