@@ -68,6 +68,10 @@ def test_another_label_keeps_its_own_words(sample):
     assert sample(MERGE, label="DX_bl").of("5901", "label") == ["SMC"] * 3
 
 
+def test_a_gap_in_another_label_is_no_unknown_code(raw, view):
+    assert view(read_cohort(raw(MERGE).assign(mine=["a", "b", None] * 10), label="mine")).left_out("value", "code") == 0
+
+
 def test_tadpole_takes_one_stream(sample):
     assert sample(TADPOLE).of("1903", "Left-Hippocampus") == [3389, 3218]
     longitudinal = sample(TADPOLE, long_stream=True)
@@ -124,6 +128,15 @@ def test_version_7(sample, raw):
     assert cohort.scans["head_size"].max() < 2e6
     assert cohort.left_out("value", "head size") == 1
     assert "rh_WhiteSurfArea_area" in cohort.features
+
+
+def test_adni1s_subjects_keep_their_weaker_field_when_known_only_by_ptid(read):
+    cohort = read(
+        "PHASE,PTID,VISCODE2,EXAMDATE,FIELD_STRENGTH,ST29SV\n"
+        "ADNI1,000_S_1901,sc,2007-01-01,3T,3100\nADNI1,000_S_1901,sc,2007-01-02,1.5T,3000\n"
+        "ADNI2,000_S_4901,sc,2012-01-01,1.5T,3000\nADNI2,000_S_4901,sc,2012-01-02,3T,3100\n"
+    )
+    assert (cohort.of("1901", "Left-Hippocampus"), cohort.of("4901", "Left-Hippocampus")) == ([3000], [3100])
 
 
 def test_versions_pool_without_the_measures_that_differ(sample):

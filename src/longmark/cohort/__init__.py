@@ -1,6 +1,6 @@
 """The data model: subjects, their modalities over ragged visits, genotypes and exclusions."""
 
-from longmark.cohort.cohort import Cohort, Exclusion
+from longmark.cohort.cohort import OTHER_DEMENTIA, Cohort, Exclusion
 from longmark.cohort.genotypes import ArrayDosages, Dosages, Genotypes
 from longmark.cohort.modality import COGNITION, DEMOGRAPHICS, MRI, SNP, Modality
 from longmark.cohort.sample import History, Sample
@@ -10,6 +10,7 @@ __all__ = [
     "COGNITION",
     "DEMOGRAPHICS",
     "MRI",
+    "OTHER_DEMENTIA",
     "SNP",
     "ArrayDosages",
     "Cohort",

@@ -15,6 +15,9 @@ from longmark.cohort.modality import SNP, Modality
 from longmark.cohort.relatives import linked_subjects
 from longmark.options.reading import ReadOptions
 
+# The label that known layouts give a dementia that is not Alzheimer's.
+OTHER_DEMENTIA = "other dementia"
+
 
 @dataclass(frozen=True)
 class Exclusion:

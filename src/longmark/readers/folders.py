@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from longmark.readers.layouts import bids, cat12
+from longmark.readers.layouts import bids, cat12, clinica
 from longmark.readers.layouts.stats_files import best_files, is_stats_file
 from longmark.text import counted, listed
 
@@ -54,7 +54,7 @@ def _walk(root: Path) -> Iterator[Path]:
 def _is_known(path: Path) -> bool:
     """Whether a table at this path below the folder is read."""
     folders = set(path.parent.parts)
-    if not folders or bids.STATISTICS_FILE.fullmatch(path.name) or cat12.FILE_NAME.search(path.name):
+    if not folders or clinica.STATISTICS_FILE.fullmatch(path.name) or cat12.FILE_NAME.search(path.name):
         return True
     is_bids = path.name in ("participants.tsv", "sessions.tsv") or path.match("phenotype/*.tsv")
     # Pipelines leave copies of the data set's own tables.

@@ -12,6 +12,7 @@ from longmark.readers.genotypes.plink_text import read_columns
 
 FAM_COLUMNS = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
 SEXES = {"1": "M", "2": "F", "M": "M", "F": "F"}
+CASE_CONTROL = {1: "control", 2: "case"}
 MISSING_PHENOTYPES = ("-9", "-9.0", "na", "nan", "none", ".")
 
 
@@ -49,13 +50,15 @@ def read_fam_table(path: PathLike) -> pd.DataFrame:
     return table.reset_index(drop=True)
 
 
+def is_case_control(codes: set[float]) -> bool:
+    """Whether a phenotype's values are PLINK's codes, in which 0 is missing. A column of just 0 and 1 is not."""
+    return bool(codes) and codes <= {0, *CASE_CONTROL} and codes != {0, 1}
+
+
 def _phenotype(cells: pd.Series) -> pd.Series:
-    """PLINK's 1 is a control and 2 a case, with 0 for missing. Without any 2, a column of 0 and 1 stays as it is."""
+    """A phenotype as `case` and `control`, or else as numbers, or else as text."""
     cells = cells.mask(cells.str.lower().isin(MISSING_PHENOTYPES))
     numbers = pd.to_numeric(cells, errors="coerce")
     if numbers.count() < cells.count():
         return cells
-    codes = set(numbers.dropna())
-    if codes and codes <= {0, 1, 2} and codes != {0, 1}:
-        return numbers.map({1: "control", 2: "case"})
-    return numbers
+    return numbers.map(CASE_CONTROL) if is_case_control(set(numbers.dropna())) else numbers

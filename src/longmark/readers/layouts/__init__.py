@@ -7,10 +7,11 @@ from longmark.readers.layouts import (
     adni,
     bids,
     cat12,
+    clinica,
     freesurfer,
     nacc,
     oasis,
-    plink_phenotypes,
+    plink,
     redcap,
     tidy,
     uk_biobank,
@@ -26,18 +27,20 @@ LAYOUTS = (
     *adni.LAYOUTS,
     *oasis.LAYOUTS,
     *freesurfer.LAYOUTS,
+    *clinica.LAYOUTS,
     *bids.LAYOUTS,
     cat12.CAT12,
-    tidy.FAM,
-    plink_phenotypes.PHENOTYPES,
+    plink.FAM,
+    plink.PHENOTYPES,
     tidy.TIDY,
 )
 
 
 def reconciled(tables: Sequence[Table]) -> list[Table]:
     """The tables, with the rules applied that concern several layouts at once."""
-    return oasis.without_converted_scans(adni.without_summaries(tables))
+    return oasis.without_converted_scans(adni.without_copies(tables))
 
 
 def recognise(sheet: Sheet) -> Layout:
+    """The layout of a sheet. One that has no other is tidy."""
     return next(layout for layout in LAYOUTS if layout.matches(sheet))

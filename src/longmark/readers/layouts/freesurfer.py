@@ -10,12 +10,18 @@ import numpy as np
 import pandas as pd
 
 from longmark.cohort import MRI
-from longmark.errors import InputError
 from longmark.options.reading import ReadOptions
-from longmark.readers.columns.measures import is_volume, known_modality
+from longmark.readers.columns.measures import known_modality
 from longmark.readers.columns.table import Layout, Table
-from longmark.readers.join.ids import STANDARD_SCAN_IDS, VISIT_SUFFIX, split_scan_id
-from longmark.readers.layouts.ucsf import LATER_SCANS
+from longmark.readers.layouts.freesurfer_names import (
+    NOT_ANATOMY,
+    SIDED,
+    current_name,
+    is_measure,
+    volume_name,
+    without_absent_regions,
+)
+from longmark.readers.layouts.freesurfer_runs import with_runs
 from longmark.readers.names import COGNITIVE, ROLES, fits
 from longmark.readers.sheets import Sheet, from_frame
 from longmark.text import key
@@ -25,141 +31,88 @@ CORNER = re.compile(
     r"|(?P<side>[lr]h)\.(?P<atlas>.+)\.(?P<measure>volume|area|thickness\w*|\w+curv|\w+ind)",
     re.I,
 )
-RENAMES = {
-    "-Thalamus-Proper": "-Thalamus",
-    ".Thalamus.Proper": ".Thalamus",
-    "CorticalWhiteMatterVol": "CerebralWhiteMatterVol",
-}
-OFTEN_ZERO = re.compile(r"5thventricle|hypointensities|vessel|opticchiasm|holes")
-NOT_ANATOMY = re.compile(r"holes|maskvol|numvert")
-SIDED = re.compile(r"(?<![a-z])(lh|rh|left|right|[lr](?=[\W_]))(?![a-z])", re.I)
-
-
-def is_measure(column: str) -> bool:
-    """Whether a column's name is that of a brain measure, in a table that also has others."""
-    cortical = re.fullmatch(r"[lr]h.+(thickness|area)", key(column))
-    return bool(cortical or is_volume(column)) and not NOT_ANATOMY.search(key(column))
-
-
-def current_name(name: str) -> str:
-    """A measure's name in today's FreeSurfer."""
-    for old, new in RENAMES.items():
-        name = name.replace(old, new)
-    return name
-
-
-def volume_name(name: str) -> str:
-    """The name of a column of volumes, made to say so."""
-    return f"{name}_volume" if not is_measure(name) and is_volume(f"{name}_volume") else name
-
-
-def without_absent_regions(table: Table) -> Table:
-    def absent(column: str, values: np.ndarray) -> np.ndarray | bool:
-        name = table.names.get(column, column)
-        return is_measure(name) and not OFTEN_ZERO.search(key(name)) and values == 0
-
-    return table.with_fault("0, which FreeSurfer writes for an absent region", absent)
 
 
 def _corner(sheet: Sheet) -> str | None:
-    """The column of ids, whose name says what was measured. R spells a region's column much like it."""
+    """The corner cell: the name of the column of ids, which says what was measured, as `lh.aparc.thickness` does."""
     found = list(filter(CORNER.fullmatch, sheet.columns))
-    sure = [column for column in found if re.match("measure|[lr]haparc", key(column))]
-    return sure[0] if sure else found[0] if found == list(sheet.columns)[:1] and not sheet.has("subject") else None
-
-
-def _untransposed(sheet: Sheet, options: ReadOptions) -> Sheet:
-    corner = str(_corner(sheet))
-    regions = sheet.text(corner)
-    if sheet.share(corner, is_measure) < 0.5 and sheet.share(corner, re.compile("bankssts|entorhinal").fullmatch) == 0:
-        return sheet
-    scans = [column for column in sheet.columns if column != corner]
-    frame = pd.DataFrame([sheet.numbers(scan) for scan in scans], columns=regions.fillna("").tolist())
-    frame.insert(0, corner, scans)
-    columns = from_frame(frame, sheet.name, ReadOptions()).columns
-    return replace(sheet, columns=columns, places=np.arange(len(scans)) + 2, place_word="column")
+    if sure := [column for column in found if re.match("measure|[lr]haparc", key(column))]:
+        return sure[0]
+    # R spells a region's column much like another atlas's corner, so that must be the first column and the only one.
+    return found[0] if found == list(sheet.columns)[:1] and not sheet.has("subject") else None
 
 
 def _prepare(sheet: Sheet, options: ReadOptions) -> Sheet:
+    return _with_renamed_columns_merged(_one_row_a_run(sheet))
+
+
+def _one_row_a_run(sheet: Sheet) -> Sheet:
+    """The sheet, turned back if --transpose gave it one row a region."""
+    corner = str(_corner(sheet))
+    if sheet.share(corner, is_measure) < 0.5 and sheet.share(corner, re.compile("bankssts|entorhinal").fullmatch) == 0:
+        return sheet
+    runs = [column for column in sheet.columns if column != corner]
+    frame = pd.DataFrame([sheet.numbers(run) for run in runs], columns=sheet.text(corner).fillna("").tolist())
+    frame.insert(0, corner, runs)
+    columns = from_frame(frame, sheet.name, ReadOptions()).columns
+    return replace(sheet, columns=columns, places=np.arange(len(runs)) + 2, place_word="column")
+
+
+def _with_renamed_columns_merged(sheet: Sheet) -> Sheet:
     """A table of runs from several versions has a column for each name of a measure, with 0 for the other runs."""
-    sheet = _untransposed(sheet, options)
-    for old in [column for column in sheet.columns if column != current_name(column) in sheet.columns]:
-        values = sheet.numbers(current_name(old))
-        sheet = sheet.with_columns({current_name(old): np.where(values > 0, values, sheet.numbers(old))}).without([old])
+    for old in list(sheet.columns):
+        new = current_name(old)
+        if new != old and new in sheet.columns:
+            values = np.where(sheet.numbers(new) > 0, sheet.numbers(new), sheet.numbers(old))
+            sheet = sheet.with_columns({new: values}).without([old])
     return sheet
 
 
 def _refine(table: Table) -> Table:
     corner = str(_corner(table.sheet))
     table = without_absent_regions(_with_measure_names(table, corner))
-    return _with_runs(table, corner) if table.roles.get("subject") == corner else table
+    return with_runs(table) if table.roles.get("subject") == corner else table
 
 
 def _with_measure_names(table: Table, corner: str) -> Table:
-    parts = CORNER.fullmatch(corner)
-    assert parts
-    columns = table.free_columns
-    # Tables of the left and the right subfields have the same columns, so only their files' names tell them apart.
-    in_name = None if any(map(SIDED.search, columns)) else SIDED.search("/".join(Path(table.sheet.name).parts[-2:]))
-    names = {}
-    for column in columns:
-        name = current_name(column)
+    """With names that say each column's side and measure, and the columns kept out that are no regional measure."""
+    stated = CORNER.fullmatch(corner)
+    assert stated
+    side = _side_in_file_name(table)
+    names, kept_out = {}, {}
+    for column in table.free_columns:
+        names[column] = name = current_name(column)
         if fits(column, ROLES["head_size"]):
-            table = table.keeping_out([column], "another head size (--head-size chooses)")
+            kept_out[column] = "another head size (--head-size chooses)"
         elif NOT_ANATOMY.search(key(column)):
-            table = table.keeping_out([column], "not a measure of the brain")
+            kept_out[column] = "not a measure of the brain"
         elif COGNITIVE.match(key(column)) or known_modality(column) not in (None, MRI):
-            pass
-        elif parts["side"] and key(column) == "brainsegvolnotvent":
-            table = table.keeping_out([column], "repeated in every aparc table")
-        elif parts["side"]:
-            side, atlas, measure = parts["side"].lower(), parts["atlas"], parts["measure"].lower()
-            region = re.sub(rf"^{side}[\W_]|[\W_]{measure}$", "", name, flags=re.I)
-            # Other atlases reuse the region names.
-            name = "_".join(filter(None, (side, re.sub(r"^aparc\.?", "", atlas, flags=re.I), region, measure)))
-        elif parts["statistic"].lower() == "volume":
-            name = volume_name(f"{in_name[1][0].lower()}h_{name}" if in_name else name)
-        elif not re.search("vol", key(name)):
-            name = f"{name}_{parts['statistic']}_intensity"
-        names[column] = name
-    return table.with_names(names)
+            continue  # the user added it
+        elif stated["side"] and key(column) == "brainsegvolnotvent":
+            kept_out[column] = "repeated in every aparc table"
+        elif stated["side"]:
+            names[column] = _cortical_name(name, stated)
+        elif stated["statistic"].lower() == "volume":
+            names[column] = volume_name(f"{side}_{name}" if side else name)
+        elif "vol" not in key(name):
+            names[column] = f"{name}_{stated['statistic']}_intensity"
+    return table.keeping_out_each(kept_out).with_names(names)
 
 
-def _with_runs(table: Table, corner: str) -> Table:
-    """One folder holds cross-sectional runs `TP`, templates `BASE` and longitudinal runs `TP.long.BASE`."""
-    rows = table.rows
-    if list(rows["subject"]) == [str(number) for number in range(len(rows))]:
-        raise InputError(
-            f"{table.sheet.name}: column {corner!r} holds row numbers, as --inputs writes them, and no subject ids."
-            " Make the table again with --subjects, or put the ids in that column."
-        )
-    runs = [
-        re.split(r"[/\\]", re.sub(r"([/\\]stats[/\\].*|[/\\])$", "", run))[-1].partition(".long.")
-        for run in rows["subject"]
-    ]
-    bases = {scan: base for scan, long, base in runs if long}
-    scans = [scan for scan, _, _ in runs]
-    standard = [split_scan_id(scan) for scan in scans]
-    guessed = [split_scan_id(scan, (*STANDARD_SCAN_IDS, VISIT_SUFFIX)) for scan in scans]
-    if any(guess and not known for known, guess in zip(standard, guessed, strict=True)):
-        table = table.noting(
-            "An ending such as _tp2 is read as a visit, unless a table pairs each fsid with a subject."
-        )
-    subjects = [
-        known.subject if known else bases.get(scan) or (guess.subject if guess else scan)
-        for scan, known, guess in zip(scans, standard, guessed, strict=True)
-    ]
-    sessions = [guess and guess.session for guess in guessed]
-    found = pd.DataFrame({"scan": scans, "subject": subjects, "session": sessions}, rows.index, dtype=object)
-    rows = rows.assign(**found.assign(session=rows["session"].where(rows["session"].notna(), found["session"])))
-    is_template = rows["scan"].isin(set(bases.values()) - bases.keys())
-    table = replace(table, rows=rows).without(is_template, "a longitudinal template, which is no visit")
-    is_long = pd.Series([bool(long) for _, long, _ in runs], rows.index)
-    preferred = is_long == table.options.long_stream
-    table = table.without(
-        ~preferred & rows["scan"].isin(rows["scan"][preferred]), "FreeSurfer's other stream (--long-stream chooses)"
-    )
-    return table.noting(LATER_SCANS, is_long[table.rows.index].any())
+def _side_in_file_name(table: Table) -> str | None:
+    """lh or rh, where the columns name no side: tables of the left and the right subfields have the same ones."""
+    if any(map(SIDED.search, table.free_columns)):
+        return None
+    found = SIDED.search("/".join(Path(table.sheet.name).parts[-2:]))
+    return f"{found[1][0].lower()}h" if found else None
+
+
+def _cortical_name(column: str, corner: re.Match[str]) -> str:
+    """A name such as lh_entorhinal_thickness. It holds any atlas but the default, since atlases reuse region names."""
+    side, measure = corner["side"].lower(), corner["measure"].lower()
+    atlas = re.sub(r"^aparc\.?", "", corner["atlas"], flags=re.I)
+    region = re.sub(rf"^{side}[\W_]|[\W_]{measure}$", "", column, flags=re.I)
+    return "_".join(filter(None, (side, atlas, region, measure)))
 
 
 LAYOUTS = (

@@ -13,8 +13,8 @@ from longmark.options.reading import ReadOptions
 from longmark.readers.columns.coding import plain
 from longmark.readers.columns.measures import CSF
 from longmark.readers.columns.table import Layout, Table
-from longmark.readers.layouts.freesurfer import is_measure, volume_name
-from longmark.readers.layouts.shared_rules import with_tracer, without_other_dementias
+from longmark.readers.layouts.freesurfer_names import is_measure, volume_name
+from longmark.readers.layouts.shared_rules import with_diagnoses, with_tracer, without_other_dementias
 from longmark.readers.names import ROLES
 from longmark.readers.sheets import Sheet
 from longmark.readers.sheets.reshaping import split_off
@@ -27,9 +27,12 @@ DATES = {
     "CSF": ("CSFLPYR", "CSFLPMO", "CSFLPDY"),
 }
 NO_DATE = (-4, 88, 99, 8888, 9999)
+MIDDLE_DAY, MIDDLE_MONTH = 15, 7
 OWN_COLUMNS = ("NACCADC", "NACCUDSD", "NACCICV", "NACCMMSE", "SCANDT", *(year for year, _, _ in DATES.values()))
-STATES = {"1": "CN", "2": "Impaired", "3": "MCI", "4": "AD"}
+LABELS = {"1": "CN", "2": "Impaired", "3": "MCI", "4": "AD"}
+# The e4 alleles for each code, in the better column first.
 E4_COUNTS = {"naccne4s": {"0": 0, "1": 1, "2": 2}, "naccapoe": {"1": 0, "2": 1, "3": 0, "4": 2, "5": 1, "6": 0}}
+# Volumes and thicknesses are missing as 8s or 9s throughout, such as 88.8888 and 9999.999.
 MISSING_CODES = [-4, -4.4] + [
     float(f"{digit * whole}.{digit * decimals}") for digit in "89" for whole in (1, 2, 3, 4) for decimals in (3, 4)
 ]
@@ -51,7 +54,7 @@ VOLUMES = re.compile(
 )
 OTHER_MRI = re.compile(rf"[lr]({CORTEX}|inftem|latorb|medorb|midtem)m|[lr]h.+(avgth|sarea)")
 ANALYTES = re.compile("csf(abeta|ptau|ttau)")
-DIAGNOSES = re.compile(r"nacc(udsd|alz[dp]|etpr|tmci|idem|norm)|demented|normcog|impnomci")
+DIAGNOSIS_COLUMNS = re.compile(r"nacc(udsd|alz[dp]|etpr|tmci|idem|norm)|demented|normcog|impnomci")
 
 
 def _is_nacc(sheet: Sheet) -> bool:
@@ -62,39 +65,54 @@ def _is_mri(column: str) -> bool:
     return bool(VOLUMES.fullmatch(key(column)) or OTHER_MRI.fullmatch(key(column)) or is_measure(column))
 
 
-def _by_visit_kind(sheet: Sheet, options: ReadOptions) -> list[Sheet]:
+def _visit_kind(column: str) -> str:
+    """The kind of visit at which a column is measured. CSFVOL is MRI's."""
+    if _is_mri(column) or key(column) == "naccicv":
+        return "MRI"
+    return "CSF" if key(column).startswith("csf") else "UDS"
+
+
+def _dated_kinds(sheet: Sheet) -> list[str]:
+    return [kind for kind, parts in DATES.items() if sheet.has(*parts)]
+
+
+def _split_by_visit_kind(sheet: Sheet, options: ReadOptions) -> list[Sheet]:
     """In a file that merges them, scans and lumbar punctures keep their own dates."""
-    owns = {"MRI": lambda column: _is_mri(column) or key(column) == "naccicv", "CSF": lambda c: key(c)[:3] == "csf"}
-    groups: dict[str, list[str]] = {}
-    for kind in [kind for kind, parts in DATES.items() if sheet.has(*parts) and not options.time][1:]:
-        own = (column for column in sheet.columns if owns[kind](column) and (kind == "MRI" or not _is_mri(column)))
-        groups[kind] = list(dict.fromkeys([*filter(None, map(sheet.find, DATES[kind])), *own]))
-    return split_off(sheet, filter(None, map(sheet.find, ("NACCID", "NACCADC"))), groups)
+    if options.time:
+        return [sheet]
+    groups = {}
+    for kind in _dated_kinds(sheet)[1:]:
+        dates = [str(sheet.find(part)) for part in DATES[kind]]
+        groups[kind] = dates + [name for name in sheet.columns if _visit_kind(name) == kind and name not in dates]
+    return split_off(sheet, sheet.matching("naccid|naccadc"), groups)
 
 
 def _with_dates(sheet: Sheet, options: ReadOptions) -> Sheet:
-    def numbers(name: str) -> pd.Series:
-        return pd.Series(sheet.numbers(name))
-
-    def dates(year: pd.Series, month: pd.Series, day: pd.Series | int) -> pd.Series:
-        parts = pd.DataFrame({"year": year, "month": month, "day": day}).replace(dict.fromkeys(NO_DATE, np.nan))
-        parts = parts.fillna({"day": 15}).dropna()
-        days = pd.to_datetime(parts[(parts.abs() < 3000).all(axis=1)], errors="coerce").reindex(parts.index)
-        if days.hasnans:
-            row = days.isna().idxmax()
-            written = "-".join(f"{part:g}" for part in parts.loc[row])
-            raise InputError(f"{sheet.place(row)}: {written} is no date. Correct it, or leave its year empty.")
-        return days.reindex(year.index)
-
-    found = {}
-    if parts := next((parts for parts in DATES.values() if sheet.has(*parts)), None):
-        found["date"] = dates(*map(numbers, parts))
-    if found and sheet.has("NACCYOD", "NACCMOD"):
+    """With the columns `date` and `death date`, from their years, months and days."""
+    if not (kinds := _dated_kinds(sheet)):
+        return sheet
+    dates = {"date": _dates(sheet, *map(sheet.numbers, DATES[kinds[0]]))}
+    if sheet.has("NACCYOD", "NACCMOD"):
         # Only the month of a death is given, or only its year. It cannot precede the last visit.
-        deaths = dates(numbers("NACCYOD"), numbers("NACCMOD").where(lambda month: month.between(1, 12), 7), 15)
-        last = found["date"].groupby(sheet.text("NACCID")).transform("max")
-        found["death date"] = deaths.mask(deaths < last, last)
-    return sheet.with_columns({name: days.dt.strftime("%Y-%m-%d").astype(object) for name, days in found.items()})
+        months = sheet.numbers("NACCMOD")
+        months = np.where((months >= 1) & (months <= 12), months, MIDDLE_MONTH)
+        deaths = _dates(sheet, sheet.numbers("NACCYOD"), months, MIDDLE_DAY)
+        last_visits = dates["date"].groupby(sheet.text("NACCID")).transform("max")
+        dates["death date"] = deaths.mask(deaths < last_visits, last_visits)
+    return sheet.with_columns({name: days.dt.strftime("%Y-%m-%d").astype(object) for name, days in dates.items()})
+
+
+def _dates(sheet: Sheet, years: np.ndarray, months: np.ndarray, days: np.ndarray | int) -> pd.Series:
+    """Each row's date, or none without its year or month."""
+    parts = pd.DataFrame({"year": years, "month": months, "day": days}).replace(dict.fromkeys(NO_DATE, np.nan))
+    parts = parts.fillna({"day": MIDDLE_DAY}).dropna()
+    # pandas would overflow on a huge number.
+    dates = pd.to_datetime(parts[(parts.abs() < 3000).all(axis=1)], errors="coerce").reindex(parts.index)
+    if dates.hasnans:
+        row = dates.isna().idxmax()
+        written = "-".join(f"{part:g}" for part in parts.loc[row])
+        raise InputError(f"{sheet.place(row)}: {written} is no date. Correct it, or leave its year empty.")
+    return dates.reindex(range(len(sheet)))
 
 
 def _is_missing(column: str, values: np.ndarray) -> np.ndarray:
@@ -114,25 +132,21 @@ def _refine(table: Table) -> Table:
     if coded := next(filter(table.sheet.has, E4_COUNTS), None):
         counts = table.text(coded, lambda text: E4_COUNTS[coded].get(plain(text))).astype(float)
         table = table.with_role("apoe4", table.sheet.find(coded), counts)
-    table = table.barring(sheet.matching(DIAGNOSES))
-    return _with_states(table) if table.reads_own_label("NACCUDSD") else table
+    table = table.barring(sheet.matching(DIAGNOSIS_COLUMNS))
+    return _with_labels(table) if table.reads_own_label("NACCUDSD") else table
 
 
-def _with_states(table: Table) -> Table:
-    states = table.text("NACCUDSD", lambda text: STATES.get(plain(text)))
-    unknown = states.isna() & table.text("NACCUDSD").notna()
-    table = table.excluding("value", states.index[unknown], "a diagnosis code that is not 1 to 4").with_rows(
-        label=states
-    )
-    return without_other_dementias(table, table.text("NACCALZD", plain).eq("0")).noting(
-        "Without NACCALZD, dementia of any cause counts as AD.", not table.sheet.has("NACCALZD")
-    )
+def _with_labels(table: Table) -> Table:
+    labels = table.text("NACCUDSD", lambda text: LABELS.get(plain(text)))
+    table = with_diagnoses(table, table.text("NACCUDSD"), labels, expected="1 to 4")
+    table = without_other_dementias(table, table.text("NACCALZD", plain).eq("0"))
+    return table.noting("Without NACCALZD, dementia of any cause counts as AD.", not table.sheet.has("NACCALZD"))
 
 
 NACC = Layout(
     name="NACC",
     matches=_is_nacc,
-    split=_by_visit_kind,
+    split=_split_by_visit_kind,
     prepare=_with_dates,
     roles={
         "subject": ("naccid",),

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
-
-import pandas as pd
 
 from longmark.cohort.sessions import planned_month
 from longmark.options.reading import ReadOptions
 from longmark.readers.columns.date_columns import holds_dates, with_whole_dates
 from longmark.readers.columns.table import Layout, Table
 from longmark.readers.columns.times import of_visits
-from longmark.readers.layouts.shared_rules import in_listed_order
+from longmark.readers.layouts.visit_order import in_listed_order, with_opening_visits
 from longmark.readers.names import ROLES, best_match, fits
 from longmark.readers.sheets import Sheet
 from longmark.readers.sheets.reshaping import filled, part_of, split_off
@@ -23,81 +22,90 @@ SITE = "(redcap)?dataaccessgroup"
 FORM_END = re.compile(r"(?P<form>.+)[_ .]complete|Complete\?( \d+)?", re.I)
 BOOKKEEPING = re.compile(r"redcap.*|.*timestamp|surveyidentifier|repeatinst(rument|ance)")
 VISIT_DATE = "(visit|assessment|exam)?date|dateof(visit|assessment|exam)"
-DATE = "(?!.*(birth|dob|death|died|consent|onset|withdr|enrol|diagnos|dx|conver|event))(dateof.*|.*(?<!cau)(?<!up)date)"
+# A date on which a form may have been filled in, unlike that of a birth or a diagnosis.
+FORM_DATE = (
+    "(?!.*(birth|dob|death|died|consent|onset|withdr|enrol|diagnos|dx|conver|event))(dateof.*|.*(?<!cau)(?<!up)date)"
+)
 
 
 def _is_redcap(sheet: Sheet) -> bool:
-    columns = list(sheet.columns)
     if sheet.matching("redcap.*"):
         return True
-    has_events = any(fits(column, (EVENT, INSTRUMENT)) for column in columns[: None if sheet.has("record_id") else 2])
-    return has_events or (sheet.has("record_id") and any(map(FORM_END.fullmatch, columns)))
+    columns = list(sheet.columns)
+    if sheet.has("record_id"):
+        return any(fits(column, (EVENT, INSTRUMENT)) or FORM_END.fullmatch(column) for column in columns)
+    # Whatever the record's id is called, it comes first, and the event or instrument next.
+    return any(fits(column, (EVENT, INSTRUMENT)) for column in columns[:2])
 
 
-def _parts(sheet: Sheet, options: ReadOptions) -> list[Sheet]:
+def _split(sheet: Sheet, options: ReadOptions) -> list[Sheet]:
     """One part for each form that has a date of its own. Without events, also one for the forms that never repeat."""
-    first = next(iter(sheet.columns))
-    ids = (sheet.find("record_id") or first, sheet.find(options.subject or "record_id"))
+    ids = (sheet.find("record_id") or next(iter(sheet.columns)), sheet.find(options.subject or "record_id"))
     keys = [column for column in sheet.columns if column in ids or fits(column, (EVENT, INSTRUMENT, INSTANCE, SITE))]
-    forms: dict[str, list[str]] = {}
-    columns: list[str] = []
-    for column in (column for column in sheet.columns if column not in keys):
-        columns.append(column)
-        if end := FORM_END.fullmatch(column):
-            forms[end["form"] or f"form {len(forms) + 1}"], columns = columns, []
-    main = sheet.find(options.time) if options.time else best_match(sheet.columns, (VISIT_DATE,))
-    dated = {
-        name: own
-        for name, own in forms.items()
-        if main not in own and any(fits(column, (DATE,)) and holds_dates(sheet, column) for column in own)
-    }
-    rest, *parts = split_off(sheet, keys, dated if len(forms) > 1 else {})
+    forms = _forms(column for column in sheet.columns if column not in keys)
+    visit_date = sheet.find(options.time) if options.time else best_match(sheet.columns, (VISIT_DATE,))
+
+    def has_own_date(form: list[str]) -> bool:
+        return visit_date not in form and any(fits(name, (FORM_DATE,)) and holds_dates(sheet, name) for name in form)
+
+    dated = {name: form for name, form in forms.items() if len(forms) > 1 and has_own_date(form)}
+    rest, *parts = split_off(sheet, keys, dated)
     instance = best_match(keys, (INSTANCE,))
-    repeats = filled(rest, [instance] if instance else [])
-    if best_match(keys, (EVENT,)) or repeats.all() or not repeats.any():
+    if instance is None or best_match(keys, (EVENT,)):
         return [rest, *parts]
-    once, repeated = (part_of(rest, {column: column for column in rest.columns}, rows) for rows in (~repeats, repeats))
-    return [once, replace(repeated, name=f"repeated forms in {sheet.name}", paths=()), *parts]
+    return [*_split_off_repeats(rest, instance), *parts]
+
+
+def _forms(columns: Iterable[str]) -> dict[str, list[str]]:
+    """Each form's columns, which end with the one that says whether it is complete."""
+    forms: dict[str, list[str]] = {}
+    form: list[str] = []
+    for column in columns:
+        form.append(column)
+        if end := FORM_END.fullmatch(column):
+            forms[end["form"] or f"form {len(forms) + 1}"] = form
+            form = []
+    return forms
+
+
+def _split_off_repeats(sheet: Sheet, instance: str) -> list[Sheet]:
+    """The rows of the forms that are filled in once, and those of the forms that repeat."""
+    repeats = filled(sheet, [instance])
+    if repeats.all() or not repeats.any():
+        return [sheet]
+    columns = {column: column for column in sheet.columns}
+    repeated = replace(part_of(sheet, columns, repeats), name=f"repeated forms in {sheet.name}", paths=())
+    return [part_of(sheet, columns, ~repeats), repeated]
 
 
 def _with_record_id(sheet: Sheet, options: ReadOptions) -> Sheet:
     """The first column is the record's id, whatever it is called."""
-    sheet, first = with_whole_dates(sheet, options), next(iter(sheet.columns))
-    is_found = options.subject or sheet.has("record_id") or first == best_match(sheet.columns, REDCAP.roles["subject"])
-    return sheet if is_found else sheet.with_columns({"record_id": sheet.text(first)})
+    first = next(iter(sheet.columns))
+    sheet = with_whole_dates(sheet, options)
+    if options.subject or sheet.has("record_id") or first == best_match(sheet.columns, ROLES["subject"]):
+        return sheet
+    return sheet.with_columns({"record_id": sheet.text(first)})
 
 
 def _refine(table: Table) -> Table:
     columns = list(table.sheet.columns)
     bookkeeping = [column for column in columns if FORM_END.fullmatch(column) or BOOKKEEPING.fullmatch(key(column))]
-    # A record id that was added to the sheet copies its first column.
-    bookkeeping += columns[:1] if table.text(columns[0]).equals(table.text("record_id")) else []
+    if table.text(columns[0]).equals(table.text("record_id")):
+        bookkeeping.append(columns[0])  # the record's id under its own name
     table = table.keeping_out(set(bookkeeping) - set(table.roles.values()), "REDCap's bookkeeping")
     planned = of_visits(table.rows["session"], planned_month)
-    return _with_opening_events(table, planned) if (planned > 0).any() else in_listed_order(table)
-
-
-def _with_opening_events(table: Table, planned: pd.Series) -> Table:
-    """Events such as `enrollment`, listed before the timed ones, precede them. Any other could be at any time."""
-    rows = table.rows
-    is_late = planned.notna().groupby(rows["subject"]).cummax()
-    is_early = ~is_late & is_late.groupby(rows["subject"]).transform("any")
-    opening = [
-        event for event in rows["session"][is_early].dropna().unique() if not rows["session"][is_late].eq(event).any()
-    ]
-    months = {event: min(planned.min(), 1) - len(opening) + place for place, event in enumerate(opening)}
-    return table.with_rows(month=rows["month"].fillna(rows["session"].map(months).where(rows["date"].isna())))
+    return with_opening_visits(table, planned) if (planned > 0).any() else in_listed_order(table)
 
 
 REDCAP = Layout(
     name="REDCap",
     matches=_is_redcap,
-    split=_parts,
+    split=_split,
     prepare=_with_record_id,
     roles={
         "subject": ("recordid", *ROLES["subject"]),
         "session": (EVENT, *ROLES["session"], INSTANCE),
-        "time": (VISIT_DATE, *ROLES["time"], DATE),
+        "time": (VISIT_DATE, *ROLES["time"], FORM_DATE),
         "site": (*ROLES["site"], SITE),
     },
     is_feature=None,

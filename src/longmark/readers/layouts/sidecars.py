@@ -20,7 +20,8 @@ SEX_WORD = re.compile(r"\b(female|male|woman|man|f|m)\b", re.I)
 
 def with_sidecars(sheet: Sheet) -> Sheet:
     """With the codes of sex, APOE and diagnosis spelled out, missing codes emptied, and times in the usual units."""
-    for column, entry in _entries(sheet.paths[0]).items() if sheet.paths else ():
+    entries = _entries(sheet.paths[0]) if sheet.paths else {}
+    for column, entry in entries.items():
         if column in sheet.columns and isinstance(entry, dict):
             if isinstance(levels := entry.get("Levels"), dict):
                 sheet = _with_levels(sheet, column, levels)
@@ -51,7 +52,7 @@ def _with_levels(sheet: Sheet, column: str, levels: Mapping[str, Any]) -> Sheet:
         if MEANS_MISSING.fullmatch(meaning):
             meanings[code] = None
         elif fits(column, ROLES["sex"][:2]):
-            meanings[code] = word[1] if (word := SEX_WORD.search(meaning)) else meaning if code.isdecimal() else code
+            meanings[code] = _sex(code, meaning)
         elif fits(column, ROLES["apoe4"]) and coding.e4_count(meaning) is not None:
             meanings[code] = meaning
         elif fits(column, (*ROLES["label"], *VAGUE_LABELS)) and code.isdecimal():
@@ -62,8 +63,20 @@ def _with_levels(sheet: Sheet, column: str, levels: Mapping[str, Any]) -> Sheet:
     return sheet.with_columns({column: sheet.text(column, lambda text: meanings.get(coding.plain(text), text))})
 
 
+def _sex(code: str, meaning: str) -> str:
+    """The word for a sex in a level's description, or else whichever of the two is not a number."""
+    if word := SEX_WORD.search(meaning):
+        return word[1]
+    return meaning if code.isdecimal() else code
+
+
 def _with_unit(sheet: Sheet, column: str, unit: str) -> Sheet:
-    usual = "years" if fits(column, ROLES["age"]) else "months" if fits(column, ROLES["time"]) else unit
-    usual = time_unit(column) or usual
-    scale = MONTHS_PER_UNIT[unit] / MONTHS_PER_UNIT[usual]
-    return sheet if unit == usual else sheet.with_columns({column: sheet.numbers(column) * scale})
+    """With a column of ages or times converted from this unit to the one in which it will be read."""
+    expected = time_unit(column)
+    if expected is None and fits(column, ROLES["age"]):
+        expected = "years"
+    elif expected is None and fits(column, ROLES["time"]):
+        expected = "months"
+    if expected is None or expected == unit:
+        return sheet
+    return sheet.with_columns({column: sheet.numbers(column) * (MONTHS_PER_UNIT[unit] / MONTHS_PER_UNIT[expected])})

@@ -1,6 +1,8 @@
-"""Tables whose author chose the columns: tidy tables, those from `longmark inspect --out`, and PLINK's .fam."""
+"""Tables whose author chose the columns: tidy tables, and those from `longmark inspect --out`."""
 
 from __future__ import annotations
+
+from dataclasses import replace
 
 from longmark.options.reading import ReadOptions
 from longmark.readers.columns.date_columns import with_whole_dates
@@ -9,7 +11,6 @@ from longmark.readers.columns.wide import lengthened
 from longmark.readers.sheets import Sheet
 
 LABEL_MONTH = "meta_label_month"
-MOST_CLASSES = 10
 
 
 def _prepare(sheet: Sheet, options: ReadOptions) -> Sheet:
@@ -17,26 +18,15 @@ def _prepare(sheet: Sheet, options: ReadOptions) -> Sheet:
 
 
 def _refine_exported(table: Table) -> Table:
-    """A feature is written `modality:name` where its name alone would not give its modality, and `meta_` if named."""
+    """With each diagnosis at its own month, and the modality of each column that is written `modality:name`."""
     if table.reads_own_label("label"):
         column = str(table.sheet.find(LABEL_MONTH))
         table = table.with_role("label_month", column, table.sheet.numbers(column))
-    parts = {column: column.removeprefix("meta_").split(":", 1) for column in table.sheet.columns if ":" in column}
-    for modality in {modality for modality, _ in parts.values()}:
-        table = table.with_modality([column for column in parts if parts[column][0] == modality], modality)
-    return table.with_names({column: name for column, (_, name) in parts.items()})
-
-
-def _refine_fam(table: Table) -> Table:
-    if table.options.label or table.rows["label"].nunique() <= MOST_CLASSES:
-        return table
-    columns = [column for column in table.sheet.columns if column.startswith("phenotype")]
-    classes = [column for column in columns if 1 < table.sheet.text(column).nunique() <= MOST_CLASSES]
-    example = f", as in --label {classes[0]}" if classes else ""
-    table = table.with_role("label", None, None)
-    return table.noting(
-        f"The first phenotype of the .fam file is a measurement, so --label must name the classes{example}."
-    )
+    names, modalities = {}, {}
+    for column in table.sheet.columns:
+        if ":" in column:
+            modalities[column], names[column] = column.removeprefix("meta_").split(":", 1)
+    return replace(table, modalities={**table.modalities, **modalities}).with_names(names)
 
 
 TIDY = Layout(name="tidy table", matches=lambda sheet: True, prepare=_prepare, is_feature=None)
@@ -46,7 +36,4 @@ EXPORTED = Layout(
     is_feature=None,
     refine=_refine_exported,
     window=0,
-)
-FAM = Layout(
-    name="PLINK .fam", matches=lambda sheet: sheet.name.endswith((".fam", ".psam")), refine=_refine_fam, trust=-1
 )

@@ -19,11 +19,12 @@ from longmark.readers.sheets.reshaping import filled, part_of
 from longmark.text import key
 
 IDS = ("(f|n|participant)?eid", "participantid")
+TITLED = re.compile(r"(?P<field>.+?)[ |._]+Instance[ ._]?(?P<instance>\d)(?:[ |._]+Array[ ._]?(?P<item>\d+))?", re.I)
 SPELLINGS = (
     # 53-2.0, and as R, Stata and ukbtools write it: f.53.2.0, X53.2.0, n_53_2_0, date_of_visit_f53_2_0.
     re.compile(r"(?:f\.|X|[ns]_|ts_|\w+_f)?(?P<field>\d+)[-._](?P<instance>\d)[._](?P<item>\d+)", re.I),
     re.compile(r"(?:participant\.)?p(?P<field>\d+)(?:_i(?P<instance>\d))?(?:_a(?P<item>\d+))?", re.I),
-    re.compile(r"(?P<field>.+?)[ |._]+Instance[ ._]?(?P<instance>\d)(?:[ |._]+Array[ ._]?(?P<item>\d+))?", re.I),
+    TITLED,
 )
 NUCLEI = ("thalamus", "caudate", "putamen", "pallidum", "hippocampus", "amygdala", "accumbens")
 # The fields that have a role, by number and by title, and the names that give it.
@@ -41,15 +42,20 @@ TITLES = {
     for place, nucleus in enumerate(NUCLEI)
     for offset, side in enumerate(("left", "right"))
 }
-# Brain measures, by the first and last field of each run.
+# The fields of each kind of brain measure.
 MEASURES = {
-    "volume": (
-        *((field, field) for field in (25002, 25004, 25006, 25008, 25010)),
-        *((25781, 25920), (26552, 26565), (26583, 26596), (26620, 26663), (26789, 26821), (26890, 26922)),
-    ),
-    "normalised": tuple((field, field) for field in (25001, 25003, 25005, 25007, 25009)),
-    "area": ((26721, 26754), (26822, 26855)),
-    "thickness": ((26755, 26788), (26856, 26889)),
+    "volume": {
+        *range(25002, 25011, 2),
+        *range(25781, 25921),
+        *range(26552, 26566),
+        *range(26583, 26597),
+        *range(26620, 26664),
+        *range(26789, 26822),
+        *range(26890, 26923),
+    },
+    "normalised": set(range(25001, 25010, 2)),
+    "area": {*range(26721, 26755), *range(26822, 26856)},
+    "thickness": {*range(26755, 26789), *range(26856, 26890)},
 }
 TESTS = ("20016", "20023", "fluidintelligencescore", "meantimetocorrectlyidentifymatches")
 # Deaths, hospital records and first reports of a disease, which belong to no visit.
@@ -66,6 +72,7 @@ class Field(NamedTuple):
 
 
 def _field(column: str) -> Field | None:
+    """The field that a column holds, if any. Sex and the health records have no `instance`."""
     match = next(filter(None, (spelling.fullmatch(column) for spelling in SPELLINGS)), None)
     if match is None:
         return Field(column, None, 0) if key(column) in (*ROLE_FIELDS, *RECRUITMENT_AGE) else None
@@ -76,30 +83,49 @@ def _field(column: str) -> Field | None:
 
 
 def _is_biobank(sheet: Sheet) -> bool:
-    ids = best_match(sheet.columns, IDS)
-    spellings = SPELLINGS if ids and key(ids).endswith("eid") else SPELLINGS[2:]
-    return ids is not None and any(spelling.fullmatch(column) for column in sheet.columns for spelling in spellings)
+    if (ids := best_match(sheet.columns, IDS)) is None:
+        return False
+    # Other studies have a participant_id too, and columns such as p1.
+    spellings = SPELLINGS if key(ids).endswith("eid") else (TITLED,)
+    return any(spelling.fullmatch(column) for column in sheet.columns for spelling in spellings)
 
 
-def _one_row_a_visit(sheet: Sheet, options: ReadOptions) -> Sheet:
-    """A field's column keeps the name of its first visit, unless the field has a role."""
+def _fields(sheet: Sheet) -> dict[str, Field | None]:
+    """Each column's field. Without the ages at the visits, the age at recruitment is that at the first."""
     fields = {column: _field(column) for column in sheet.columns}
-    if not any(field and ROLE_FIELDS.get(key(field.name)) == "age" for field in fields.values()):
-        fields |= {
-            column: Field("21003", "0", 0) for column, own in fields.items() if own and key(own.name) in RECRUITMENT_AGE
-        }
+    names = {column: key(field.name) for column, field in fields.items() if field}
+    if "age" in map(ROLE_FIELDS.get, names.values()):
+        return fields
+    return fields | {column: Field("21003", "0", 0) for column, name in names.items() if name in RECRUITMENT_AGE}
+
+
+def _columns_by_visit(sheet: Sheet, options: ReadOptions) -> dict[str | None, dict[str, str]]:
+    """For each instance, or None for no visit, its columns under the names that all visits share.
+
+    A field is named after the column that an option names, else after its role, else after its first visit's column.
+    """
+    fields = _fields(sheet)
     asked = {options.subject, options.time, options.label, options.site, options.group, options.head_size}
+
+    def precedence(column: str) -> tuple[bool, str]:
+        field = fields[column]
+        return column not in asked, (field.instance or "") if field else ""
+
     names: dict[tuple[str, int], str] = {}
     visits: dict[str | None, dict[str, str]] = defaultdict(dict)
-    for column, field in sorted(
-        fields.items(), key=lambda pair: (pair[0] not in asked, (pair[1] and pair[1].instance) or "")
-    ):
-        if field is None:
+    for column in sorted(fields, key=precedence):
+        if (field := fields[column]) is None:
             visits[None][column] = column
         else:
             role = None if column in asked else ROLE_FIELDS.get(key(field.name))
             name = role if role and sheet.find(role) in (None, column) else column
             visits[field.instance][names.setdefault((field.name, field.item), name)] = column
+    return visits
+
+
+def _one_row_a_visit(sheet: Sheet, options: ReadOptions) -> Sheet:
+    """One row for each visit that has a value. Someone with none keeps a row at the first."""
+    visits = _columns_by_visit(sheet, options)
     lifelong = visits.pop(None)
     if not visits:
         return part_of(sheet, lifelong, np.ones(len(sheet), dtype=bool))
@@ -114,7 +140,7 @@ def _one_row_a_visit(sheet: Sheet, options: ReadOptions) -> Sheet:
 
 def _measure(field: Field) -> str | None:
     number = int(field.name) if field.name.isdecimal() else 0
-    return next((kind for kind, runs in MEASURES.items() if any(a <= number <= b for a, b in runs)), None)
+    return next((kind for kind, numbers in MEASURES.items() if number in numbers), None)
 
 
 def _feature_name(field: Field) -> str:
@@ -133,7 +159,8 @@ def _refine(table: Table) -> Table:
     tests = {column for column, field in fields.items() if key(field.name) in TESTS}
     records = [name for name in table.free_columns if RECORDS.fullmatch(fields[name].name if name in fields else name)]
     table = table.with_names(names).with_modality(brain, MRI).with_modality(tests, COGNITION)
-    table = table.keeping_out(fields.keys() - brain - tests if brain else (), "not a known measure of the brain")
+    if brain:
+        table = table.keeping_out(fields.keys() - brain - tests, "not a known measure of the brain")
     table = table.keeping_out(records, "from health records, which tell of later years")
     return table.with_fault("UK Biobank's code for no answer (-1 or -3)", _is_no_answer)
 

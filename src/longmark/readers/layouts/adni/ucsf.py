@@ -11,9 +11,11 @@ from importlib.resources import files
 import numpy as np
 import pandas as pd
 
+from longmark.cohort.adni_ids import rid_of
 from longmark.options.reading import ReadOptions
 from longmark.readers.columns.table import Layout, Table
-from longmark.readers.layouts.adni_visits import ADNI_ROLES, is_adni, with_visits
+from longmark.readers.layouts.adni import conventions
+from longmark.readers.layouts.freesurfer_runs import LATER_SCANS, OTHER_STREAM
 from longmark.readers.sheets import Sheet
 from longmark.text import key
 
@@ -33,14 +35,17 @@ REGIONAL_FLAGS = {
     "LHIPQC": tuple(range(131, 139)),
     "RHIPQC": tuple(range(139, 147)),
 }
+# How much a scan's overall rating counts for. One that is not yet rated comes between.
 QUALITY = {"pass": 3, "partial": 2, "hippocampusonly": 0}
-UNCHECKED = 1
+UNRATED = 1
 VERSION = "FSVERSION"
-LATER_SCANS = "FreeSurfer's longitudinal runs are used. Their values at each visit depend on the subject's later scans."
+# A column that the tables of one FreeSurfer version have, and those of the versions below it lack.
+VERSION_MARKS = {"FSVER": "7", "HIPPOQC": "6.0", "LHIPQC": "5.1", "ST131HS": "5.1"}
+FIRST_RID_AFTER_ADNI1 = 2000
 
 
 @cache
-def region_names() -> dict[str, str]:
+def _region_names() -> dict[str, str]:
     """FreeSurfer's own name for each ST code, from ADNI's data dictionary."""
     lines = files(__package__).joinpath("st_codes.csv").read_text(encoding="utf-8").splitlines()
     return {row["code"]: row["name"] for row in csv.DictReader(lines)}
@@ -50,23 +55,24 @@ def with_region_names(table: Table) -> Table:
     """Name the ST columns. Where a code comes in both streams, as in TADPOLE, one stream is the default."""
     found = [match for column in table.sheet.columns if (match := ST_COLUMN.match(column))]
     streams = {_is_long(match.string) for match in found}
-    default = table.options.long_stream if len(streams) > 1 else True in streams
+    uses_long = table.options.long_stream if len(streams) > 1 else any(streams)
     names, taken, other_stream = {}, set(), []
     for match in found:
         column, code = match.string, f"ST{match['number']}{match['measure']}".upper()
-        name = region_names().get(code, code)
-        if _is_long(column) != default:
+        name = _region_names().get(code, code)
+        if _is_long(column) != uses_long:
             other_stream.append(column)
             name += "_long" if _is_long(column) else "_cross"
         elif code == "ST10CV":
             table = table.keeping_out([column], "head size")
         names[column] = name + match["suffix"] if name in taken else name
         taken.add(name)
-    table = table.keeping_out(other_stream, "FreeSurfer's other stream (--long-stream chooses)")
-    return table.with_names(names).noting(LATER_SCANS, default)
+    table = table.keeping_out(other_stream, OTHER_STREAM)
+    return table.with_names(names).noting(LATER_SCANS, uses_long)
 
 
 def _is_long(name: str) -> bool:
+    """Whether a file's or column's name is that of the longitudinal stream."""
     return "ucsffsl" in key(name)
 
 
@@ -91,27 +97,24 @@ def with_quality_flags(table: Table) -> Table:
 
 def _with_version(sheet: Sheet, options: ReadOptions) -> Sheet:
     """Add the column FSVERSION, which tells the rows of different UCSF tables apart once they are stacked."""
-    marks = {"7": "FSVER", "6.0": "HIPPOQC", "5.1": "LHIPQC"}
-    version = next((version for version, column in marks.items() if sheet.has(column)), None)
-    version = version or ("5.1" if "51_" in sheet.name or sheet.has("ST131HS") else "4")
-    version += " longitudinal" if sheet.has("BASETP1") or _is_long(sheet.name) else ""
-    return sheet if sheet.has(VERSION) else sheet.with_columns({VERSION: version})
+    if sheet.has(VERSION):
+        return sheet
+    marked = (version for column, version in VERSION_MARKS.items() if sheet.has(column))
+    version = next(marked, "5.1" if "51_" in sheet.file_name else "4")
+    is_long = sheet.has("BASETP1") or _is_long(sheet.file_name)
+    return sheet.with_columns({VERSION: f"{version} longitudinal" if is_long else version})
 
 
 def _refine(table: Table) -> Table:
-    table = with_region_names(with_visits(table))
+    table = with_region_names(conventions.with_visits(table))
     quality, version = table.text("OVERALLQC", key), table.text(VERSION).fillna("")
+    is_long = version.map(lambda text: "longitudinal" in text.casefold())
     table = replace(table, rowless=frozenset(table.rows["subject"]))
     table = table.without(quality.eq("fail"), "a scan that failed quality control")
-    is_long = version.map(lambda text: "longitudinal" in text.casefold())
-
-    # ADNI1's series are at 1.5 T, and all later ones at 3 T.
-    tesla = table.text("FIELD_STRENGTH", _tesla).astype(float).fillna(table.text("FLDSTRENG", _tesla).astype(float))
-    in_adni1 = table.text("RID", lambda rid: rid.isdecimal() and len(rid) < 9 and int(rid) < 2000).eq(True)
     merits = [
         is_long == table.options.long_stream,
-        (tesla.fillna(3) < 2) == in_adni1,
-        quality.map(QUALITY).fillna(UNCHECKED),
+        _has_usual_field_strength(table),
+        quality.map(QUALITY).fillna(UNRATED),
         version,
         table.text("IMAGETYPE", key).ne("acceleratedt1"),
         pd.to_datetime(table.text("RUNDATE"), errors="coerce", format="ISO8601"),
@@ -120,18 +123,28 @@ def _refine(table: Table) -> Table:
     for same in ("session", "date"):
         table = table.keeping_best(["subject", same], merits, "a second scan or run at one visit (the best is kept)")
 
-    table = table.with_fault(
-        "ADNI's code for a missing value (-1 or -4)",
-        lambda column, values: bool(ST_COLUMN.match(column)) and values < 0,
-    )
     kept = table.rows.index
-    unchecked = int(quality[kept].isna().sum())
-    table = table.noting(f"{unchecked:,} UCSF scans have no quality rating yet. They are kept.", unchecked)
-    table = with_quality_flags(table).noting(LATER_SCANS, is_long[kept].any())
+    unrated = int(quality[kept].isna().sum())
+    table = table.noting(f"{unrated:,} UCSF scans have no quality rating yet. They are kept.", unrated)
+    table = table.noting(LATER_SCANS, is_long[kept].any())
+    table = with_quality_flags(table.with_fault(conventions.MISSING_REASON, _is_missing))
     return _with_versions_pooled(table, version[kept]) if version[kept].nunique() > 1 else table
 
 
+def _has_usual_field_strength(table: Table) -> pd.Series:
+    """Whether each scan is of its subject's main series: 1.5 T for those who entered in ADNI1, and else 3 T."""
+    strength = table.text("FIELD_STRENGTH").combine_first(table.text("FLDSTRENG")).fillna("")
+    rids = pd.to_numeric(table.rows["subject"].map(lambda subject: rid_of(subject) or subject), errors="coerce")
+    return strength[rids.index].map(lambda text: text.startswith("1")) == (rids < FIRST_RID_AFTER_ADNI1)
+
+
+def _is_missing(column: str, values: np.ndarray) -> np.ndarray | bool:
+    return bool(ST_COLUMN.match(column)) and values < 0
+
+
 def _with_versions_pooled(table: Table, version: pd.Series) -> Table:
+    """With the measures kept out that some version lacks, and ST153SV, whose scale differs between versions."""
+
     def differs(column: str) -> bool:
         # Missing for a whole version, a column would tell the phase, and with it the diagnosis.
         measured = table.sheet.text(column)[version.index].notna().groupby(version).any()
@@ -143,14 +156,10 @@ def _with_versions_pooled(table: Table, version: pd.Series) -> Table:
     )
 
 
-def _tesla(text: str) -> float | None:
-    return 1.5 if text.startswith("1") else 3.0 if text.startswith(("3", "2")) else None
-
-
 UCSF = Layout(
     name="ADNI UCSF FreeSurfer",
-    matches=lambda sheet: is_adni(sheet) and any(map(ST_COLUMN.match, sheet.columns)),
-    roles={**ADNI_ROLES, "head_size": ("st10cv",)},
+    matches=lambda sheet: conventions.has_visits(sheet) and any(map(ST_COLUMN.match, sheet.columns)),
+    roles={**conventions.ADNI_ROLES, "head_size": ("st10cv",)},
     prepare=_with_version,
     is_feature=ST_COLUMN.match,
     refine=_refine,
