@@ -21,8 +21,8 @@ import prognosis_peers
 from common import LANDMARKS_AND_HORIZONS, shared_folder, show
 
 import longmark
-from longmark.outcomes.events.event_link import outcomes
 from longmark.outcomes.events.event_metrics import brier_score
+from longmark.outcomes.events.event_times import months_and_events
 
 PENCAL = pd.DataFrame(
     {"AUC": [0.938, 0.920, 0.913, 0.889, 0.871], "Brier": [0.072, 0.098, 0.118, 0.132, 0.144]}, [12, 24, 36, 48, 60]
@@ -72,7 +72,7 @@ def scores(name, tests, risks):
     _, subjects, _, _, weight = prognosis_peers.at_risk(table, landmark)
     tests, rows = tests.assign(risk=risks, weight=weight[subjects.get_indexer(tests["subject"])]), []
     for _, fold in tests.groupby(["repeat", "fold"]):
-        (months, event), risk = outcomes(fold), fold["risk"].to_numpy()
+        (months, event), risk = months_and_events(fold), fold["risk"].to_numpy()
         auc = prognosis_peers.horizon_auc(risk, months, event, fold["weight"].to_numpy(), horizon)
         rows.append([auc, brier_score(months, event, risk, horizon)])
     return np.nanmean(rows, axis=0)

@@ -120,8 +120,8 @@ def predict(
     trained = model if isinstance(model, TrainedModel) else load_model(model)
     if isinstance(data, Cohort):
         raise InputError("predict reads new data as the model's training data was read. Give tables, not a Cohort.")
-    for name, field in {"threshold": "threshold", "horizon": "horizons"}.items():
-        if options.get(name) is not None and not hasattr(trained.pipeline.link, field):
+    for name in PREDICTION_OPTIONS:
+        if options.get(name) is not None and name not in trained.pipeline.link.prediction_options:
             log.warning(f"--{name} has no effect on a model of {trained.task}.")
             del options[name]
     configuration, trained_with = configure(None, data=data, **options), ReadOptions(**trained.reading)

@@ -10,7 +10,7 @@ from longmark.cohort import Cohort
 from longmark.deployment.trained import TrainedModel
 from longmark.errors import InputError
 from longmark.options.study import TrainingOptions
-from longmark.outcomes import among
+from longmark.outcomes import task_of_link
 from longmark.solvers.threads import serial_blas
 from longmark.validation.attributes import why_not_chosen
 from longmark.validation.subgroups import with_intervals
@@ -25,7 +25,7 @@ def validate(model: TrainedModel, cohort: Cohort, options: TrainingOptions) -> p
     """
     seen = model.recognises(cohort)
     try:
-        task = among(model.pipeline.link.task(cohort, options), options)
+        task = task_of_link(model.pipeline.link, cohort, options)
         with suppress(InputError):  # the new data need not have the columns that chose the training subjects
             task = task.without(why_not_chosen(cohort, options.where, strict=False) != "", "not chosen by --where")
         if trained_on := int(seen[task.inside].sum()):

@@ -1,16 +1,48 @@
-"""Stacked landmarks: each visit of a training subject is one more time of prediction to learn from."""
+"""Times of prediction: each subject's first and last visits, their landmark, and stacks of further ones."""
 
 import numpy as np
 
-from longmark.cohort import Sample
+from longmark.cohort import Cohort, Sample, Visits
+from longmark.outcomes.stages import WINDOW
 
 MOST_EACH = 6
 MOST_LANDMARKS = 10_000
 MOST_VALUES = 10_000_000  # in the histories of the further landmarks
 
 
+def first_month(visits: Visits) -> np.ndarray:
+    """The month of each subject's first visit, or NaN."""
+    months = np.full(len(visits), np.nan)
+    months[visits.counts > 0] = visits.months[visits.baselines]
+    return months
+
+
+def last_month(visits: Visits) -> np.ndarray:
+    """The month of each subject's last visit, or NaN."""
+    return at_last_visit(visits, visits.months)
+
+
+def at_last_visit(visits: Visits, values: np.ndarray) -> np.ndarray:
+    """Of one value a visit, each subject's last; NaN for those with no visit."""
+    last, seen = np.full(len(visits), np.nan), visits.counts > 0
+    last[seen] = values[visits.offsets[1:][seen] - 1]
+    return last
+
+
+def is_last(visits: Visits) -> np.ndarray:
+    """Which visits are their subject's last."""
+    return np.diff(visits.owners, append=-1) != 0
+
+
+def landmark_months(cohort: Cohort, landmark: float) -> np.ndarray:
+    """Each subject's month of prediction. For one who was not seen by about month 0, it counts from their first row."""
+    diagnosed = cohort.diagnoses.groupby("subject")["month"].min().reindex(range(len(cohort))).to_numpy(float)
+    first = np.fmin(diagnosed, first_month(Sample.of(cohort).schedule))
+    return landmark + np.where(first > WINDOW, first, 0)
+
+
 def stack_landmarks(sample: Sample, ends: np.ndarray, first: np.ndarray, most_each: int = MOST_EACH) -> Sample:
-    """The members at several landmarks, each time without the later visits.
+    """The members at several landmarks, each time without the later visits, so that one model serves any visit.
 
     Parameters
     ----------

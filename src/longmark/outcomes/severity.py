@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from longmark.cohort import Sample
+from longmark.outcomes.cases import Cases, has_data
+from longmark.outcomes.landmarks import is_last
 from longmark.outcomes.stages import WINDOW, stage, stages
-from longmark.outcomes.task import Cases, has_data
 from longmark.solvers.datafits import Datafit, Loss
 from longmark.solvers.thinning import thinned
 
@@ -17,27 +17,32 @@ RECENT = 12.0  # months within which a measure speaks of a diagnosis
 FEWEST = 10
 
 
-def severity_cases(sample: Sample, classes: tuple[str, ...]) -> tuple[Cases, Datafit] | None:
-    """Every diagnosis of the sample's subjects, with the measures of that time; None if the task has every stage."""
+def severity_target(sample: Sample, classes: tuple[str, ...] = ()) -> dict[str, tuple[Cases, Datafit]]:
+    """The stage at every diagnosis of the sample's subjects, as for `Task.related`.
+
+    It is empty if the task's own `classes` cover the stages, or too few diagnoses have measures beside them.
+    """
     cohort = sample.cohort
     history = cohort.diagnoses.assign(stage=stages(cohort.diagnoses["label"]))
     history = history[history["subject"].isin(sample.subjects) & history["stage"].notna()]
     if (~history["stage"].isin([stage(name) for name in classes])).sum() < FEWEST or history["stage"].nunique() < 2:
-        return None
+        return {}
     history = history.iloc[thinned(np.arange(len(history)), min(MOST_VISITS, VISITS_EACH * len(sample)))]
     months = history["month"].fillna(0).to_numpy()
-    then = Sample.of(cohort).take(history["subject"].to_numpy()).until(months, WINDOW)
-    latest = {
-        name: (np.diff(rows.owners, append=-1) != 0) & (rows.months >= months[rows.owners] - RECENT)
-        for name, rows in then.rows.items()
-    }
-    then = then.cut(latest)
-    # Each visit stands as a baseline of its own, as the task's subjects have theirs.
-    rows = {name: replace(visits, months=np.zeros(len(visits.months))) for name, visits in then.rows.items()}
-    then = replace(then, rows=rows, landmarks=np.zeros(len(then)))
+    then = _as_baselines(Sample.of(cohort).take(history["subject"].to_numpy()).until(months, WINDOW))
     members = np.flatnonzero(has_data(then))
     if len(members) < FEWEST:
-        return None
+        return {}
     subjects = then.subjects[members]
     datafit = Datafit.of(Loss.SQUARED, history["stage"].to_numpy()[members], 1 / np.bincount(subjects)[subjects])
-    return Cases(then, members, pd.DataFrame(index=range(len(members)))), datafit
+    return {"severity": (Cases.of(then).take(members), datafit)}
+
+
+def _as_baselines(sample: Sample) -> Sample:
+    """With only each member's last recent visit of each modality, dated as a baseline like the task's own."""
+    recent = {
+        name: is_last(rows) & (rows.months >= sample.landmarks[rows.owners] - RECENT)
+        for name, rows in sample.rows.items()
+    }
+    rows = {name: replace(own, months=np.zeros(len(own.months))) for name, own in sample.cut(recent).rows.items()}
+    return replace(sample, rows=rows, landmarks=np.zeros(len(sample)))

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from longmark.cohort import Cohort, Sample
+from longmark.cohort import Cohort
 from longmark.cohort.spelling import positions_in
 from longmark.text import key
 
@@ -37,30 +37,22 @@ def is_diagnosed(diagnoses: pd.Series, name: str, cohort: Cohort) -> np.ndarray:
     return positions_in([name], diagnoses) == 0 if is_label else stages(diagnoses) == stage(name)
 
 
-def landmark_months(cohort: Cohort, landmark: float) -> np.ndarray:
-    """Each subject's month of prediction. For one who was not seen by about month 0, it counts from their first row."""
-    first = cohort.diagnoses.groupby("subject")["month"].min().reindex(range(len(cohort))).to_numpy(float, copy=True)
-    visits = Sample.of(cohort).schedule
-    first[visits.counts > 0] = np.fmin(first[visits.counts > 0], visits.months[visits.baselines])
-    return landmark + np.where(first > WINDOW, first, 0)
-
-
 def nearest_diagnosis(cohort: Cohort, months: float | np.ndarray) -> pd.Series:
     """Each subject's diagnosis within WINDOW of their month, or else the one that holds at all times."""
     history = cohort.diagnoses
     distance = (history["month"] - np.broadcast_to(months, len(cohort))[history["subject"]]).abs()
-    return _first(cohort, distance.where(history["month"].notna(), WINDOW).where(lambda gap: gap <= WINDOW))
+    return _lowest_ranked(cohort, distance.where(history["month"].notna(), WINDOW).where(lambda gap: gap <= WINDOW))
 
 
 def latest_diagnosis(cohort: Cohort, months: float | np.ndarray) -> pd.Series:
     """Each subject's last diagnosis up to their month, which may be infinite; failing that, the nearest."""
     history = cohort.diagnoses
     is_past = history["month"] <= np.broadcast_to(months, len(cohort))[history["subject"]]
-    latest = _first(cohort, -history["month"].where(is_past))
+    latest = _lowest_ranked(cohort, -history["month"].where(is_past))
     return latest.where(latest.notna(), nearest_diagnosis(cohort, months))
 
 
-def _first(cohort: Cohort, rank: pd.Series) -> pd.Series:
+def _lowest_ranked(cohort: Cohort, rank: pd.Series) -> pd.Series:
     """Each subject's diagnosis of the lowest rank. One without a rank is passed over."""
     ranked = cohort.diagnoses.loc[rank.dropna().sort_values(kind="stable").index].drop_duplicates("subject")
     return ranked.set_index("subject")["label"].astype(object).reindex(range(len(cohort)))

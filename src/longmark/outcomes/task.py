@@ -1,23 +1,25 @@
-"""What every kind of outcome gives the rest of longmark: a `Task` to study, and a `Link` to store in a model."""
+"""The `Task`: what every kind of outcome gives a study."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from longmark.cohort import DEMOGRAPHICS, Cohort, Sample
+from longmark.cohort import Cohort, Sample
 from longmark.errors import InputError
 from longmark.options.study import TrainingOptions
+from longmark.outcomes.cases import Cases, has_data
+from longmark.outcomes.link import Link
 from longmark.solvers.datafits import Datafit
 from longmark.text import counted
 
 OUTSIDE = -1
-MIN_SLOPE = 0.01  # per standard deviation of the score; above 0, so that calibration never reverses a ranking
 
 
 class Metric(NamedTuple):
@@ -39,100 +41,6 @@ class Metric(NamedTuple):
     bounds: tuple[float, float] = (0.0, 1.0)
     compared: bool = False
     is_share: bool = False
-
-
-@dataclass(frozen=True)
-class Cases:
-    """Things to predict, one a row. Each is about one member of a sample, who may have several or none.
-
-    Attributes
-    ----------
-    sample : Sample
-    members : ndarray of shape (cases,)
-    table : DataFrame
-        What is asked and, where known, the truth: the first columns of the predictions, after `subject`.
-    """
-
-    sample: Sample
-    members: np.ndarray
-    table: pd.DataFrame
-
-    def __len__(self) -> int:
-        return len(self.members)
-
-    @property
-    def subjects(self) -> np.ndarray:
-        """Each case's position in the cohort."""
-        return self.sample.subjects[self.members]
-
-    def take(self, rows: np.ndarray) -> Cases:
-        """These cases, of the same sample."""
-        return Cases(self.sample, self.members[rows], self.table.iloc[rows].reset_index(drop=True))
-
-
-class Link(ABC):
-    """What lies between a model's scores and its predictions. A subclass is a frozen dataclass of plain values.
-
-    `Task.link` learns what the targets need, and `calibrated` the rest.
-    """
-
-    @property
-    def last_month(self) -> float | None:
-        """The month after which `predict` uses no visit; None if it uses them all."""
-        return None
-
-    @property
-    def context_names(self) -> tuple[str, ...]:
-        """What each column of `context` comes from: a feature, or anything else."""
-        return ()
-
-    def asked(self, options: TrainingOptions) -> Self:
-        """The link with the columns that the options of `predict` ask for."""
-        return self
-
-    def context(self, cases: Cases) -> np.ndarray:
-        """Standardised columns that every model gets beside its features, such as the time ahead."""
-        return np.zeros((len(cases), 0))
-
-    @abstractmethod
-    def datafits(self, cases: Cases) -> list[Datafit]:
-        """The targets, each of which gets one score."""
-
-    @abstractmethod
-    def merit(self, scores: np.ndarray, cases: Cases) -> np.ndarray:
-        """How good each of (candidates, cases, targets) scores is, for tuning. Higher is better; NaN is unknown."""
-
-    @abstractmethod
-    def calibrated(self, scores: np.ndarray, cases: Cases) -> Self:
-        """The link fitted to (cases, targets) scores from models that did not see those subjects."""
-
-    @abstractmethod
-    def predict(self, scores: np.ndarray, cases: Cases) -> pd.DataFrame:
-        """The last columns of the predictions, one row a case."""
-
-    @abstractmethod
-    def effects(self) -> dict[int, tuple[str, float]]:
-        """For each target that explanations speak of: its name, and what a unit of its score adds to the prediction."""
-
-    def moves(self, contributions: np.ndarray, context: np.ndarray, target: int) -> np.ndarray:
-        """What each column adds to each case's prediction, from what it adds to a target's score."""
-        return contributions * self.effects()[target][1]
-
-    def explained(self, predictions: pd.DataFrame) -> np.ndarray:
-        """For each prediction, the target that explains it."""
-        return np.zeros(len(predictions), dtype=int)
-
-    @abstractmethod
-    def ask(self, sample: Sample, options: TrainingOptions) -> tuple[Cases, np.ndarray]:
-        """What `predict` asks about new subjects, and for each member why they are not scored, or "".
-
-        Member i of the cases' sample is member i of `sample` at their time of prediction, and has at least one case.
-        `options` has the `landmark` and `horizon` that were given to `predict`, if any.
-        """
-
-    @abstractmethod
-    def task(self, cohort: Cohort, options: TrainingOptions) -> Task:
-        """The model's task on another cohort. It raises InputError if the outcome is unknown there."""
 
 
 @dataclass(frozen=True)
@@ -186,7 +94,7 @@ class Task(ABC):
 
     @abstractmethod
     def link(self, cases: Cases, options: TrainingOptions, **settings: Any) -> Link:
-        """The link for these training cases, not yet calibrated."""
+        """The link for these training cases, not yet calibrated. `settings` are a control's."""
 
     @abstractmethod
     def measure(self, predictions: pd.DataFrame) -> dict[str, float]:
@@ -195,6 +103,14 @@ class Task(ABC):
     @abstractmethod
     def permuted(self, donors: np.ndarray) -> Self:
         """The task with each of `inside` given the outcome of a donor."""
+
+    def pinned(self, options: TrainingOptions) -> TrainingOptions:
+        """The options with what the task chose from its cohort written in, so that they make it again on another."""
+        return options
+
+    def subject_columns(self) -> dict[str, np.ndarray]:
+        """What an exported table, with one row for each of the cohort's subjects, says of their outcome."""
+        return {}
 
     def calibration(self, predictions: pd.DataFrame) -> dict[str, float]:
         """Figures of calibration, which need more cases than a fold has."""
@@ -227,7 +143,7 @@ class Task(ABC):
         return set()
 
     def idle_options(self) -> list[str]:
-        """The options about time that this task has no use for."""
+        """Those of the options that only some tasks use, which this one does not."""
         return ["strict_stable", "threshold"]
 
     @property
@@ -256,6 +172,7 @@ class Task(ABC):
 
     @property
     def has_follow_ups(self) -> bool:
+        """Whether any subject of the task has two visits of one modality."""
         return any(self.sample.rows[name].counts[self.inside].max(initial=0) > 1 for name in self.sample.dated)
 
     @property
@@ -265,6 +182,7 @@ class Task(ABC):
 
     @property
     def sizes(self) -> str:
+        """The numbers of subjects, in words."""
         return sizes(self.strata_names, self.counts)
 
     @property
@@ -290,15 +208,14 @@ class Task(ABC):
                 f"{self.outside_sentence}"
             )
 
+    def _donor_of_each(self, donors: np.ndarray) -> np.ndarray:
+        """Whose outcome each of the cohort's subjects has in a permutation. Those outside the task keep their own."""
+        sources = np.arange(len(self.cohort))
+        sources[self.inside] = donors
+        return sources
 
-def sizes(names: Any, counts: Any) -> str:
+
+def sizes(names: Iterable[str], counts: Iterable[int]) -> str:
     """As in "91 impaired, 242 control". A name that is a number is put in quotes."""
     quoted = (repr(name) if name[:1].isdigit() else name for name in names)
     return ", ".join(f"{count:,} {name}" for name, count in zip(quoted, counts, strict=True))
-
-
-def has_data(sample: Sample) -> np.ndarray:
-    """Who has anything that a method uses by default. Demographics count only where there is nothing else."""
-    used = sample.cohort.default_modalities
-    measured = [name for name in sample.rows if name in used and (name != DEMOGRAPHICS or len(used) == 1)]
-    return np.any([sample.genotyped, *(sample.rows[name].counts > 0 for name in measured)], axis=0)

@@ -11,8 +11,9 @@ from longmark.models.problem import Settings
 from longmark.options.settings import check_settings
 from longmark.options.study import TrainingOptions
 from longmark.outcomes import make_task
-from longmark.outcomes.classes.class_task import has_classes
-from longmark.outcomes.stages import WINDOW, landmark_months
+from longmark.outcomes.classes.labels import has_classes
+from longmark.outcomes.landmarks import landmark_months
+from longmark.outcomes.stages import WINDOW
 from longmark.pipeline.blocks import Measures
 from longmark.preprocessing.preparation import Preparation
 from longmark.preprocessing.representations import Coordinates, Enriched
@@ -34,8 +35,7 @@ def enriched_table(cohort: Cohort, output: str, settings: Settings, options: Tra
         task = make_task(cohort, options.task, options)
         task.check_size(1, "to be enriched")
         sample, strata, controls = task.sample, task.strata, task.controls
-        if classes := getattr(task, "classes", ()):
-            tables[0]["label"] = np.array([*classes, None], dtype=object)[strata]  # OUTSIDE is -1
+        tables[0] = tables[0].assign(**task.subject_columns())
     elif cohort.diagnoses["label"].nunique() > 1:
         log.warning("The labels do not form classes, so they are left out. Name the classes with --label or --task.")
     if late := len(everyone.schedule.months) - len(sample.schedule.months):

@@ -7,7 +7,8 @@ import pandas as pd
 from longmark.outcomes import Cases
 from longmark.outcomes.classes import class_summaries
 from longmark.outcomes.classes.class_link import ClassLink
-from longmark.outcomes.classes.class_task import HORIZON, ClassTask
+from longmark.outcomes.classes.class_task import ClassTask
+from longmark.outcomes.classes.labels import HORIZON
 from longmark.outcomes.stages import WINDOW
 from longmark.pipeline.fitted import Pipeline
 from longmark.report import plots

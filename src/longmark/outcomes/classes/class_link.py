@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize
 
-from longmark.cohort import Cohort, Sample
+from longmark.cohort import Sample
 from longmark.errors import InputError
 from longmark.options.study import TrainingOptions
+from longmark.outcomes.cases import Cases
 from longmark.outcomes.classes.class_metrics import auc, codes
-from longmark.outcomes.stages import CONTROL, DEMENTIA, WINDOW, landmark_months, latest_diagnosis, stages
-from longmark.outcomes.task import MIN_SLOPE, Cases, Link
+from longmark.outcomes.landmarks import landmark_months
+from longmark.outcomes.link import MIN_SLOPE, Link
+from longmark.outcomes.stages import CONTROL, DEMENTIA, WINDOW, latest_diagnosis, stages
 from longmark.solvers.datafits import Datafit, Loss
-
-if TYPE_CHECKING:
-    from longmark.outcomes.classes.class_task import ClassTask
 
 
 @dataclass(frozen=True)
@@ -35,6 +33,8 @@ class ClassLink(Link):
     at_risk_only : whether a model of progression refuses to score controls and patients with dementia.
     threshold : the probability at which the first of two classes is called; None for its prevalence.
     """
+
+    prediction_options: ClassVar[tuple[str, ...]] = ("landmark", "threshold")
 
     classes: tuple[str, ...]
     landmark: float | None
@@ -63,28 +63,17 @@ class ClassLink(Link):
         return auc(y, scores) if len(np.unique(y)) == len(self.classes) else np.full(len(scores), np.nan)
 
     def calibrated(self, scores: np.ndarray, cases: Cases) -> ClassLink:
-        y, targets, mean = codes(self.classes, cases.table["label"]), scores.shape[1], scores.mean(axis=0)
-        spread = np.where(scores.std(axis=0) > 1e-9, scores.std(axis=0), 1.0)
-        standard = (scores - mean) / spread
-        # Platt's softened labels keep the slope finite when the classes separate.
-        smoothing, others = 1 / (np.bincount(y)[y] + 2)[:, None], len(self.classes) - 1
-        truth = np.where(y[:, None] == np.arange(len(self.classes)), 1 - smoothing, smoothing / others)
-
-        def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-            log_p = _log_probabilities(standard * parameters[:targets] + parameters[targets:])
-            error = (np.exp(log_p) - truth)[:, :targets]
-            return -(truth * log_p).sum() / len(y), np.append((error * standard).mean(axis=0), error.mean(axis=0))
-
-        bounds = [(MIN_SLOPE, None)] * targets + [(None, None)] * targets
-        best = minimize(loss, np.repeat([1.0, 0.0], targets), jac=True, method="L-BFGS-B", bounds=bounds).x
-        slope = best[:targets] / spread
-        return replace(self, slope=slope, intercept=best[targets:] - slope * mean)
+        mean, spread = scores.mean(axis=0), scores.std(axis=0)
+        spread = np.where(spread > 1e-9, spread, 1.0)
+        y = codes(self.classes, cases.table["label"])
+        slope, intercept = _platt_scaling((scores - mean) / spread, y, len(self.classes))
+        return replace(self, slope=slope / spread, intercept=intercept - slope / spread * mean)
 
     def predict(self, scores: np.ndarray, cases: Cases) -> pd.DataFrame:
         """The class called is the one whose probability rose most above its prevalence, so rare classes count alike."""
         probabilities = np.exp(_log_probabilities(scores * self.slope + self.intercept))
-        bars = self.prevalence if self.threshold is None else np.array([self.threshold, 1 - self.threshold])
-        called = np.array(self.classes, dtype=object)[(probabilities / bars).argmax(axis=1)]
+        thresholds = self.prevalence if self.threshold is None else np.array([self.threshold, 1 - self.threshold])
+        called = np.array(self.classes, dtype=object)[(probabilities / thresholds).argmax(axis=1)]
         by_class = {f"p_{name}": column for name, column in zip(self.classes, probabilities.T, strict=True)}
         return pd.DataFrame({"predicted": called} | by_class)
 
@@ -101,15 +90,30 @@ class ClassLink(Link):
             stage = stages(latest_diagnosis(sample.cohort, months))[sample.subjects]
             reasons[(stage == CONTROL) | (stage == DEMENTIA)] = "not at risk: not MCI"
         sample = sample if landmark is None else sample.until(months[sample.subjects], WINDOW)
-        return Cases(sample, np.arange(len(sample)), pd.DataFrame(index=range(len(sample)))), reasons
+        return Cases.of(sample), reasons
 
-    def task(self, cohort: Cohort, options: TrainingOptions) -> ClassTask:
-        from longmark.outcomes.classes.class_task import label_subjects
 
-        return label_subjects(cohort, self.classes, options, progression=self.progression)
+def _platt_scaling(scores: np.ndarray, y: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each target's slope and intercept, from its standardised scores to log odds."""
+    from scipy.optimize import minimize  # slow to import, and only training needs it
+
+    targets = scores.shape[1]
+    # Platt's softened labels keep the slope finite when the classes separate.
+    smoothing = 1 / (np.bincount(y)[y] + 2)[:, None]
+    truth = np.where(y[:, None] == np.arange(classes), 1 - smoothing, smoothing / (classes - 1))
+
+    def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        log_p = _log_probabilities(scores * parameters[:targets] + parameters[targets:])
+        error = (np.exp(log_p) - truth)[:, :targets]
+        return -(truth * log_p).sum() / len(y), np.append((error * scores).mean(axis=0), error.mean(axis=0))
+
+    bounds = [(MIN_SLOPE, None)] * targets + [(None, None)] * targets
+    best = minimize(loss, np.repeat([1.0, 0.0], targets), jac=True, method="L-BFGS-B", bounds=bounds).x
+    return best[:targets], best[targets:]
 
 
 def _log_probabilities(logits: np.ndarray) -> np.ndarray:
+    """One column a class. A single column of logits is the first of two classes'."""
     if logits.shape[1] == 1:
         return -np.logaddexp(0, logits * [-1, 1])
     return logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import brentq
 from scipy.special import expit, logit
 
+from longmark.outcomes.probabilities import outranked
 from longmark.outcomes.task import Metric
 from longmark.solvers.datafits import Datafit, Loss
 from longmark.solvers.linear import fit_linear
@@ -41,11 +41,9 @@ def auc(y: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """
     flat, areas = scores.reshape(-1, *scores.shape[-2:]), []
     for target in range(1 if scores.shape[-1] <= 2 else scores.shape[-1]):
-        positives, negatives = flat[:, y == target, target], np.sort(flat[:, y != target, target])
+        positives, negatives = flat[:, y == target, target], flat[:, y != target, target]
         if positives.size and negatives.size:
-            pairs = zip(positives, negatives, strict=True)
-            wins = [(rest.searchsorted(own, "left") + rest.searchsorted(own, "right")).sum() for own, rest in pairs]
-            areas.append(np.array(wins) / (2 * positives.shape[1] * negatives.shape[1]))
+            areas.append(outranked(positives, negatives).sum(axis=1) / (positives.shape[1] * negatives.shape[1]))
     return (np.mean(areas, axis=0) if areas else np.full(len(flat), np.nan)).reshape(scores.shape[:-2])
 
 
@@ -66,9 +64,10 @@ def confusion(y: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
 def measure_classes(y: np.ndarray, probabilities: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
     """Every metric of METRICS. With more than two classes, those of one class are means over them."""
     classes = probabilities.shape[1]
-    counts, scored = confusion(y, predicted, classes), slice(1 if classes == 2 else classes)
+    scored = slice(1 if classes == 2 else classes)  # the positive class of two, or else all
+    counts = confusion(y, predicted, classes)
     right, actual, called = np.diag(counts), counts.sum(axis=1), counts.sum(axis=0)
-    rejected = len(y) - actual - called + right
+    true_negatives = len(y) - actual - called + right
     with np.errstate(invalid="ignore", divide="ignore"):
         recall = right / actual
         values = {
@@ -76,11 +75,11 @@ def measure_classes(y: np.ndarray, probabilities: np.ndarray, predicted: np.ndar
             "accuracy": right.sum() / len(y),
             "balanced_accuracy": recall[actual > 0].mean(),
             "sensitivity": recall[scored].mean(),
-            "specificity": (rejected / (len(y) - actual))[scored].mean(),
+            "specificity": (true_negatives / (len(y) - actual))[scored].mean(),
             "f1_weighted": (2 * right / np.maximum(actual + called, 1)) @ actual / len(y),
             "brier": ((probabilities - np.eye(classes)[y])[:, scored] ** 2).sum(axis=1).mean(),
             "ppv": (right / called)[scored].mean(),
-            "npv": (rejected / (len(y) - called))[scored].mean(),
+            "npv": (true_negatives / (len(y) - called))[scored].mean(),
             "sensitivity_at_90": np.mean(
                 [sensitivity_at(0.9, y == k, probabilities[:, k]) for k in range(classes)[scored]]
             ),
@@ -92,14 +91,18 @@ def calibration_slope(positive: np.ndarray, probability: np.ndarray) -> float:
     """The slope of a logistic regression of the outcome on the predicted log odds: below 1 means overconfident."""
     if positive.all() or not positive.any():
         return float("nan")
-    probability = probability.clip(1e-6, 1 - 1e-6)
-    log_odds = np.log(probability / (1 - probability))
-    return float(fit_linear(log_odds[:, None], Datafit.of(Loss.LOGISTIC, positive), 1e4)[0])
+    return float(fit_linear(_log_odds(probability)[:, None], Datafit.of(Loss.LOGISTIC, positive), 1e4)[0])
 
 
 def calibration_intercept(positive: np.ndarray, probability: np.ndarray) -> float:
     """What the log odds would have to gain for as many to be expected as were seen: above 0 means too low."""
+    from scipy.optimize import brentq  # slow to import, and only validation needs it
+
     if positive.all() or not positive.any():
         return float("nan")
-    log_odds = logit(probability.clip(1e-6, 1 - 1e-6))
+    log_odds = _log_odds(probability)
     return float(brentq(lambda gain: expit(log_odds + gain).mean() - positive.mean(), -40, 40))
+
+
+def _log_odds(probability: np.ndarray) -> np.ndarray:
+    return logit(probability.clip(1e-6, 1 - 1e-6))

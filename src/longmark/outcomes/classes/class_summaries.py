@@ -1,16 +1,16 @@
-"""A closer look at predictions of classes. Each function takes the test predictions, with `repeat` and `fold`."""
+"""What a report shows of predicted classes. Each function takes the test predictions, with `repeat` and `fold`."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from longmark.outcomes.classes.class_metrics import codes, confusion
 from longmark.outcomes.classes.class_task import ClassTask
+from longmark.outcomes.probabilities import quantile_groups, wilson_interval
 
 FALSE_ALARMS = np.linspace(0, 1, 201)
-Z = float(ndtri(0.975))
+GROUP_SIZE = 25  # the fewest subjects at a point of the calibration curve, which has 3 to 10
 
 
 def roc(predictions: pd.DataFrame, positive: str) -> pd.Series:
@@ -34,12 +34,10 @@ def calibration_curve(predictions: pd.DataFrame, classes: Sequence[str]) -> pd.D
     targets, repeats = classes[:1] if len(classes) == 2 else classes, predictions["repeat"].nunique()
     probability = np.concatenate([predictions[f"p_{name}"] for name in targets])
     positive = np.concatenate([predictions["label"] == name for name in targets])
-    edges = np.quantile(probability, np.linspace(0, 1, np.clip(len(predictions) // repeats // 25, 3, 10) + 1)[1:-1])
-    groups = pd.DataFrame({"predicted": probability, "observed": positive}).groupby(np.searchsorted(edges, probability))
+    count = np.clip(len(predictions) // repeats // GROUP_SIZE, 3, 10)
+    groups = pd.DataFrame({"predicted": probability, "observed": positive}).groupby(quantile_groups(probability, count))
     curve, subjects = groups.mean(), groups.size() / repeats  # a repeat tests the same subjects again
-    centre = (curve["observed"] * subjects + Z**2 / 2) / (subjects + Z**2)
-    margin = Z * np.sqrt(subjects * curve["observed"] * (1 - curve["observed"]) + Z**2 / 4) / (subjects + Z**2)
-    return curve.assign(low=centre - margin, high=centre + margin)
+    return curve.assign(**wilson_interval(curve["observed"].to_numpy(), subjects.to_numpy()))
 
 
 def mean_confusion(predictions: pd.DataFrame, classes: Sequence[str]) -> pd.DataFrame:

@@ -7,6 +7,7 @@ before censoring. Each subject whose outcome is known weighs as many as censorin
 import numpy as np
 
 from longmark.outcomes.events.event_times import CENSORED, EVENT
+from longmark.outcomes.probabilities import outranked
 from longmark.outcomes.task import Metric
 
 
@@ -60,28 +61,26 @@ def known_by(months: np.ndarray, event: np.ndarray, horizon: float) -> tuple[np.
 
 def horizon_auc(months: np.ndarray, event: np.ndarray, risks: np.ndarray, horizon: float) -> np.ndarray:
     """The chance that one with the event by the horizon outranks one who is free then, for each row of `risks`."""
-    cases, free, weight = known_by(months, event, horizon)
-    if not cases.any() or not free.any():
+    positive, free, weight = known_by(months, event, horizon)
+    if not positive.any() or not free.any():
         return np.full(len(risks), np.nan)
-    pairs = zip(risks[:, cases], np.sort(risks[:, free]), strict=True)
-    wins = [rest.searchsorted(own, "left") + rest.searchsorted(own, "right") for own, rest in pairs]
-    return np.average(wins, axis=1, weights=weight[cases]) / (2 * free.sum())
+    return np.average(outranked(risks[:, positive], risks[:, free]), axis=1, weights=weight[positive]) / free.sum()
 
 
 def brier_score(months: np.ndarray, event: np.ndarray, risk: np.ndarray, horizon: float) -> float:
     """The mean squared error of the risk by the horizon."""
-    cases, _, weight = known_by(months, event, horizon)
-    return float(np.average((cases - risk) ** 2, weights=weight)) if weight.any() else np.nan
+    positive, _, weight = known_by(months, event, horizon)
+    return float(np.average((positive - risk) ** 2, weights=weight)) if weight.any() else np.nan
 
 
 def concordance(months: np.ndarray, event: np.ndarray, risk: np.ndarray, horizon: float) -> float:
     """Uno's concordance: the chance that one with the event by the horizon outranks one who stays free for longer."""
-    cases, _, weight = known_by(months, event, horizon)
+    positive, _, weight = known_by(months, event, horizon)
     leaving = 2 * np.unique(months, return_inverse=True)[1] + (event == CENSORED)
     order, ranks = np.argsort(-leaving), np.unique(risk, return_inverse=True)[1]
-    later = np.searchsorted(-leaving[order], -leaving[cases])
-    wins = _lower_among_first(ranks[order], later, ranks[cases] + np.array([[0], [1]])).mean(axis=0)
-    return float(weight[cases] ** 2 @ wins / (weight[cases] ** 2 @ later)) if later.any() else np.nan
+    later = np.searchsorted(-leaving[order], -leaving[positive])
+    wins = _lower_among_first(ranks[order], later, ranks[positive] + np.array([[0], [1]])).mean(axis=0)
+    return float(weight[positive] ** 2 @ wins / (weight[positive] ** 2 @ later)) if later.any() else np.nan
 
 
 def measure_events(months: np.ndarray, event: np.ndarray, risks: dict[float, np.ndarray]) -> dict[str, float]:

@@ -6,21 +6,20 @@ several times, counts and intervals are those of one repeat.
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
-from longmark.outcomes.events.event_link import EventLink, outcomes
+from longmark.outcomes.cases import Cases
+from longmark.outcomes.events.event_link import EventLink, risk_column
 from longmark.outcomes.events.event_metrics import cumulative_incidence, known_by
-from longmark.outcomes.events.event_times import CENSORED, COMPETING, EVENT
-from longmark.outcomes.task import Cases
+from longmark.outcomes.events.event_times import CENSORED, COMPETING, EVENT, months_and_events
+from longmark.outcomes.probabilities import quantile_groups, wilson_interval
 
-Z = float(ndtri(0.975))
-GROUP_SIZE = 30
+GROUP_SIZE = 30  # the fewest subjects at a point of the calibration curve, which has 2 to 10
 CURVE_POINTS = 61
 
 
 def follow_up(predictions: pd.DataFrame, months: np.ndarray) -> pd.DataFrame:
     """At each `month`: how many are `at_risk`, and how many `events`, `competing` and `censored` there were by then."""
-    ends, event = outcomes(predictions.drop_duplicates("subject"))
+    ends, event = months_and_events(predictions.drop_duplicates("subject"))
     rows = []
     for month in months:
         free = known_by(ends, event, month)[1]
@@ -31,11 +30,11 @@ def follow_up(predictions: pd.DataFrame, months: np.ndarray) -> pd.DataFrame:
 
 def calibration_groups(predictions: pd.DataFrame, horizon: float) -> pd.DataFrame:
     """Groups of like risk: `subjects`, the mean `predicted`, and the `observed` incidence with `low` and `high`."""
-    count, rows = int(np.clip(predictions["subject"].nunique() // GROUP_SIZE, 2, 10)), []
+    count = int(np.clip(predictions["subject"].nunique() // GROUP_SIZE, 2, 10))
+    repeats, rows = _repeats(predictions), []
     for group in _risk_groups(predictions, horizon, count):
-        curve = _incidence(group, np.array([horizon]), _repeats(predictions))
-        size, risk = len(group) / _repeats(predictions), group[f"risk_{horizon:g}"].mean()
-        rows.append(curve.assign(subjects=round(size), predicted=risk))
+        curve = _incidence(group, np.array([horizon]), repeats)
+        rows.append(curve.assign(subjects=round(len(group) / repeats), predicted=group[risk_column(horizon)].mean()))
     return pd.concat(rows, ignore_index=True)[["subjects", "predicted", "observed", "low", "high"]]
 
 
@@ -52,7 +51,7 @@ def risk_curves(link: EventLink, scores: np.ndarray, cases: Cases) -> pd.DataFra
     return pd.DataFrame(
         {
             "subject": cases.sample.cohort.subjects.index[cases.subjects].repeat(len(ahead)),
-            "month": np.add.outer(cases.sample.landmarks[cases.members], ahead).ravel(),
+            "month": np.add.outer(cases.landmarks, ahead).ravel(),
             "risk": link.risks(scores, cases, ahead).ravel(),
         }
     )
@@ -64,17 +63,16 @@ def _repeats(predictions: pd.DataFrame) -> float:
 
 def _risk_groups(predictions: pd.DataFrame, horizon: float, count: int) -> list[pd.DataFrame]:
     """From the lowest risk up. Tied risks share a group, so there may be fewer."""
-    risk = predictions[f"risk_{horizon:g}"].to_numpy()
-    edges = np.quantile(risk, np.linspace(0, 1, count + 1)[1:-1])
-    return [group for _, group in predictions.groupby(np.searchsorted(edges, risk))]
+    groups = quantile_groups(predictions[risk_column(horizon)].to_numpy(), count)
+    return [group for _, group in predictions.groupby(groups)]
 
 
 def _incidence(group: pd.DataFrame, months: np.ndarray, repeats: float) -> pd.DataFrame:
-    """With Wilson's interval for as many uncensored subjects as would give the same error."""
-    ends, event = outcomes(group)
+    """A group's incidence, with Wilson's interval for as many uncensored subjects as would give the same error."""
+    ends, event = months_and_events(group)
     share, error = cumulative_incidence(ends, event, months)
     at_risk = (len(ends) - np.searchsorted(np.sort(ends), months)) / repeats
     size = np.where(error > 1e-6, share * (1 - share) / error.clip(1e-6) ** 2 / repeats, at_risk.clip(1))
-    centre, margin = share * size + Z**2 / 2, Z * np.sqrt((size * share * (1 - share)).clip(0) + Z**2 / 4)
-    low, high = (centre - margin) / (size + Z**2), (centre + margin) / (size + Z**2)
-    return pd.DataFrame({"month": months, "observed": share, "low": low, "high": high, "at_risk": at_risk.round()})
+    return pd.DataFrame(
+        {"month": months, "observed": share, **wilson_interval(share, size), "at_risk": at_risk.round()}
+    )

@@ -1,4 +1,4 @@
-"""The time to an event as an outcome: who is at risk at the landmark, and what became of them."""
+"""The task of predicting an event: who is at risk at the landmark, and what became of them."""
 
 from __future__ import annotations
 
@@ -12,8 +12,8 @@ from longmark.cohort import Cohort, Sample
 from longmark.errors import InputError
 from longmark.options.reading import split_names
 from longmark.options.study import TrainingOptions
-from longmark.outcomes.decisions import decision_curve
-from longmark.outcomes.events.event_link import EventLink, outcomes
+from longmark.outcomes.cases import Cases, has_data
+from longmark.outcomes.events.event_link import EventLink, risk_column
 from longmark.outcomes.events.event_metrics import (
     cumulative_incidence,
     event_metrics,
@@ -28,12 +28,14 @@ from longmark.outcomes.events.event_times import (
     Endpoints,
     check_target,
     endpoints,
-    is_other,
+    has_other_diagnosis,
+    months_and_events,
 )
 from longmark.outcomes.landmarks import stack_landmarks
-from longmark.outcomes.severity import severity_cases
+from longmark.outcomes.probabilities import decision_curve
+from longmark.outcomes.severity import severity_target
 from longmark.outcomes.stages import CONTROL, WINDOW, latest_diagnosis, stages
-from longmark.outcomes.task import OUTSIDE, Cases, Metric, Task, has_data
+from longmark.outcomes.task import OUTSIDE, Metric, Task
 from longmark.solvers.datafits import Datafit
 from longmark.text import counted
 
@@ -73,13 +75,7 @@ class EventTask(Task):
     def __str__(self) -> str:
         competing = (self.endpoints.event[self.inside] == COMPETING).sum()
         then = f", and {counted(competing, 'subject')} later had a competing event" if competing else ""
-        text = super().__str__() + f" The landmark is month {self.landmark:g}{then}."
-        nearest = Sample.of(self.cohort).until(self.landmark, WINDOW).schedule
-        late = nearest.months[(nearest.months > self.landmark) & (self.strata[nearest.owners] != OUTSIDE)]
-        if len(late) > MANY_LATE * len(self.inside):
-            text += f" Not used, since they fall just after it: {counted(len(late), 'visit')}."
-            text += f" --landmark {np.ceil(late.max()):g} would take them in."
-        return text
+        return f"{super().__str__()} The landmark is month {self.landmark:g}{then}.{self._late_visits_sentence()}"
 
     def test_cases(self, subjects: np.ndarray) -> Cases:
         return self._cases(self.sample.take(subjects))
@@ -92,44 +88,46 @@ class EventTask(Task):
     def training_cases(self, sample: Sample) -> Cases:
         stacked = stack_landmarks(sample, self.endpoints.end[sample.subjects], sample.landmarks)
         own = (self.strata[stacked.subjects] != OUTSIDE) & (stacked.landmarks == self.landmark)
-        further = (_reasons(stacked, self.endpoints) == "") & ~is_other(stacked, self.among)
+        further = (_reasons(stacked, self.endpoints) == "") & ~has_other_diagnosis(stacked, self.among)
         return self._cases(stacked.take(np.flatnonzero(own | further)))
 
     def control_cases(self, cases: Cases) -> Cases:
         """Those at the task's own landmark, since attendance means something else at each."""
-        return cases.take(np.flatnonzero(cases.sample.landmarks[cases.members] == self.landmark))
+        return cases.take(np.flatnonzero(cases.landmarks == self.landmark))
 
     def link(self, cases: Cases, options: TrainingOptions, **settings: Any) -> EventLink:
-        return EventLink.of(self, cases)
+        return EventLink.of(cases, self.target, self.among, self.landmark, self.horizons)
 
     def measure(self, predictions: pd.DataFrame) -> dict[str, float]:
-        risks = {horizon: predictions[f"risk_{horizon:g}"].to_numpy(float) for horizon in self.horizons}
-        return measure_events(*outcomes(predictions), risks)
+        risks = {horizon: predictions[risk_column(horizon)].to_numpy(float) for horizon in self.horizons}
+        return measure_events(*months_and_events(predictions), risks)
 
     def calibration(self, predictions: pd.DataFrame) -> dict[str, float]:
-        observed = cumulative_incidence(*outcomes(predictions), np.array(self.horizons))[0]
+        observed = cumulative_incidence(*months_and_events(predictions), np.array(self.horizons))[0]
         return {
-            f"observed_to_expected_{horizon:g}": float(share / max(predictions[f"risk_{horizon:g}"].mean(), 1e-12))
+            f"observed_to_expected_{horizon:g}": float(share / max(predictions[risk_column(horizon)].mean(), 1e-12))
             for horizon, share in zip(self.horizons, observed, strict=True)
         }
 
     def decision_curve(self, predictions: pd.DataFrame) -> pd.DataFrame:
-        cases, _, weight = known_by(*outcomes(predictions), self.horizons[-1])
-        return decision_curve(cases, predictions[f"risk_{self.horizons[-1]:g}"].to_numpy(float), weight)
+        positive, _, weight = known_by(*months_and_events(predictions), self.horizons[-1])
+        return decision_curve(positive, predictions[risk_column(self.horizons[-1])].to_numpy(float), weight)
 
     def permuted(self, donors: np.ndarray) -> EventTask:
-        strata, controls, end, event = map(np.copy, (self.strata, self.controls, *self.endpoints[1:]))
-        for values in (strata, controls, end, event):
-            values[self.inside] = values[donors]
-        return replace(self, strata=strata, controls=controls, endpoints=self.endpoints._replace(end=end, event=event))
+        sources, (start, end, event) = self._donor_of_each(donors), self.endpoints
+        ends = Endpoints(start, end[sources], event[sources])
+        return replace(self, strata=self.strata[sources], controls=self.controls[sources], endpoints=ends)
+
+    def pinned(self, options: TrainingOptions) -> TrainingOptions:
+        return replace(options, horizon=self.horizons)
 
     def related(self, sample: Sample) -> dict[str, tuple[Cases, Datafit]]:
-        severity = severity_cases(sample, ())
-        return {"severity": severity} if severity else {}
+        return severity_target(sample)
 
     def check_size(self, least: int, purpose: str) -> None:
         """Refuse a task with too few events by its first horizon, or too few who reach its last."""
-        (months, event), first, last = outcomes(self._table(self.inside)), self.horizons[0], self.horizons[-1]
+        months, event = self.endpoints.after(self.inside, self.landmark)
+        first, last = self.horizons[0], self.horizons[-1]
         if (events := (event == EVENT).sum()) < least:
             raise InputError(
                 f"Task {self.name} has {counted(events, 'event')} among the {counted(len(event), 'subject')} at risk "
@@ -148,12 +146,20 @@ class EventTask(Task):
                 f"Raise --horizon to {np.ceil(np.sort(months[event == EVENT])[least - 1]):g} or more."
             )
 
-    def _cases(self, sample: Sample) -> Cases:
-        return Cases(sample, np.arange(len(sample)), self._table(sample.subjects, sample.landmarks))
+    def _late_visits_sentence(self) -> str:
+        """Advice, after a space, if many visits just miss the landmark."""
+        nearest = Sample.of(self.cohort).until(self.landmark, WINDOW).schedule
+        late = nearest.months[(nearest.months > self.landmark) & (self.strata[nearest.owners] != OUTSIDE)]
+        if len(late) <= MANY_LATE * len(self.inside):
+            return ""
+        return (
+            f" Not used, since they fall just after it: {counted(len(late), 'visit')}. "
+            f"--landmark {np.ceil(late.max()):g} would take them in."
+        )
 
-    def _table(self, subjects: np.ndarray, landmarks: np.ndarray | None = None) -> pd.DataFrame:
-        months = self.endpoints.end[subjects] - (self.landmark if landmarks is None else landmarks)
-        return pd.DataFrame({"months": months.round(9), "event": self.endpoints.event[subjects]})
+    def _cases(self, sample: Sample) -> Cases:
+        months, event = self.endpoints.after(sample.subjects, sample.landmarks)
+        return Cases.of(sample, months=months, event=event)
 
 
 def event_task(cohort: Cohort, target: str, options: TrainingOptions) -> EventTask:
@@ -161,14 +167,20 @@ def event_task(cohort: Cohort, target: str, options: TrainingOptions) -> EventTa
     target = FROM_COLUMNS if target.casefold() == FROM_COLUMNS else target
     check_target(cohort, target)
     cohort, landmark = cohort.with_features(), float(options.landmark or 0)
-    sample, ends, among = Sample.of(cohort).until(landmark), endpoints(cohort, target), split_names(options.among or "")
-    reasons = _reasons(sample, ends)
-    months, studied = (ends.end - landmark).round(9), (reasons == "") & ~is_other(sample, among)
-    horizons = options.horizon or _default_horizons(months[studied], ends.event[studied])
-    strata = np.select([reasons != "", (ends.event == EVENT) & (months <= horizons[-1])], [OUTSIDE, 0], 1)
+    sample, ends = Sample.of(cohort).until(landmark), endpoints(cohort, target)
+    reasons, among = _reasons(sample, ends), tuple(split_names(options.among))
+    months, event = ends.after(sample.subjects, landmark)
+    if not (horizons := options.horizon):
+        studied = (reasons == "") & ~has_other_diagnosis(sample, among)
+        horizons = _default_horizons(months[studied], event[studied])
+    strata = np.select([reasons != "", (event == EVENT) & (months <= horizons[-1])], [OUTSIDE, 0], 1)
     controls = stages(latest_diagnosis(cohort, landmark)) == CONTROL
-    name = f"time-to:{target}"
-    return EventTask(name, sample, strata, reasons, controls, target, tuple(among), landmark, horizons, ends)
+    return EventTask(f"time-to:{target}", sample, strata, reasons, controls, target, among, landmark, horizons, ends)
+
+
+def event_task_of(link: EventLink, cohort: Cohort, options: TrainingOptions) -> EventTask:
+    """A model's task on another cohort."""
+    return event_task(cohort, link.target, replace(options, horizon=options.horizon or link.horizons))
 
 
 def _reasons(sample: Sample, ends: Endpoints) -> np.ndarray:
@@ -183,8 +195,10 @@ def _default_horizons(months: np.ndarray, event: np.ndarray) -> tuple[float, ...
     """The last three of the usual horizons that follow-up can bear; failing those, the median time of an event."""
 
     def is_borne(horizon: float) -> bool:
-        cases, free, _ = known_by(months, event, horizon)
-        return bool(min(cases.sum(), free.sum()) >= ENOUGH and uncensored(months, event, horizon) >= ENOUGH_UNCENSORED)
+        positive, free, _ = known_by(months, event, horizon)
+        return bool(
+            min(positive.sum(), free.sum()) >= ENOUGH and uncensored(months, event, horizon) >= ENOUGH_UNCENSORED
+        )
 
     if not (event == EVENT).any():
         return USUAL_HORIZONS[:1]

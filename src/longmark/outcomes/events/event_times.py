@@ -11,6 +11,8 @@ import pandas as pd
 
 from longmark.cohort import Cohort, Sample
 from longmark.errors import InputError
+from longmark.outcomes.cases import first_reason
+from longmark.outcomes.landmarks import first_month
 from longmark.outcomes.stages import CONTROL, WINDOW, is_diagnosed, stage
 from longmark.text import counted, listed
 
@@ -36,6 +38,10 @@ class Endpoints(NamedTuple):
     end: np.ndarray
     event: np.ndarray
 
+    def after(self, subjects: np.ndarray, landmarks: float | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The months from these subjects' landmarks to the end of their follow-up, and the event that ended it."""
+        return (self.end[subjects] - landmarks).round(9), self.event[subjects]  # rounded, so that ties stay ties
+
     def ended(self, sample: Sample) -> np.ndarray:
         """Why each member's events have put them out of risk by their landmark, or ""."""
         start, end, event = (part[sample.subjects] for part in self)
@@ -46,12 +52,18 @@ class Endpoints(NamedTuple):
     def unknown(self, sample: Sample) -> np.ndarray:
         """Why each member's outcome after their landmark is not known, or ""."""
         start, end = self.start[sample.subjects], self.end[sample.subjects]
-        cases = {
-            "outcome unknown": np.isnan(end),
-            "no diagnosis by the landmark": start > sample.landmarks + WINDOW,
-            "not followed after the landmark": end <= np.maximum(sample.landmarks, start),
-        }
-        return np.select(list(cases.values()), list(cases), "").astype(object)
+        return first_reason(
+            {
+                "outcome unknown": np.isnan(end),
+                "no diagnosis by the landmark": start > sample.landmarks + WINDOW,
+                "not followed after the landmark": end <= np.maximum(sample.landmarks, start),
+            }
+        )
+
+
+def months_and_events(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """The `months` and the `event` of a table of cases."""
+    return table["months"].to_numpy(float), table["event"].to_numpy(int)
 
 
 def endpoints(cohort: Cohort, target: str) -> Endpoints:
@@ -61,31 +73,13 @@ def endpoints(cohort: Cohort, target: str) -> Endpoints:
 
 def check_target(cohort: Cohort, target: str) -> None:
     """Refuse a target whose times the cohort does not give."""
-    labels = cohort.diagnoses["label"].drop_duplicates().sort_values()
     if target == FROM_COLUMNS:
-        if not {"event", "event_month"} <= set(cohort.subjects):
-            raise InputError(
-                "time-to:event needs the columns event (0 censored, 1, 2 competing) and event_month. "
-                "Add them, or name them with --event and --event-time."
-            )
-        days, first, (_, end, event) = Sample.of(cohort).schedule, np.zeros(len(cohort)), _from_columns(cohort)
-        first[days.counts > 0] = days.months[days.baselines]
-        early = end < np.where(event == CENSORED, np.minimum(first, 0), first)
-        _refuse(cohort, early, "an event before the first visit. Count its time as the visits', or leave them out")
-    elif not target or stage(target) == CONTROL:
-        raise InputError(f"--task time-to:{target} must name a diagnosis to reach, as in time-to:AD, or time-to:event.")
-    elif cohort.diagnoses["month"].nunique() < 2:
-        raise InputError(
-            f"time-to:{target} needs diagnoses over time, and the data has {'one a subject' if len(labels) else 'none'}"
-            ". With columns for the event and its time, use --task time-to:event."
-        )
-    elif EVENT not in [_meaning(label, target) for label in labels] and not (
-        DEATH.fullmatch(target) and "death_month" in cohort.subjects
-    ):
-        raise InputError(f"time-to:{target}: no subject ever has that diagnosis. The labels are {listed(labels, 8)}.")
+        _check_columns(cohort)
+    else:
+        _check_diagnoses(cohort, target)
 
 
-def is_other(sample: Sample, among: Sequence[str]) -> np.ndarray:
+def has_other_diagnosis(sample: Sample, among: Sequence[str]) -> np.ndarray:
     """Whose diagnosis at their landmark is known, and is none of these."""
     if not among:
         return np.zeros(len(sample), dtype=bool)
@@ -95,6 +89,31 @@ def is_other(sample: Sample, among: Sequence[str]) -> np.ndarray:
     diagnoses = held.set_axis(members.index).sort_index().astype(object)
     wanted = np.any([is_diagnosed(diagnoses, name, sample.cohort) for name in among], axis=0)
     return diagnoses.notna().to_numpy() & ~wanted
+
+
+def _check_columns(cohort: Cohort) -> None:
+    if not {"event", "event_month"} <= set(cohort.subjects):
+        raise InputError(
+            "time-to:event needs the columns event (0 censored, 1, 2 competing) and event_month. "
+            "Add them, or name them with --event and --event-time."
+        )
+    first, (_, end, event) = np.nan_to_num(first_month(Sample.of(cohort).schedule)), _from_columns(cohort)
+    early = end < np.where(event == CENSORED, np.minimum(first, 0), first)
+    _refuse(cohort, early, "an event before the first visit. Count its time as the visits', or leave them out")
+
+
+def _check_diagnoses(cohort: Cohort, target: str) -> None:
+    if not target or stage(target) == CONTROL:
+        raise InputError(f"--task time-to:{target} must name a diagnosis to reach, as in time-to:AD, or time-to:event.")
+    labels = sorted(cohort.diagnoses["label"].unique())
+    if cohort.diagnoses["month"].nunique() < 2:
+        raise InputError(
+            f"time-to:{target} needs diagnoses over time, and the data has {'one a subject' if labels else 'none'}. "
+            "With columns for the event and its time, use --task time-to:event."
+        )
+    is_reached = any(_meaning(label, target) == EVENT for label in labels)
+    if not is_reached and not (DEATH.fullmatch(target) and "death_month" in cohort.subjects):
+        raise InputError(f"time-to:{target}: no subject ever has that diagnosis. The labels are {listed(labels, 8)}.")
 
 
 def _from_columns(cohort: Cohort) -> Endpoints:

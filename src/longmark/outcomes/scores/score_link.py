@@ -9,9 +9,10 @@ from typing import ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from longmark.outcomes.cases import Cases
+from longmark.outcomes.link import Link
 from longmark.outcomes.scores.score_intervals import fit_widths, interval
-from longmark.outcomes.scores.score_metrics import alike
-from longmark.outcomes.task import Cases, Link
+from longmark.outcomes.scores.score_metrics import subject_weights
 from longmark.solvers.datafits import Datafit, Loss
 from longmark.solvers.linear import fit_linear
 
@@ -29,7 +30,7 @@ class ScoreLink(Link):
     widths : as from `fit_widths`.
     """
 
-    widening: ClassVar[int] = 0  # how many of the leading `facts` may only widen an interval
+    widening: ClassVar[int] = 0  # how many of the leading `width_columns` may only widen an interval
 
     score: str
     centre: float
@@ -48,12 +49,12 @@ class ScoreLink(Link):
         return np.ones(len(context))
 
     @abstractmethod
-    def facts(self, predicted: np.ndarray, context: np.ndarray) -> np.ndarray:
+    def width_columns(self, predicted: np.ndarray, context: np.ndarray) -> np.ndarray:
         """The columns on which the width of an interval depends."""
 
     def calibration_weights(self, cases: Cases) -> np.ndarray:
         """How much each case counts towards the coverage; 1 is one subject's worth."""
-        return alike(cases.subjects)
+        return subject_weights(cases.subjects)
 
     def datafits(self, cases: Cases) -> list[Datafit]:
         return [self._datafit(cases, self.context(cases))]
@@ -65,15 +66,15 @@ class ScoreLink(Link):
     def calibrated(self, scores: np.ndarray, cases: Cases) -> Self:
         context = self.context(cases)
         link = self._scaled(scores, cases, context) if scores.any() else self
-        predicted = link._values(scores, context)
-        errors, facts = self._observed(cases) - predicted, self.facts(predicted, context)
-        return replace(link, widths=fit_widths(errors, facts, self.calibration_weights(cases), self.widening))
+        predicted = link._predicted(scores, context)
+        errors, columns = self._observed(cases) - predicted, self.width_columns(predicted, context)
+        return replace(link, widths=fit_widths(errors, columns, self.calibration_weights(cases), self.widening))
 
     def predict(self, scores: np.ndarray, cases: Cases) -> pd.DataFrame:
         context = self.context(cases)
-        predicted = self._values(scores, context)
-        standard = np.column_stack([predicted, *interval(self.widths, predicted, self.facts(predicted, context))])
-        values = (self.centre + self.unit * standard).clip(*self.limits)
+        predicted = self._predicted(scores, context)
+        low, high = interval(self.widths, predicted, self.width_columns(predicted, context))
+        values = (self.centre + self.unit * np.column_stack([predicted, low, high])).clip(*self.limits)
         return pd.DataFrame(values, columns=["predicted", "low", "high"])
 
     def effects(self) -> dict[int, tuple[str, float]]:
@@ -88,19 +89,22 @@ class ScoreLink(Link):
         return replace(self, slope=float(slope), intercept=float(intercept))
 
     def _observed(self, cases: Cases) -> np.ndarray:
+        """In standard units."""
         return (cases.table["observed"].to_numpy() - self.centre) / self.unit
 
     def _datafit(self, cases: Cases, context: np.ndarray) -> Datafit:
+        """What remains for a model to add to the start, in units of the spread."""
         spread, weights = self.spread(context), training_weights(cases.subjects)
         remainder = (self._observed(cases) - self.start(context)) / spread
         return Datafit.of(Loss.ABSOLUTE, remainder, weights * spread / np.average(spread, weights=weights))
 
-    def _values(self, scores: np.ndarray, context: np.ndarray) -> np.ndarray:
+    def _predicted(self, scores: np.ndarray, context: np.ndarray) -> np.ndarray:
+        """In standard units, within the scale's limits."""
         added = self.spread(context) * (self.slope * scores[:, 0] + self.intercept)
         return (self.start(context) + added).clip(*(np.array(self.limits) - self.centre) / self.unit)
 
 
 def training_weights(subjects: np.ndarray) -> np.ndarray:
     """A subject counts as the square root of their number of cases, which overlap; and as 1 on average."""
-    weights = alike(subjects)
+    weights = subject_weights(subjects)
     return np.sqrt(weights) * weights.sum() / np.sqrt(weights).sum()

@@ -13,7 +13,7 @@ METRICS = {
 }
 
 
-def alike(subjects: np.ndarray) -> np.ndarray:
+def subject_weights(subjects: np.ndarray) -> np.ndarray:
     """Weights for some cases, which add up to 1 for each subject."""
     _, codes, counts = np.unique(subjects, return_inverse=True, return_counts=True)
     return 1 / counts[codes]
@@ -24,7 +24,7 @@ def measure_scores(predictions: pd.DataFrame) -> dict[str, float]:
     observed, predicted, low, high = (
         predictions[name].to_numpy(float) for name in ("observed", "predicted", "low", "high")
     )
-    weights = alike(predictions["subject"].to_numpy())
+    weights = subject_weights(predictions["subject"].to_numpy())
     weights /= weights.sum()
     squared, variance = weights @ (observed - predicted) ** 2, weights @ (observed - weights @ observed) ** 2
     return {

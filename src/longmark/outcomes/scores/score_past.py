@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from longmark.outcomes.scores.score_task import of_each, values_of
-from longmark.outcomes.task import Cases
+from longmark.outcomes.cases import Cases
+from longmark.outcomes.landmarks import at_last_visit, first_month
+from longmark.outcomes.scores.score_task import values_of
 from longmark.solvers.trajectories import MixedModel
 
 # The columns of `own_past`. Model files rely on their order.
@@ -24,22 +25,42 @@ def own_past(cases: Cases, score: str, centre: float, unit: float, model: MixedM
     """
     scores, members = values_of(cases.sample, score), cases.members
     values, years, count = (scores.values - centre) / unit, scores.elapsed / 12, scores.counts.clip(1)
-    first, seen = np.nan_to_num(of_each(scores, scores.months, 0)), np.nan_to_num(of_each(scores, years, -1))
+    noise = model.variances[3]
+
+    # One value a member. Years count from their first score.
+    first = np.nan_to_num(first_month(scores))
+    seen = np.nan_to_num(at_last_visit(scores, years))
+    unseen = ((cases.sample.landmarks - first) / 12 - seen).clip(0)
+    steps = np.abs(np.diff(values, prepend=0)) * (years > 0)
+    roughness = (scores.sums(steps) + np.sqrt(noise)) / count
     posterior = model.posterior(values[:, None], years, scores.offsets, seen)
-    level, slope, level_variance, slope_variance, covariance = (part[members, 0] for part in posterior)
+
+    # One value a case. `offset` and `slope` are the member's departure from the cohort's curve.
+    offset, slope, offset_variance, slope_variance, covariance = (part[members, 0] for part in posterior)
+    last = np.nan_to_num(at_last_visit(scores, values))[members]
+    mean = (scores.sums(values) / count)[members]
     then = (cases.table["month"].to_numpy() - first[members]) / 12
-    ahead, noise = (then - seen[members]).clip(0), model.variances[3]
-    line, level = model.curve.at(then)[:, 0] + level + slope * ahead, model.curve.at(seen)[members, 0] + level
-    last, mean = np.nan_to_num(of_each(scores, values, -1))[members], (scores.sums(values) / count)[members]
-    variance = level_variance + ahead * (2 * covariance + ahead * slope_variance) + noise
-    roughness = (scores.sums(np.abs(np.diff(values, prepend=0)) * (years > 0)) + np.sqrt(noise)) / count
-    unseen, start = ((cases.sample.landmarks - first) / 12 - seen).clip(0), (last + line) / 2
+    ahead = (then - seen[members]).clip(0)
+    level = model.curve.at(seen)[members, 0] + offset
+    line = model.curve.at(then)[:, 0] + offset + slope * ahead
+    variance = offset_variance + ahead * (2 * covariance + ahead * slope_variance) + noise
+    start = (last + line) / 2
     later = np.sqrt(ahead) - np.sqrt(model.curve.knots[-1] / 2)
-    return np.column_stack(
-        [
-            *np.sqrt([ahead, seen[members], unseen[members]]),
-            *np.log([variance + 1e-9, roughness[members] + 1e-9]),
-            *(level, start, np.abs(start), last - start, line - level, mean - start),
-            *(later * np.array([start, np.abs(start), last - level, mean - start])),
-        ]
-    )
+    columns = {
+        "time ahead": np.sqrt(ahead),
+        "follow-up so far": np.sqrt(seen[members]),
+        "time unseen": np.sqrt(unseen[members]),
+        "uncertainty": np.log(variance + 1e-9),
+        "roughness": np.log(roughness[members] + 1e-9),
+        "level": level,
+        "start": start,
+        "extremity": np.abs(start),
+        "last": last - start,
+        "trend": line - level,
+        "mean": mean - start,
+        "later start": later * start,
+        "later extremity": later * np.abs(start),
+        "later last": later * (last - level),
+        "later mean": later * (mean - start),
+    }
+    return np.column_stack([columns[name] for name in COLUMNS])

@@ -1,4 +1,4 @@
-"""A score as an outcome: what forecasts and estimates have in common."""
+"""What the tasks of forecasting and of estimating a score have in common."""
 
 from __future__ import annotations
 
@@ -8,12 +8,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from longmark.cohort import DEMOGRAPHICS, Cohort, Sample, Visits
+from longmark.cohort import Cohort, Sample, Visits
 from longmark.errors import InputError
+from longmark.outcomes.cases import Cases, first_reason
 from longmark.outcomes.scores.score_intervals import scale_limits
 from longmark.outcomes.scores.score_metrics import METRICS, measure_scores
 from longmark.outcomes.stages import CONTROL, latest_diagnosis, stages
-from longmark.outcomes.task import OUTSIDE, Cases, Metric, Task
+from longmark.outcomes.task import OUTSIDE, Metric, Task
 from longmark.text import counted, key
 
 MOST_VALUES = 10_000_000  # training cases times features, which bounds time and memory
@@ -28,7 +29,7 @@ class ScoreTask(Task):
     ----------
     score : str
         The feature's name.
-    outcomes : Visits
+    observed : Visits
         The values to predict, for the whole cohort.
     """
 
@@ -37,17 +38,17 @@ class ScoreTask(Task):
     tuned_by: ClassVar[str] = "mean absolute error"
 
     score: str
-    outcomes: Visits
+    observed: Visits
 
     @classmethod
     def of(
-        cls, name: str, sample: Sample, lacks: dict[str, np.ndarray], score: str, outcomes: Visits, **fields: Any
+        cls, name: str, sample: Sample, lacks: dict[str, np.ndarray], score: str, observed: Visits, **fields: Any
     ) -> Self:
         """The task of those who lack nothing. `lacks` marks the subjects who are outside it for each reason."""
-        reasons = np.select(list(lacks.values()), list(lacks), "").astype(object)
+        reasons = first_reason(lacks)
         controls = stages(latest_diagnosis(sample.cohort, np.nan_to_num(sample.landmarks))) == CONTROL
         strata = np.where(reasons == "", 0, OUTSIDE)
-        task = cls(name, sample, strata, reasons, controls, score, outcomes, **fields)
+        task = cls(name, sample, strata, reasons, controls, score, observed, **fields)
         if not len(task.inside):
             raise InputError(f"{task} Check the times, in the data and in the options.")
         return task._stratified()
@@ -75,16 +76,15 @@ class ScoreTask(Task):
         return super().without(subjects, reason)._stratified()
 
     def permuted(self, donors: np.ndarray) -> Self:
-        """A donor's scores lie as far from the taker's landmark as they did from the donor's."""
-        givers, landmarks = np.arange(len(self.cohort)), np.nan_to_num(self.sample.landmarks)
-        givers[self.inside] = donors
-        given = self.outcomes.take(givers)
-        given = replace(given, months=given.months + (landmarks - landmarks[givers])[given.owners])
-        return replace(self, outcomes=given, strata=self.strata[givers])
+        """A donor's scores lie as far from the recipient's landmark as they did from the donor's."""
+        sources, landmarks = self._donor_of_each(donors), np.nan_to_num(self.sample.landmarks)
+        given = self.observed.take(sources)
+        given = replace(given, months=given.months + (landmarks - landmarks[sources])[given.owners])
+        return replace(self, observed=given, strata=self.strata[sources])
 
-    def scale(self, cases: Cases) -> dict[str, Any]:
+    def _scale_fields(self, cases: Cases) -> dict[str, Any]:
         """The fields of a link that describe the scale, from the training subjects' values."""
-        scores = self.outcomes.take(np.unique(cases.subjects))
+        scores = self.observed.take(np.unique(cases.subjects))
         centre, span = float(np.median(scores.values)), np.ptp(scores.values)
         if span == 0:
             raise InputError(f"Task {self.name}: {self.score} is {centre:g} at every visit of the training subjects.")
@@ -93,10 +93,11 @@ class ScoreTask(Task):
         unit = float(scores.values.std())
         return {"score": self.score, "centre": centre, "unit": unit, "limits": scale_limits(key(self.score), scores)}
 
-    def affordable(self, owners: np.ndarray) -> np.ndarray:
+    def _affordable(self, owners: np.ndarray) -> np.ndarray:
         """Which training cases to keep: all, or in a large cohort a sample that has one of each owner's at least."""
         ranks, room = random_ranks(owners), min(MOST_CASES, MOST_VALUES // max(len(self.cohort.features), 1))
-        return ranks < max(1, np.searchsorted(np.bincount(ranks).cumsum(), room, side="right"))
+        most_each = np.searchsorted(np.bincount(ranks).cumsum(), room, side="right")
+        return ranks < max(1, most_each)
 
     def _stratified(self) -> Self:
         """With the subjects of the task dealt into thirds."""
@@ -115,8 +116,6 @@ def find_score(cohort: Cohort, kind: str, name: str) -> str:
     found = [name] if name in features.index else [own for own in features.index if key(own) == key(name)]
     if not found:
         raise InputError(f"Task {kind}:{name}: the data has no feature {name!r}. `longmark inspect` lists them.")
-    if kind == "forecast" and features.loc[found[0], "modality"] == DEMOGRAPHICS:
-        raise InputError(f"Task {kind}:{name}: {found[0]} is a fact about the subject, not a measure at each visit.")
     return found[0]
 
 
@@ -126,13 +125,6 @@ def values_of(sample: Sample, score: str) -> Visits:
     modality, rows = sample.cohort.modalities[name], sample.rows[name]
     values = modality.visits.values[rows.values, modality.features.index.get_loc(score)]
     return replace(rows, values=values).where(~np.isnan(values))
-
-
-def of_each(visits: Visits, values: np.ndarray, position: int) -> np.ndarray:
-    """Of one value a visit, each subject's first (0) or last (-1); NaN for those with no visit."""
-    chosen, seen = np.full(len(visits), np.nan), visits.counts > 0
-    chosen[seen] = values[(visits.offsets[1:] - 1 if position else visits.offsets[:-1])[seen]]
-    return chosen
 
 
 def random_ranks(owners: np.ndarray) -> np.ndarray:
