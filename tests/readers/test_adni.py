@@ -1,7 +1,9 @@
 import pandas as pd
 import pytest
 
+from longmark import readers
 from longmark.errors import InputError
+from longmark.options.reading import ReadOptions
 from longmark.readers import read_cohort
 
 MERGE, DXSUM, TADPOLE = "adni/ADNIMERGE_*", "adni/DXSUM_01*", "adni/TADPOLE*"
@@ -220,6 +222,42 @@ def test_adnis_single_tables_give_their_modalities(fixtures, write, view):
         modalities = cohort.cohort.features["modality"]
         assert modalities[["TAU", "pT217_F", "CENTILOIDS", "MMSE"]].tolist() == ["csf", "plasma", "pet", "cognition"]
         assert "PRECUNEUS_VOLUME" not in modalities
+
+
+RECADV = (
+    "PHASE,RID,VISCODE,VISDATE,AENUMBER,AEHDEATH,AEHDTHDT\n"
+    "ADNI1,1901,m06,2006-09-20,1,0,-4\nADNI1,1902,m24,,1,1,9999\nADNI1,1903,m06,,1,0,\n"
+    "ADNI1,1903,m12,,2,1,2008\nADNI1,1903,uns1,,2,1,2008\nADNI1,1903,uns1,,3,1,\n"
+)
+ADVERSE = "COLPROT,RID,VISCODE,SAEDEATH,AEHDTHDT\nADNI3,2901,y2,Yes,2019-03-04\nADNI3,9001,y1,No,\n"
+
+
+@pytest.mark.parametrize("pattern", [MERGE, DXSUM])
+def test_deaths_come_from_the_logs_of_adverse_events(fixtures, write, view, raw, pattern):
+    tables = [*fixtures.glob(pattern), write(RECADV, "RECADV.csv"), write(ADVERSE, "ADVERSE.csv")]
+    cohort, without = view(read_cohort(tables)), view(read_cohort(tables[0]))
+    starts = pd.to_datetime(raw(MERGE).query("VISCODE == 'bl'").set_index("RID")["EXAMDATE"])
+    days = [(pd.Timestamp(day) - starts[rid]).days for rid, day in ((1903, "2008-07-02"), (2901, "2019-03-04"))]
+    expected = {"1903": days[0] / 30.437, "2901": days[1] / 30.437}
+    assert cohort.subjects["death_month"].dropna().to_dict() == pytest.approx(expected, abs=0.05)
+    assert cohort.left_out("value", "a death with no date") == 1
+    assert (cohort.features, cohort.history("1903")) == (without.features, without.history("1903"))
+
+
+def test_aibls_deaths_can_come_from_a_table_of_ones_own(fixtures):
+    deaths = pd.DataFrame({"RID": [1901], "death_date": ["2015-01-01"]})
+    months = read_cohort([fixtures / "aibl", deaths]).subjects["death_month"]
+    assert months.notna().to_dict() == {"1901": True, "1902": False}
+
+
+def test_a_log_without_deaths(fixtures, write):
+    log = write("PHASE,RID,VISCODE,AEHDEATH,AEHDTHDT\nADNI1,1901,m06,0,\n")
+    assert (
+        readers.read([*fixtures.glob(MERGE), log], None, ReadOptions(), events=True)
+        .subjects["death_month"]
+        .isna()
+        .all()
+    )
 
 
 def test_ptdemog_gives_age_sex_and_education(read):
