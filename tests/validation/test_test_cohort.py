@@ -135,3 +135,17 @@ def test_a_perfect_validation_of_a_few_subjects_is_still_uncertain():
     auc = longmark.predict(model, tidy(subjects=4, effect=5, seed=1)).attrs["validation"]["auc"]
     assert auc["value"] == 1
     assert auc["low"] < 0.9
+
+
+def test_covariates_in_other_units_are_refused():
+    training, test = (every_outcome(60, seed).eval("dose = 50 + f3") for seed in (0, 1))
+    with pytest.raises(InputError, match="--test: 'dose' seems to be in other units"):
+        longmark.evaluate(training, test=test.eval("dose = dose * 1000"), covariates="dose", **QUICK)
+
+
+def test_head_size_is_needed_only_if_volumes_are_adjusted_for_it():
+    training, test = (every_outcome(60, seed).eval("f_volume = 50 + f0\nicv = 1500 + f1") for seed in (0, 1))
+    test = test.drop(columns="icv")
+    with pytest.raises(InputError, match=r"--test: .*head size"):
+        longmark.evaluate(training, test=test, **QUICK)
+    assert longmark.evaluate(training, test=test, adjust_head_size=False, **QUICK).summary["auc"][0] > 0.75

@@ -9,7 +9,7 @@ import pandas as pd
 from longmark.api.common import announce_tasks, announced, log, only_task, read_data, with_options
 from longmark.cohort import Cohort
 from longmark.deployment.external import validate
-from longmark.deployment.predict import checked, predict_cohort
+from longmark.deployment.predict import conformed, predict_cohort
 from longmark.deployment.trained import TrainedModel, load_model, train
 from longmark.errors import InputError
 from longmark.files import PathLike, protect_inputs, write_table
@@ -115,55 +115,61 @@ def predict(
         was trained on are left out of it, unless there are no others: `trained_on` then counts them.
     """
     refuse_unused("predict", options, set(names_of(TrainingOptions, StudyOptions)) - set(PREDICTION_OPTIONS))
-    if options.get("features") or options.get("variants"):
-        log.warning("--features and --variants have no effect: the model names its own.")
     trained = model if isinstance(model, TrainedModel) else load_model(model)
     if isinstance(data, Cohort):
         raise InputError("predict reads new data as the model's training data was read. Give tables, not a Cohort.")
-    for name in PREDICTION_OPTIONS:
-        if options.get(name) is not None and name not in trained.pipeline.link.prediction_options:
-            log.warning(f"--{name} has no effect on a model of {trained.task}.")
-            del options[name]
-    configuration, trained_with = configure(None, data=data, **options), ReadOptions(**trained.reading)
+    configuration = configure(None, data=data, **_effective(options, trained))
+    asked = configuration.training
     cohort = read_for_model(
         data,
         genotypes,
         configuration.reading,
-        trained_with,
+        ReadOptions(**trained.reading),
         trained.modalities,
         trained.variants,
         scores=reading_needs(TrainingOptions(task=trained.task)).get("scores", ()),
         trained_gap=trained.visit_gap,
         one_clock=trained.one_clock,
     )
-    outputs = [Path(out), Path(out).expanduser().with_suffix(".validation.csv")] if out else []
+    validation_file = Path(out).expanduser().with_suffix(".validation.csv") if out else None
+    explanations_file = Path(explain, EXPLANATIONS) if explain else None
     inputs = [*cohort.sources, *([] if isinstance(model, TrainedModel) else [model])]
-    protect_inputs([*outputs, *([Path(explain, EXPLANATIONS)] if explain else [])], inputs)
+    protect_inputs([path for path in (out, validation_file, explanations_file) if path], inputs)
 
-    cohort = checked(trained, announced(cohort), same_strand=same_strand)
-    predictions, explanations = predict_cohort(trained, cohort, configuration.training, explain=bool(explain))
+    cohort = conformed(trained, announced(cohort), same_strand=same_strand)
+    predictions, explanations = predict_cohort(trained, cohort, asked, explain=bool(explain))
     if flagged := predictions["subject"][predictions["flags"] != ""].nunique():
         log.warning(f"{flagged:,} of {len(cohort):,} subjects are flagged; the flags column says why.")
-    asked = {name: options[name] for name in PREDICTION_OPTIONS if options.get(name) is not None}
-    validation = validate(trained, cohort, TrainingOptions(**trained.training | asked))
-    if out:
-        _make_way(outputs[1], needed=validation is not None)
+    overrides = {name: value for name in PREDICTION_OPTIONS if (value := getattr(asked, name)) is not None}
+    validation = validate(trained, cohort, TrainingOptions(**trained.training | overrides))
+    if out and validation_file:
+        _make_way(validation_file, needed=validation is not None)
         write_table(predictions, out)
-    if explain:
+        if validation is not None:
+            write_table(validation, validation_file)
+    if explanations_file:
         from longmark.report.explanations import draw_explanations
 
-        write_table(explanations, Path(explain, EXPLANATIONS))
-        folder = Path(explain).expanduser()
-        draw_explanations(trained, cohort, configuration.training, predictions, explanations, folder)
+        write_table(explanations, explanations_file)
+        draw_explanations(trained, cohort, asked, predictions, explanations, explanations_file.parent.expanduser())
     if validation is not None:
         predictions.attrs["validation"] = validation.set_index("metric").to_dict("index")
-        if out:
-            write_table(validation, outputs[1])
     return predictions
 
 
+def _effective(options: dict[str, Any], model: TrainedModel) -> dict[str, Any]:
+    """The options of `predict` that this model can act on, after a warning for each of the others."""
+    if options.get("features") or options.get("variants"):
+        log.warning("--features and --variants have no effect: the model names its own.")
+    idle = [name for name in PREDICTION_OPTIONS if name not in model.pipeline.link.prediction_options]
+    for name in idle:
+        if options.get(name) is not None:
+            log.warning(f"--{name} has no effect on a model of {model.task}.")
+    return {name: value for name, value in options.items() if name not in idle}
+
+
 def _make_way(validation: Path, needed: bool) -> None:
-    """An earlier validation would describe other predictions. Any other file of that name is the user's."""
+    """Remove an earlier validation, which describes other predictions. Any other file of that name is the user's."""
     if not validation.exists():
         return
     with validation.open("rb") as file:

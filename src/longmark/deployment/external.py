@@ -41,11 +41,9 @@ def validate(model: TrainedModel, cohort: Cohort, options: TrainingOptions) -> p
         return None
     cases = task.test_cases(task.inside)
     with serial_blas():
-        table = pd.concat(
-            [pd.DataFrame({"subject": cases.subjects}), cases.table, model.pipeline.asked(options).predict(cases)],
-            axis=1,
-        )
-    metrics = with_intervals(task, [table], int(np.clip(10**6 // len(table), 20, 300)))
+        predictions = model.pipeline.asked(options).predict(cases)
+    table = pd.concat([cases.table, predictions], axis=1).assign(subject=cases.subjects)
+    metrics = with_intervals(task, [table], draws=int(np.clip(10**6 // len(table), 20, 300)))
     calibration = pd.DataFrame({"value": task.calibration(table)}, dtype=float)
     metrics = pd.concat([metrics, calibration]).reset_index(names="metric")
     return metrics.assign(subjects=len(task.inside), trained_on=trained_on)

@@ -4,22 +4,19 @@ from __future__ import annotations
 
 import logging
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from longmark.cohort import DEMOGRAPHICS, MRI, ArrayDosages, Cohort, Genotypes, Sample
+from longmark.cohort import DEMOGRAPHICS, ArrayDosages, Cohort, Genotypes, Sample
 from longmark.cohort.alleles import USABLE, align
 from longmark.deployment.explain import explanations_of
-from longmark.deployment.ranges import imputed
+from longmark.deployment.flagging import flags_of
 from longmark.deployment.trained import TrainedModel
 from longmark.errors import InputError
 from longmark.options.study import TrainingOptions
 from longmark.outcomes import Cases
-from longmark.pipeline.blocks import Measures
-from longmark.preprocessing.variants import Variants
 from longmark.solvers.threads import serial_blas, spread
 from longmark.text import counted, listed
 
@@ -28,7 +25,7 @@ BLOCK_VALUES = 2_000_000
 log = logging.getLogger("longmark")
 
 
-def checked(model: TrainedModel, cohort: Cohort, *, same_strand: bool) -> Cohort:
+def conformed(model: TrainedModel, cohort: Cohort, *, same_strand: bool) -> Cohort:
     """The cohort with its genotypes counted as the model's are. Values in other units are refused."""
     everyone = Sample.of(cohort)
     for name, limits in model.limits.items():
@@ -46,13 +43,14 @@ def checked(model: TrainedModel, cohort: Cohort, *, same_strand: bool) -> Cohort
 def predict_cohort(
     model: TrainedModel, cohort: Cohort, options: TrainingOptions, *, explain: bool
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A `checked` cohort's predictions, and their explanations if asked for. Each depends on that subject alone."""
+    """A `conformed` cohort's predictions, and their explanations if asked for. Each depends on that subject alone."""
     everyone, pipeline = Sample.of(cohort), model.pipeline.asked(options)
     asked, reasons = pipeline.link.ask(everyone, options)
     if not _has_data(model, asked.sample).any():
-        flags = _flags(model, asked.sample.take(np.arange(1)), reasons[:1])[0]
+        flags = flags_of(pipeline, model.limits, asked.sample.take(np.arange(1)), reasons[:1])[0]
         raise InputError(f"No subject has anything that the model uses ({flags}). Check the files and the landmark.")
     values = sum(modality.visits.values.size for modality in cohort.modalities.values())
+    # The subjects in a block, by the larger of their measures and their columns.
     size = BLOCK_VALUES * len(cohort) // max(values, len(pipeline.layout) * len(asked), 1) + 1
 
     def predict_block(first: int) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -62,9 +60,9 @@ def predict_cohort(
         columns = pipeline.columns(cases)
         scored = ((reasons[members] == "") & _has_data(model, cases.sample))[cases.members]
         predictions = pipeline.predict(cases, columns).where(pd.Series(scored), axis=0)
-        subjects = pd.DataFrame({"subject": cohort.subjects.index[cases.subjects]})
-        table = pd.concat([subjects, cases.table, predictions], axis=1)
-        table["flags"] = _flags(model, cases.sample, reasons[members])[cases.members]
+        table = pd.concat([cases.table, predictions], axis=1)
+        table.insert(0, "subject", cohort.subjects.index[cases.subjects])
+        table["flags"] = flags_of(pipeline, model.limits, cases.sample, reasons[members])[cases.members]
         if not explain:
             return table, pd.DataFrame()
         rows = np.flatnonzero(scored)
@@ -78,6 +76,7 @@ def predict_cohort(
 
 
 def _aligned(variants: pd.DataFrame, genotypes: Genotypes, same_strand: bool) -> Genotypes:
+    """The counts of the model's alleles, after saying how its variants were matched."""
     aligned = align(variants, genotypes, same_strand)
     status = aligned.status
     if np.mean(status == "ambiguous") > 0.5 and not same_strand:
@@ -94,27 +93,6 @@ def _aligned(variants: pd.DataFrame, genotypes: Genotypes, same_strand: bool) ->
 
 
 def _has_data(model: TrainedModel, sample: Sample) -> np.ndarray:
-    """Demographics alone do not count, unless the model takes nothing else."""
+    """Who has anything that the model uses. Demographics alone do not count, unless it takes nothing else."""
     blocks = [block for block in model.pipeline.blocks if block.modality != DEMOGRAPHICS] or model.pipeline.blocks
     return np.any([block.measured(sample) for block in blocks], axis=0) | (not blocks)
-
-
-def _flags(model: TrainedModel, sample: Sample, reasons: np.ndarray) -> np.ndarray:
-    """Why each member is not scored, or their prediction deserves less trust."""
-    flags = reasons.astype(object)
-    for members, text in _doubts(model, sample):
-        flags[members] = np.where(flags[members] == "", "", flags[members] + "; ") + text
-    return np.array(["; ".join(dict.fromkeys(own.split("; "))) for own in flags], dtype=object)  # modalities share some
-
-
-def _doubts(model: TrainedModel, sample: Sample) -> Iterator[tuple[np.ndarray, str | np.ndarray]]:
-    measures = (block for block in model.pipeline.blocks if isinstance(block, Measures))
-    missing = np.sum([imputed(block, sample.history(block.modality)) for block in measures], axis=0)
-    for block in model.pipeline.blocks:
-        if isinstance(block, Measures):
-            yield ~block.measured(sample), "no scan" if block.modality in (MRI, "measures") else f"no {block.modality}"
-            yield from model.limits[block.modality].flags(block, sample.history(block.modality), missing)
-        elif isinstance(block, Variants):
-            unknown = np.isnan(block.counts(sample)).mean(axis=1)
-            yield unknown == 1, "no genotypes"
-            yield (unknown > 0.25) & (unknown < 1), "many variants imputed"

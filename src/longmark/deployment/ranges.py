@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from longmark.cohort import History, Sample
-from longmark.cohort.spelling import positions_in
+from longmark.cohort import History
 from longmark.errors import InputError
-from longmark.pipeline.blocks import Measures
 from longmark.preprocessing.regression import numbers
 from longmark.solvers.thinning import thinned
 from longmark.solvers.vectors import moments
@@ -25,7 +21,15 @@ SAMPLE = 20_000  # scans
 
 @dataclass(frozen=True)
 class Ranges:
-    """The usual values of some columns. A value is in range within `reach` standard deviations."""
+    """The usual values of some columns.
+
+    Attributes
+    ----------
+    names, mean, spread : of each column. `spread` is its standard deviation.
+    magnitude : the geometric mean of its sizes; NaN where they vary too much to show its unit.
+    reach : the standard deviations within which a value is in range.
+    overall_reach : the same for the root mean square of a row.
+    """
 
     names: tuple[str, ...]
     mean: np.ndarray
@@ -50,10 +54,7 @@ class Ranges:
         """Refuse a feature in which most values are of another size than in training, or that is coded otherwise."""
         values = thinned(values, SAMPLE)
         known = (~np.isnan(values) & (values != 0)).sum(axis=0)
-        was_binary = np.isclose(self.spread, np.sqrt(self.mean.clip(0, 1) * (1 - self.mean.clip(0, 1))), atol=0)
-        is_shifted = (np.isin(values, (1, 2)) | np.isnan(values)).all(axis=0) & (values == 2).any(axis=0)
-        for column in np.flatnonzero(was_binary & is_shifted & (known >= FEWEST_CODES)):
-            raise InputError(f"{self.names[column]!r} is 1 or 2 here, and was 0 or 1 in training. Code it as it was.")
+        self._refuse_other_codes(values, known)
         # One or two scans may simply be failed ones, so they must be further off.
         factor = np.where(known > 2, OTHER_UNIT, OTHER_UNIT**2)
         ratio = np.where(values == 0, np.nan, np.abs(values)) / self.magnitude
@@ -67,12 +68,21 @@ class Ranges:
                 "Convert it to the training units (for volumes, 1 ml is 1,000 mm3)."
             )
 
+    def _refuse_other_codes(self, values: np.ndarray, known: np.ndarray) -> None:
+        share = self.mean.clip(0, 1)
+        was_binary = np.isclose(self.spread, np.sqrt(share * (1 - share)), atol=0)  # true only of zeros and ones
+        is_shifted = (np.isin(values, (1, 2)) | np.isnan(values)).all(axis=0) & (values == 2).any(axis=0)
+        if len(wrong := np.flatnonzero(was_binary & is_shifted & (known >= FEWEST_CODES))):
+            raise InputError(f"{self.names[wrong[0]]!r} is 1 or 2 here, and was 0 or 1 in training. Code it as it was.")
+
     def outside(self, values: np.ndarray) -> np.ndarray:
-        """For each row, the column that is furthest out of range, or -1."""
+        """For each row, the name of the column that is furthest out of range, or ""."""
+        if not self.names:
+            return np.full(len(values), "", dtype=object)
         distance, ratio = np.nan_to_num(np.abs(values - self.mean) / self.spread), np.abs(values) / self.magnitude
         excess = np.where((values != 0) & (ratio < OTHER_UNIT**-2), np.inf, distance / self.reach)
-        unusual = (excess.max(axis=1, initial=0) > 1) | (_root_mean_square(distance) > self.overall_reach)
-        return np.where(unusual, excess.argmax(axis=1), -1) if self.names else np.full(len(values), -1)
+        unusual = (excess.max(axis=1) > 1) | (_root_mean_square(distance) > self.overall_reach)
+        return np.where(unusual, np.array(self.names, dtype=object)[excess.argmax(axis=1)], "")
 
 
 @dataclass(frozen=True)
@@ -84,16 +94,18 @@ class Limits:
     covariates: Ranges
 
     @classmethod
-    def fit(cls, block: Measures, sample: Sample) -> Limits:
-        history, modality = sample.history(block.modality), sample.cohort.modalities[block.modality]
+    def fit(cls, history: History, adjusts_head_size: bool) -> Limits:
+        """The limits of a modality of the training subjects."""
+        modality = history.modality
         numeric = modality.covariates.select_dtypes("number")
         return cls(
-            Ranges.fit(block.features, modality.visits.values),
-            Ranges.fit(("head size",), history.head_sizes[:, None]) if block.preparation.head_size else None,
+            Ranges.fit(tuple(modality.features.index), modality.visits.values),
+            Ranges.fit(("head size",), history.head_sizes[:, None]) if adjusts_head_size else None,
             Ranges.fit(tuple(numeric), numeric.to_numpy(float, na_value=np.nan)),
         )
 
     def refuse_other_units(self, history: History) -> None:
+        """Refuse new subjects whose features, head sizes or covariates are not in the training units."""
         self.values.refuse_other_units(history.modality.visits.values)
         if self.head_size:
             if "head_size" not in history.modality.context and history.rows.counts.any():
@@ -101,41 +113,12 @@ class Limits:
                     "The model adjusts for head size, and the data has none. Add it as a column named icv."
                 )
             self.head_size.refuse_other_units(history.head_sizes[:, None])
-        self.covariates.refuse_other_units(self._numeric(history.covariates))
+        self.covariates.refuse_other_units(self.numeric_covariates(history))
 
-    def flags(
-        self, block: Measures, history: History, missing: np.ndarray
-    ) -> Iterator[tuple[np.ndarray, str | np.ndarray]]:
-        """Members whose prediction deserves less trust, as a mask or positions, and why.
-
-        `missing` counts each member's imputed features, over all modalities.
-        """
-        preparation, rows, values = block.preparation, history.rows, history.visits().values
-        measured = rows.counts > 0
-        for ranges, table in ((self.values, values), (self.covariates, self._numeric(history.covariates))):
-            outside = ranges.outside(table)
-            members, first = np.unique(rows.owners[outside >= 0], return_index=True)
-            yield members, "out of range: " + np.array(ranges.names, dtype=object)[outside[outside >= 0][first]]
-        yield missing > 0, "features imputed: " + missing[missing > 0].astype(str).astype(object)
-        if self.head_size:
-            yield measured & np.isnan(history.head_sizes), "no head size"
-            yield self.head_size.outside(history.head_sizes[:, None]) >= 0, "out of range: head size"
-        if preparation.covariates:
-            yield rows.sums(preparation.covariates.unknown(history.covariates)) > 0, "covariate imputed"
-        if preparation.combat and preparation.combat.sites:
-            is_new = positions_in(preparation.combat.sites, history.context("site")) < 0
-            yield rows.sums(is_new) > 0, "new site, not harmonised"
-
-    def _numeric(self, covariates: pd.DataFrame) -> np.ndarray:
-        return np.column_stack(
-            [np.zeros((len(covariates), 0)), *(numbers(covariates[name]) for name in self.covariates.names)]
-        )
-
-
-def imputed(block: Measures, history: History) -> np.ndarray:
-    """How many of a block's features each member lacks, if they have its modality at all."""
-    lacking = history.rows.sums(~np.isnan(history.visits().values)) == 0
-    return (lacking & np.isfinite(block.preparation.scale)).sum(axis=1) * (history.rows.counts > 0)
+    def numeric_covariates(self, history: History) -> np.ndarray:
+        """The (visits, covariates) values of those that have a range."""
+        covariates = history.covariates.reindex(columns=list(self.covariates.names))
+        return np.column_stack([np.zeros((len(covariates), 0)), *(numbers(own) for _, own in covariates.items())])
 
 
 def _root_mean_square(distance: np.ndarray) -> np.ndarray:

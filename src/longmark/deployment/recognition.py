@@ -22,7 +22,11 @@ Features = Mapping[str, Sequence[str]]  # a model's, by modality
 
 @dataclass(frozen=True)
 class Seen:
-    """The bits set by each training visit and record that chance would not repeat, and by all records together."""
+    """A Bloom filter of the training subjects.
+
+    Its keys are hashes: of each visit and each subject's whole record that chance would not repeat, and of all the
+    records together.
+    """
 
     bits: np.ndarray
 
@@ -31,12 +35,7 @@ class Seen:
         """The filter of these subjects."""
         keys, records, rarity = [], np.zeros(len(cohort), np.uint64), np.zeros(len(cohort))
         for visits in _parts(cohort, features, variants):
-            hashes, logs = _hashes(visits), np.zeros(len(visits.values))
-            for column in visits.values.T:
-                codes, counts = np.unique(column, return_inverse=True, return_counts=True)[1:]
-                # Good and Turing: a value seen once is the rarer, the fewer others were seen twice.
-                once = min(1, 2 * ((counts == 2).sum() + 1) / max((counts == 1).sum(), 1))
-                logs += np.log(np.where(counts == 1, once, counts)[codes] / len(column))
+            hashes, logs = _hashes(visits), _log_chances(visits.values)
             keys.append(_distinctive(hashes, logs, visits.owners, subjects))
             np.add.at(records, visits.owners, hashes)
             rarity[visits.counts > 0] += logs[visits.baselines]  # later visits may only repeat the first
@@ -74,7 +73,19 @@ def _parts(cohort: Cohort, features: Features, variants: Variants | None) -> Ite
         yield Visits(counts, np.zeros(len(cohort)), np.arange(len(cohort) + 1)).where(sample.genotyped)
 
 
+def _log_chances(values: np.ndarray) -> np.ndarray:
+    """The logarithm of the chance that a stranger has each row's values, were the columns independent."""
+    logs = np.zeros(len(values))
+    for column in values.T:
+        _, codes, counts = np.unique(column, return_inverse=True, return_counts=True)
+        # Good and Turing: a value seen once is the rarer, the fewer others were seen twice.
+        once = min(1, 2 * ((counts == 2).sum() + 1) / max((counts == 1).sum(), 1))
+        logs += np.log(np.where(counts == 1, once, counts)[codes] / len(column))
+    return logs
+
+
 def _hashes(visits: Visits) -> np.ndarray:
+    """One key a visit."""
     # Adding zero turns -0 into 0.
     table = pd.DataFrame(np.nan_to_num(visits.values, nan=np.inf, posinf=np.inf) + np.float32(0))
     return pd.util.hash_pandas_object(table, index=False).to_numpy()
@@ -93,6 +104,7 @@ def _together(records: np.ndarray) -> np.ndarray:
 
 
 def _places(keys: np.ndarray, size: int) -> Iterator[np.ndarray]:
+    """The bit that each key sets in a filter of this size, under each hash function in turn."""
     for _ in range(HASHES):
         keys = pd.util.hash_array(keys + np.uint64(1))
         yield keys % np.uint64(size)

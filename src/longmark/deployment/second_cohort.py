@@ -8,12 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import cdist
 
-from longmark.cohort import DEMOGRAPHICS, Cohort, Exclusion, Genotypes, Modality, Sample, Visits
+from longmark.cohort import DEMOGRAPHICS, Cohort, Exclusion, Genotypes, History, Modality, Sample, Visits
 from longmark.cohort.alleles import USABLE, OrientedDosages, align
 from longmark.cohort.combining import joined, without
-from longmark.deployment.ranges import Ranges
+from longmark.deployment.ranges import Limits
 from longmark.errors import InputError
 from longmark.options.configuration import Configuration
 from longmark.options.reading import ReadOptions
@@ -33,29 +32,30 @@ def with_test_cohort(training: Cohort, configuration: Configuration) -> Cohort:
     """The training subjects and then the test subjects, less any who are in both."""
     try:
         test = chosen(_read(training, configuration), configuration.training.where, strict=False)
-        _check_units(training, test)
+        _check_units(training, test, configuration.training.adjust_head_size)
         training, test = _with_shared_variants(training, test, configuration)
     except InputError as error:
         raise InputError(f"--test: {error}") from error
     shared = training.subjects.index.intersection(test.subjects.index)
     both = joined(_renamed(training, shared), _with_demographics(test, training))
-    groups, reasons = both.groups, np.full(len(both), "", dtype=object)
-    if groups is not None:
-        is_linked = np.isin(groups[len(training) :], groups[: len(training)])
-        reasons[len(training) :][is_linked] = (
-            "in the test cohort, but shares a visit or a --group with the training one"
-        )
-    if _are_alike(both, training.subjects.index.get_indexer(shared), both.subjects.index.get_indexer(shared)):
-        reasons[both.subjects.index.isin(shared)] = "in the test cohort, but also in the training one"
-    elif len(shared):
-        note = f"The cohorts share {counted(len(shared), 'id')}, with unlike measures, so they count as other people."
-        both = replace(both, notes=(*both.notes, note))
+    reasons, notes = np.full(len(both), "", dtype=object), list(both.notes)
+    if (groups := both.groups) is not None:
+        linked = len(training) + np.flatnonzero(np.isin(groups[len(training) :], groups[: len(training)]))
+        reasons[linked] = "in the test cohort, but shares a visit or a --group with the training one"
+    if len(shared):
+        trained, tested = training.subjects.index.get_indexer(shared), both.subjects.index.get_indexer(shared)
+        if _are_alike(both, trained, tested):
+            reasons[tested] = "in the test cohort, but also in the training one"
+        else:
+            ids = counted(len(shared), "id")
+            notes.append(f"The cohorts share {ids}, with unlike measures, so they count as other people.")
     if (overlap := int((reasons != "").sum())) == len(test):
         raise InputError("--test: all its subjects are in the training data, or share a --group with it. Give others.")
     if overlap:
-        note = f"{overlap:,} of the {len(test):,} test subjects overlap with the training cohort, and are not tested."
-        both = replace(both, notes=(*both.notes, note))
-    return without(both, reasons)
+        notes.append(
+            f"{overlap:,} of the {len(test):,} test subjects overlap with the training cohort, and are not tested."
+        )
+    return without(replace(both, notes=tuple(notes)), reasons)
 
 
 def _read(training: Cohort, configuration: Configuration) -> Cohort:
@@ -63,12 +63,7 @@ def _read(training: Cohort, configuration: Configuration) -> Cohort:
     needs, reading, test = reading_needs(configuration.training), training.reading, configuration.test
     if isinstance(test, Cohort):
         return test
-    study, own = configuration.study, (source for _, source, _ in configuration.estimators)
-    words = re.findall(r"[\w-]+", " ".join([study.methods or "", study.reference or "", *own]).lower())
-    features, scores = training.features, [key(name) for name in needs.get("scores", ())]
-    is_named = features["modality"].isin(words) & features.index.isin(training.with_features().features.index)
-    is_named &= features["modality"] != DEMOGRAPHICS
-    used = features[(features["use"] == "default") | is_named | features.index.map(key).isin(scores)]
+    used = _used_features(training, configuration, needs.get("scores", ()))
     return read_for_model(
         test,
         configuration.test_genotypes if training.genotypes else None,
@@ -84,20 +79,34 @@ def _read(training: Cohort, configuration: Configuration) -> Cohort:
     )
 
 
-def _check_units(training: Cohort, test: Cohort) -> None:
-    for name in training.modalities.keys() & test.modalities.keys():
-        own, other = training.modalities[name], test.modalities[name]
-        names = list(own.features.index.intersection(other.features.index))
-        values = (one.visits.values[:, one.features.index.get_indexer(pd.Index(names))] for one in (own, other))
-        Ranges.fit(tuple(names), next(values)).refuse_other_units(next(values))
-        if "head_size" in own.context and (own.features["kind"] == "volume").any() and len(other.visits.months):
-            if "head_size" not in other.context:
-                raise InputError("The training volumes are adjusted for head size. Add it as a column named icv.")
-            sizes = (Sample.of(cohort).history(name).head_sizes[:, None] for cohort in (training, test))
-            Ranges.fit(("head size",), next(sizes)).refuse_other_units(next(sizes))
+def _used_features(training: Cohort, configuration: Configuration, scores: tuple[str, ...]) -> pd.DataFrame:
+    """The default features, the scores to predict, and those of any modality that a method or `--reference` names."""
+    study, features = configuration.study, training.features
+    texts = [study.methods or "", study.reference or "", *(source for _, source, _ in configuration.estimators)]
+    named = set(re.findall(r"[\w-]+", " ".join(texts).lower())) - {DEMOGRAPHICS}
+    is_named = features["modality"].isin(named) & features.index.isin(training.with_features().features.index)
+    is_score = features.index.map(key).isin([key(name) for name in scores])
+    return features[(features["use"] == "default") | is_named | is_score]
+
+
+def _check_units(training: Cohort, test: Cohort, adjust_head_size: bool) -> None:
+    """Refuse what `predict` would refuse, and name the modalities that the test cohort lacks."""
+    for name in sorted(training.modalities.keys() & test.modalities.keys()):
+        if shared := list(training.modalities[name].features.index.intersection(test.modalities[name].features.index)):
+            own, other = (_history(cohort, name, shared) for cohort in (training, test))
+            has_volumes = (training.modalities[name].features["kind"] == "volume").any()
+            adjusts = adjust_head_size and has_volumes and "head_size" in own.modality.context
+            Limits.fit(own, adjusts).refuse_other_units(other)
     measured = [name for name, modality in test.modalities.items() if len(modality.visits.months)]
     if absent := [name for name in training.modalities if name in training.default_modalities and name not in measured]:
         log.warning("No test subject has %s, so the training means stand in.", listed(absent))
+
+
+def _history(cohort: Cohort, modality: str, features: list[str]) -> History:
+    """Every visit of some features of a modality."""
+    return Sample.of(replace(cohort, modalities={modality: cohort.modalities[modality].select(features)})).history(
+        modality
+    )
 
 
 def _with_shared_variants(training: Cohort, test: Cohort, configuration: Configuration) -> tuple[Cohort, Cohort]:
@@ -124,9 +133,8 @@ def _with_shared_variants(training: Cohort, test: Cohort, configuration: Configu
         )
     first = Genotypes(variants, own.samples, OrientedDosages(own.dosages, kept, np.zeros(len(kept), bool), {}))
     second = Genotypes(variants, other.samples, OrientedDosages.of(other.dosages, other.variants, usable))
-    return replace(training, genotypes=first, exclusions=(*training.exclusions, *exclusions)), replace(
-        test, genotypes=second
-    )
+    training = replace(training, genotypes=first, exclusions=(*training.exclusions, *exclusions))
+    return training, replace(test, genotypes=second)
 
 
 def _with_demographics(test: Cohort, training: Cohort) -> Cohort:
@@ -145,14 +153,17 @@ def _with_demographics(test: Cohort, training: Cohort) -> Cohort:
 
 
 def _renamed(training: Cohort, shared: pd.Index) -> Cohort:
+    """With other ids in place of those that the test cohort has too."""
     names = {name: f"{name} (training)" for name in shared}
     return replace(training, subjects=training.subjects.rename(names), attributes=training.attributes.rename(names))
 
 
 def _are_alike(both: Cohort, trained: np.ndarray, tested: np.ndarray) -> bool:
     """Whether these pairs are the same people. Cohorts that merely number their subjects alike make random pairs."""
-    if not len(trained) or not both.modalities:
-        return bool(len(trained))
+    if not both.modalities:
+        return True
+    from scipy.spatial.distance import cdist  # slow to import, and most studies have no shared ids
+
     tables = [first_values(modality).to_numpy() for modality in both.modalities.values()]
     values = pd.DataFrame(np.hstack([thinned(table.T, COMPARED).T for table in tables]))
     standard = ((values - values.mean()) / values.std()).fillna(0).to_numpy()

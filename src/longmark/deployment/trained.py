@@ -12,7 +12,7 @@ import pandas as pd
 
 from longmark.archive import Format
 from longmark.cohort import Cohort
-from longmark.deployment.explain import NORM, fit_norms
+from longmark.deployment.norms import fit_norms
 from longmark.deployment.ranges import Limits, Ranges
 from longmark.deployment.recognition import Seen
 from longmark.deployment.upgrades import from_version_1
@@ -22,7 +22,6 @@ from longmark.files import PathLike
 from longmark.models.methods import MODELS, Method, takes
 from longmark.models.predictors import Additive
 from longmark.options.keywords import known_keywords
-from longmark.options.reading import ReadOptions
 from longmark.options.study import TrainingOptions
 from longmark.outcomes import LINKS, Task
 from longmark.outcomes.task import sizes
@@ -150,11 +149,7 @@ def load_model(path: PathLike) -> TrainedModel:
         If the file is damaged, or from a newer release.
     """
     model = MODEL_FILE.read(Path(path).expanduser())
-    if (
-        not isinstance(model, TrainedModel)
-        or not _is_described(model)
-        or not is_sound(model.pipeline, model.modalities, model.limits)
-    ):
+    if not isinstance(model, TrainedModel) or not is_sound(model):
         raise InputError(f"{path} is damaged: its parts do not fit together. Copy or make it again.")
     return model
 
@@ -171,42 +166,37 @@ def train(task: Task, method: Method, options: TrainingOptions) -> TrainedModel:
         fitted = training.fit(method)
     cohort, pipeline, sample = task.cohort, fitted.pipeline, training.preparing.sample
     measures = [block for block in pipeline.blocks if isinstance(block, Measures)]
-    read = {block.modality for block in measures} | set(cohort.features["modality"].filter(pipeline.link.context_names))
-    if any(isinstance(block, Facts) and block.modality not in cohort.modalities for block in pipeline.blocks):
-        read |= set(cohort.default_modalities)  # who came and what is missing are facts about all of them
-    features = {name: tuple(modality.features.index) for name, modality in cohort.modalities.items() if name in read}
+    features = _needed_features(cohort, pipeline)
     return TrainedModel(
-        task.name,
-        method.name,
-        fitted.settings,
-        task.strata_names,
-        tuple(task.counts.tolist()),
-        features,
-        fitted.importance["importance"].sort_values(ascending=False).to_dict(),
-        asdict(cohort.reading) | {"variants": None} | ({} if measures else {"covariates": None}),
-        asdict(options),
-        {block.modality: Limits.fit(block, sample) for block in measures},
-        pipeline,
-        fitted.notes,
-        norms=fit_norms(sample, task.controls[sample.subjects], sorted(read & set(cohort.modalities))),
-        seen=Seen.of(cohort, training.preparing.sample.subjects, features, _variants(pipeline)),
+        task=task.name,
+        method=method.name,
+        settings=fitted.settings,
+        classes=task.strata_names,
+        counts=tuple(task.counts.tolist()),
+        modalities=features,
+        importance=fitted.importance["importance"].sort_values(ascending=False).to_dict(),
+        reading=asdict(cohort.reading) | {"variants": None} | ({} if measures else {"covariates": None}),
+        training=asdict(options),
+        limits={
+            block.modality: Limits.fit(sample.history(block.modality), block.preparation.head_size is not None)
+            for block in measures
+        },
+        pipeline=pipeline,
+        notes=fitted.notes,
+        norms=fit_norms(sample, task.controls[sample.subjects], sorted(features)),
+        seen=Seen.of(cohort, sample.subjects, features, _variants(pipeline)),
         visit_gap=visit_gap(cohort),
     )
 
 
+def _needed_features(cohort: Cohort, pipeline: Pipeline) -> dict[str, tuple[str, ...]]:
+    """The features of each modality that a pipeline's blocks or link read."""
+    needed = {block.modality for block in pipeline.blocks if isinstance(block, Measures)}
+    needed |= set(cohort.features["modality"].filter(pipeline.link.context_names))
+    if any(isinstance(block, Facts) and block.modality not in cohort.modalities for block in pipeline.blocks):
+        needed |= set(cohort.default_modalities)  # who came and what is missing are facts about all of them
+    return {name: tuple(modality.features.index) for name, modality in cohort.modalities.items() if name in needed}
+
+
 def _variants(pipeline: Pipeline) -> Variants | None:
     return next((block for block in pipeline.blocks if isinstance(block, Variants)), None)
-
-
-def _is_described(model: TrainedModel) -> bool:
-    try:
-        model._repr_html_()
-        TrainingOptions(**model.training)
-        ReadOptions(**model.reading)
-        if model.norms is not None and not model.norms.set_index("feature")[NORM].astype(float).index.is_unique:
-            return False
-        if model.seen and (model.seen.bits.dtype != np.uint8 or len(model.seen.bits) != max(model.seen.bits.size, 1)):
-            return False
-        return all(isinstance(name, str) for name in (model.task, *model.classes, *model.features, *model.importance))
-    except (AttributeError, LookupError, TypeError, ValueError):
-        return False
