@@ -171,3 +171,17 @@ def test_a_late_entry_counts_from_its_first_visit():
     table = history_table()
     late = table.assign(month=table["month"] + 40 * (table["subject"] == "converts"))
     assert labels(task_of(late, "pMCI:sMCI")) == labels(task_of(table, "pMCI:sMCI"))
+
+
+def test_other_dementia_is_a_class_only_if_named_or_needed():
+    table = tidy({"AD": [0], "CN": [0], "other dementia": [0]}, subjects=12)
+    task = task_of(table)
+    assert task.classes == ("AD", "CN") and task.outside_because == {"other dementia": 12}
+    assert task_of(table, "other dementia:CN").counts.tolist() == [12, 12]
+    assert task_of(table[table["label"] != "AD"]).classes == ("other dementia", "CN")
+
+
+def test_among_takes_a_list_of_labels_that_hold_commas():
+    table = tidy({"AD": [0], "MCI, amnestic": [0], "CN": [0]}, subjects=12).assign(event=[0, 1] * 18, event_month=20)
+    text = longmark.inspect(table, task="time-to:event", among=["MCI, amnestic"], horizon=20)
+    assert "6 with the event within 20 months, 6 others" in text

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from longmark.errors import InputError
 
@@ -73,16 +73,23 @@ def _token(match: re.Match[str]) -> _Token:
 
 
 class _Parser:
+    """Recursive descent: an "or" of "and"s of terms. `tokens` holds those not yet read, the next one last."""
+
     def __init__(self, text: str) -> None:
-        self.left = [_Token("end", ""), *reversed([_token(match) for match in _TOKEN.finditer(text.strip())])]
+        self.tokens = [*map(_token, _TOKEN.finditer(text.strip())), _Token("end", "")][::-1]
+
+    @property
+    def next(self) -> _Token:
+        return self.tokens[-1]
 
     def accept(self, *kinds: str) -> _Token | None:
-        return self.left.pop() if self.left[-1].kind in kinds else None
+        return self.tokens.pop() if self.next.kind in kinds else None
 
     def expect(self, *kinds: str) -> _Token:
-        if token := self.accept(*kinds):
-            return token
-        fault = "ends too soon" if self.left[-1].kind == "end" else f"cannot have {self.left[-1].text[:40]!r} there"
+        return self.accept(*kinds) or self.refuse()
+
+    def refuse(self) -> NoReturn:
+        fault = "ends too soon" if self.next.kind == "end" else f"cannot have {self.next.text[:40]!r} there"
         raise InputError(
             f"--where {fault}. Compare a column with a value, as in: age >= 60 and site in (A, B). Put text that has "
             "spaces or signs in quotes, and such a column in `backticks`."
@@ -105,17 +112,21 @@ class _Parser:
             return inner
         if not (value := self.accept("value")):
             return self.comparison(self.expect("name").text)
+        # The value comes first, as in `60 <= age`, which may go on: `< 80`.
         operator, column = self.expect(*OPERATORS).kind, self.expect("name").text
-        chained = [self.comparison(column)] if self.left[-1].kind in MIRRORED else []
+        chained = [self.comparison(column)] if self.next.kind in MIRRORED else []
         return Clause("and", (Comparison(column, MIRRORED.get(operator, operator), value.text), *chained))
 
     def comparison(self, column: str) -> Condition:
+        """What follows a column: an operator and a value, `is [not] missing`, or `[not] in (...)`."""
         if sign := self.accept(*OPERATORS):
             return Comparison(column, sign.kind, self.expect("name", "value").text)
         asks_missing, negated = self.accept("is"), self.accept("not")
         parts: list[Condition] = []
         if asks_missing:
-            self.expect(*(["name"] if self.left[-1].text.lower() == "missing" else []))
+            if self.next.text.lower() != "missing":
+                self.refuse()
+            self.expect("name")
             parts.append(Comparison(column, "missing"))
         else:
             self.expect("in")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,14 @@ from longmark.options.study import StudyOptions, TrainingOptions
 FORMAT_VERSION = 2  # version 1 has fewer options, and means the same by them
 FILE_OPTIONS = ("atlas", "variants")
 INPUTS = ("data", "genotypes", "test", "test_genotypes")
+# Options are stored as TOML and JSON, so a list of names becomes text, as its option reads it.
+_JOINED: dict[str, Callable[[Iterable[str]], str]] = {
+    "methods": ",".join,
+    "task": ",".join,
+    "reference": "+".join,
+    "among": join_names,
+    "subgroups": join_names,
+}
 _GROUPS = (ReadOptions, TrainingOptions, StudyOptions)
 
 
@@ -58,11 +66,11 @@ def refuse_unused(command: str, given: Mapping[str, Any], unused: Iterable[str])
 
 def configure(config: str | os.PathLike[str] | None, **given: Any) -> Configuration:
     """The options in a study file, if there is one, overridden by those given that are not None."""
-    stored = {} if config is None else _read_study_file(Path(config).expanduser())
-    record = stored.pop("record", {})
+    stored, checksums, in_memory = ({}, {}, []) if config is None else _read_study_file(Path(config).expanduser())
     names, estimators = _split_methods(given.get("methods"))
-    not_given = [name for name in record.get("in_memory", []) if given.get(name) is None]
-    refuse_not_given(config, [name for name in not_given if name in INPUTS[:2]])
+    not_given = [name for name in in_memory if given.get(name) is None]
+    # The rest of a study's inputs matter only to `evaluate`.
+    refuse_not_given(config, [name for name in not_given if name in ("data", "genotypes")])
     chosen = stored | {name: _plain(name, value) for name, value in with_modalities(given).items() if value is not None}
     if estimators:
         chosen["methods"] = _plain("methods", names) or None
@@ -74,10 +82,6 @@ def configure(config: str | os.PathLike[str] | None, **given: Any) -> Configurat
         return group(**{name: chosen[name] for name in names_of(group) if name in chosen})
 
     reading, training, study = map(build, _GROUPS)
-    checksums = {
-        _within(Path(config or ".").expanduser().parent, name).resolve(): sha
-        for name, sha in record.get("sha256", {}).items()
-    }
     data, genotypes, test, test_genotypes = map(chosen.get, INPUTS)
     return Configuration(
         data, genotypes, test, test_genotypes, reading, training, study, checksums, estimators, not_given
@@ -86,8 +90,9 @@ def configure(config: str | os.PathLike[str] | None, **given: Any) -> Configurat
 
 def refuse_not_given(config: object, names: list[str]) -> None:
     """A study cannot be run again from its file alone if some of it was in memory."""
-    for name in names:
-        raise InputError(f"The study in {config} had its {name} in memory, not in a file. Give the {name} again.")
+    if names:
+        lost = names[0]
+        raise InputError(f"The study in {config} had its {lost} in memory, not in a file. Give the {lost} again.")
 
 
 def _split_methods(methods: Any) -> tuple[list[str], list[tuple[str, str, Any]]]:
@@ -95,7 +100,8 @@ def _split_methods(methods: Any) -> tuple[list[str], list[tuple[str, str, Any]]]
     if methods is None or isinstance(methods, str):
         return [], []
     items = list(methods) if isinstance(methods, list | tuple) else [methods]
-    items = [tuple(items)] if len(items) == 3 and hasattr(items[2], "fit") else items
+    if len(items) == 3 and hasattr(items[2], "fit"):  # one method of the user's, with no list around it
+        items = [tuple(items)]
     own = [item for item in items if not isinstance(item, str)]
     for item in own:
         if not isinstance(item, list | tuple) or [isinstance(part, str) for part in item] != [True, True, False]:
@@ -107,13 +113,9 @@ def _split_methods(methods: Any) -> tuple[list[str], list[tuple[str, str, Any]]]
 
 
 def _plain(name: str, value: Any) -> Any:
-    """Options are stored as TOML and JSON, so lists of names become text, and so do paths."""
-    if name in ("methods", "task", "among") and isinstance(value, list | tuple):
-        return ",".join(map(str, value))
-    if name == "subgroups" and isinstance(value, list | tuple):
-        return join_names(value)
-    if name == "reference" and isinstance(value, list | tuple):
-        return "+".join(map(str, value))
+    """An option's value as text, a number or a truth value, where it was given as a list, a path or numpy's."""
+    if name in _JOINED and isinstance(value, list | tuple):
+        return _JOINED[name](map(str, value))
     if name in FILE_OPTIONS and isinstance(value, str | os.PathLike) and (file := _file(Path(), value)):
         return str(file.absolute())
     if name == "atlas":
@@ -130,7 +132,8 @@ def _file(folder: Path, name: object) -> Path | None:
     return path if os.path.isfile(path := _within(folder, name)) else None  # noqa: PTH113
 
 
-def _read_study_file(path: Path) -> dict[str, Any]:
+def _read_study_file(path: Path) -> tuple[dict[str, Any], dict[Path, str], list[str]]:
+    """Its inputs and options, the checksums that it recorded, and the names of what its study had in memory."""
     try:
         stored = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (ValueError, RecursionError) as error:
@@ -141,15 +144,18 @@ def _read_study_file(path: Path) -> dict[str, Any]:
         raise InputError(
             f"{path} has format version {version}; this longmark reads up to {FORMAT_VERSION}. Upgrade longmark."
         )
-    record = stored.get("record", {})
-    kinds = {"sha256": dict, "in_memory": list}
-    if not isinstance(record, dict) or not all(
-        isinstance(record.get(key, kind()), kind) for key, kind in kinds.items()
-    ):
-        raise InputError(f"{path}: the [record] table is damaged. Delete it.")
+    checksums, in_memory = _read_record(stored.pop("record", {}), path)
     for name, value in stored.items():
         if name in INPUTS:  # relative to the file, wherever the command runs
             stored[name] = [_within(path.parent, item) for item in (value if isinstance(value, list) else [value])]
         elif name in FILE_OPTIONS:
             stored[name] = _file(path.parent, value) or value
-    return {name: _plain(name, value) for name, value in stored.items()}
+    return {name: _plain(name, value) for name, value in stored.items()}, checksums, in_memory
+
+
+def _read_record(record: Any, path: Path) -> tuple[dict[Path, str], list[str]]:
+    if isinstance(record, dict):
+        checksums, in_memory = record.get("sha256", {}), record.get("in_memory", [])
+        if isinstance(checksums, dict) and isinstance(in_memory, list):
+            return {_within(path.parent, name).resolve(): sha for name, sha in checksums.items()}, in_memory
+    raise InputError(f"{path}: the [record] table is damaged. Delete it.")

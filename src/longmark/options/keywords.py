@@ -29,7 +29,7 @@ def known_keywords(*groups: Any) -> Callable[[Function], Function]:
     """A decorator that allows only a function's own parameters and these groups' options."""
 
     def decorate(function: Function) -> Function:
-        own = [name for name, kind in signature(function).parameters.items() if kind.kind != kind.VAR_KEYWORD]
+        own = [one.name for one in signature(function).parameters.values() if one.kind != one.VAR_KEYWORD]
         known = [*own, *names_of(*groups), *(["modalities"] if groups else [])]
 
         @wraps(function)

@@ -105,10 +105,9 @@ class ReadOptions:
             if name in ("features", "covariates", "variants", "missing") and not isinstance(value, str | None):
                 object.__setattr__(self, name, join_names(value) if isinstance(value, Iterable) else str(value))
         if self.modality is not None:
-            object.__setattr__(
-                self, "modality", [self.modality] if isinstance(self.modality, str) else [*self.modality]
-            )
-            modality_patterns(self.modality)
+            entries = [self.modality] if isinstance(self.modality, str) else list(self.modality)
+            object.__setattr__(self, "modality", entries)
+            modality_patterns(entries)  # refuses a bad one
         for name, allowed in CHOICES.items():
             if (value := getattr(self, name)) is not None and value not in allowed:
                 choices = " or ".join(map(repr, allowed))
@@ -137,12 +136,10 @@ def with_modalities(options: Mapping[str, Any]) -> dict[str, Any]:
     modalities = rest.pop("modalities", None) or {}
     if not isinstance(modalities, Mapping):
         raise InputError(f'modalities must be a dict, such as {{"csf": ["ABETA", "PTAU"]}}, not {modalities!r}.')
-    entries = [f"{name}={own if isinstance(own, str) else join_names(own)}" for name, own in modalities.items()]
-    return (
-        rest | {"modality": [*(ReadOptions(modality=rest.get("modality")).modality or ()), *entries]}
-        if entries
-        else rest
-    )
+    if modalities:
+        entries = [f"{name}={own if isinstance(own, str) else join_names(own)}" for name, own in modalities.items()]
+        rest["modality"] = [*(ReadOptions(modality=rest.get("modality")).modality or ()), *entries]
+    return rest
 
 
 def join_names(names: Iterable[object]) -> str:
@@ -153,5 +150,6 @@ def join_names(names: Iterable[object]) -> str:
 
 
 def split_names(text: str | None) -> list[str]:
+    """The names in comma-separated text, as from `join_names`."""
     rows = csv.reader(io.StringIO(text or "", newline=""), skipinitialspace=True)
     return [name.strip() for row in rows for name in row if name.strip()]

@@ -6,7 +6,7 @@ from typing import Any
 
 from longmark.errors import InputError
 
-Rule = tuple[str, Callable[[Any], bool]]
+Rule = tuple[str, Callable[[Any], bool]]  # what is allowed, in words; and the test of it
 
 
 def _number(allowed: str, holds: Callable[[Any], bool], kind: type = Real) -> Rule:
@@ -57,6 +57,7 @@ RULES: dict[str, Rule] = {
 
 
 def check_settings(settings: Mapping[str, object], rules: Mapping[str, Rule] = RULES) -> None:
+    """Raise an InputError for the first setting that breaks its rule."""
     for name, value in settings.items():
         allowed, accepts = rules[name]
         if not accepts(value):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from longmark.cohort import DEMOGRAPHICS, Cohort, Sample
+from longmark.cohort import DEMOGRAPHICS, OTHER_DEMENTIA, Cohort, Sample
 from longmark.errors import InputError
 from longmark.options.study import TrainingOptions
 from longmark.outcomes.cases import first_reason, has_data
@@ -46,6 +46,8 @@ def named_classes(cohort: Cohort, name: str) -> tuple[tuple[str, ...], bool]:
 def classes_present(cohort: Cohort, landmark: float | None) -> tuple[str, ...]:
     """The classes of the default task: dementia first and controls last, and otherwise the rarer first."""
     counts = diagnoses_at(cohort, landmark)[1].value_counts().sort_index()
+    if len(counts) > 2:  # it is a competing event, and a class only if it is named
+        counts = counts.drop(OTHER_DEMENTIA, errors="ignore")
     if len(counts) < 2:
         found = f"only one class, {counts.index[0]!r}," if len(counts) else "no diagnosis"
         raise InputError(f"The subjects have {found} at the time of prediction. Check --label and --landmark.")

@@ -20,7 +20,7 @@ CENSORED, EVENT, COMPETING = 0, 1, 2
 FROM_COLUMNS = "event"  # the target that the event columns give
 DEATH = re.compile(r"death|dead|died|deceased", re.IGNORECASE)
 ALZHEIMERS = re.compile(r"ad\b|alzheimer", re.IGNORECASE)
-OTHER_DEMENTIA = re.compile(r"(other|non[\W_]*ad)[\W_]*dement", re.IGNORECASE)
+NON_ALZHEIMERS = re.compile(r"(other|non[\W_]*ad)[\W_]*dement", re.IGNORECASE)
 ROUNDING = 12.0  # months by which a death may seem to precede a diagnosis, since ages are often whole years
 
 
@@ -144,7 +144,7 @@ def _from_diagnoses(cohort: Cohort, target: str) -> Endpoints:
 
 def _meaning(label: str, target: str) -> int:
     """EVENT for the target or a later stage, COMPETING for a dementia that is not the target, and else CENSORED."""
-    if ALZHEIMERS.match(target) and OTHER_DEMENTIA.match(label):
+    if ALZHEIMERS.match(target) and NON_ALZHEIMERS.match(label):
         return COMPETING
     return EVENT if label.casefold() == target.casefold() or stage(label) >= stage(target) else CENSORED
 
