@@ -1,7 +1,7 @@
 """Records as one zip file of JSON and plain arrays.
 
 A file decodes to plain values, in which a record is a dict with its tag under "type", and any other mapping is
-read-only. `build` then makes only the classes that the caller lists, so reading runs no code.
+read-only. `Format.read` then makes only the classes that it lists, so reading runs no code.
 """
 
 import dataclasses
@@ -24,9 +24,20 @@ from longmark.files import PathLike, atomic
 
 MANIFEST = "manifest.json"
 MAX_BYTES = 2**30
+# What the zip, JSON and array readers, an upgrade or a record's constructor may raise for a damaged file.
 DAMAGE = (
-    *(zipfile.BadZipFile, tokenize.TokenError, zlib.error, ArithmeticError, AttributeError, EOFError, LookupError),
-    *(MemoryError, OSError, RuntimeError, TypeError, ValueError),
+    zipfile.BadZipFile,
+    zlib.error,
+    tokenize.TokenError,
+    ArithmeticError,
+    AttributeError,
+    EOFError,
+    LookupError,
+    MemoryError,
+    OSError,
+    RuntimeError,
+    TypeError,
+    ValueError,
 )
 
 
@@ -60,6 +71,7 @@ class Format:
                 archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, compresslevel=1)
 
     def read(self, path: PathLike) -> Any:
+        """The record in a file of this or any older version."""
         try:
             version, content = self._decoded(path)
             for upgrade in self.upgrades[version - 1 :]:
@@ -71,6 +83,7 @@ class Format:
             raise InputError(f"{path} is damaged, or is not a {self.name} ({error}). Copy or make it again.") from error
 
     def _decoded(self, path: PathLike) -> tuple[int, Any]:
+        """A file's version and its plain values."""
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
                 raise ValueError("it unpacks to more than 1 GB")
@@ -101,6 +114,7 @@ def _digest(content: object, arrays: list[bytes]) -> str:
 
 
 def _encode(value: Any, arrays: list[bytes], tags: dict[type, str]) -> Any:
+    """A value as JSON can hold it. Each array is appended to `arrays`, and stands as its position there."""
     if isinstance(value, np.ndarray):
         buffer = io.BytesIO()
         np.save(buffer, value, allow_pickle=False)

@@ -26,18 +26,22 @@ def enriched_table(cohort: Cohort, output: str, settings: Settings, options: Tra
     """`subject`, `label` where there are classes, and each modality's enriched features in standard deviations."""
     check_settings(settings | {"output": output})
     cohort = cohort.with_features()
-    everyone, tables = Sample.of(cohort), [pd.DataFrame({"subject": cohort.subjects.index})]
     if not (modalities := [name for name in cohort.default_modalities if name in cohort.modalities]):
         raise InputError("The data has no measures to enrich. Check --features.")
-    sample = everyone if options.landmark is None else everyone.until(landmark_months(cohort, options.landmark), WINDOW)
-    strata, controls = np.zeros(len(cohort), int), np.zeros(len(cohort), bool)
+    everyone, tables = Sample.of(cohort), [pd.DataFrame({"subject": cohort.subjects.index})]
     if options.task or has_classes(cohort, options.landmark):
         task = make_task(cohort, options.task, options)
         task.check_size(1, "to be enriched")
         sample, strata, controls = task.sample, task.strata, task.controls
         tables[0] = tables[0].assign(**task.subject_columns())
-    elif cohort.diagnoses["label"].nunique() > 1:
-        log.warning("The labels do not form classes, so they are left out. Name the classes with --label or --task.")
+    else:
+        landmark = options.landmark
+        sample = everyone if landmark is None else everyone.until(landmark_months(cohort, landmark), WINDOW)
+        strata, controls = np.zeros(len(cohort), int), np.zeros(len(cohort), bool)
+        if cohort.diagnoses["label"].nunique() > 1:
+            log.warning(
+                "The labels do not form classes, so they are left out. Name the classes with --label or --task."
+            )
     if late := len(everyone.schedule.months) - len(sample.schedule.months):
         log.warning("Not used, since they come after the time of prediction: %s.", counted(late, "visit"))
     kind = Enriched if output == "reconstruction" else Coordinates

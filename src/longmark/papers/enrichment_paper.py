@@ -5,6 +5,7 @@ Each method runs twice: as in the paper, where it may read the class from the vi
 
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -39,7 +40,10 @@ def _name(source: str, model: str, guarded: bool) -> str:
 
 
 GRID = pd.DataFrame(
-    [(guarded, s, m, _name(s, m, guarded)) for guarded in (False, True) for s in SOURCES for m in CLASSIFIERS],
+    [
+        (guarded, source, model, _name(source, model, guarded))
+        for guarded, source, model in product((False, True), SOURCES, CLASSIFIERS)
+    ],
     columns=["guarded", "representation", "classifier", "method"],
 )
 SUITE = Suite(

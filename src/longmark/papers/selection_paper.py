@@ -9,7 +9,7 @@ from longmark.cohort import MRI
 from longmark.outcomes import Task
 from longmark.papers.experiments import marked, scans_alone
 from longmark.report import plots
-from longmark.report.pieces import Picture, Section, Table, capitalized
+from longmark.report.pieces import Block, Picture, Section, Table, capitalized
 from longmark.validation.planning import Suite
 from longmark.validation.statistics import holm
 from longmark.validation.task_results import SIGNIFICANT, TaskResults
@@ -40,45 +40,48 @@ SUITE = Suite(("AD:CN", "MCI:CN", "pMCI:sMCI"), _methods, partial(scans_alone, g
 
 def section(found: TaskResults) -> Section:
     """The paper's table and curve, for one task."""
-    table, labels = _against_the_reference(found), [found.task.metrics[metric].label for metric in METRICS]
+    return Section("The selection suite", [_variants(found), *_levels(found)])
+
+
+def _header(found: TaskResults) -> list[str]:
+    return [capitalized(found.task.metrics[metric].label) for metric in METRICS]
+
+
+def _variants(found: TaskResults) -> Table:
+    table = _against_the_reference(found)
     rows = [
         [f"{variant}\n{own['method'].iloc[0]}", *(marked(row, {"▲▼": row["verdict"]}) for _, row in own.iterrows())]
         for variant, own in table.groupby("variant", sort=False)
     ]
-    header, depths = ["", *map(capitalized, labels)], found.metrics.loc[list(METRICS), list(DEPTHS.values()), :]
-    depths = depths.reset_index().assign(levels=lambda t: t["method"].map({m: depth for depth, m in DEPTHS.items()}))
+    caption = f"Means with 95% intervals. ▲ and ▼: above or below {REFERENCE}, at an adjusted p below 0.05."
+    return Table("selection", "Modalities and ways to select", caption, ["", *_header(found)], rows, data=table)
+
+
+def _levels(found: TaskResults) -> list[Block]:
+    """ss-HMFSS's metrics by its number of levels, as a chart and a table."""
+    table = found.metrics.loc[list(METRICS), list(DEPTHS.values()), :].reset_index()
+    table["levels"] = table["method"].map({method: depth for depth, method in DEPTHS.items()})
     curves = {
-        label: depths[depths["metric"] == m][["levels", "mean"]] for m, label in zip(METRICS, labels, strict=True)
+        found.task.metrics[name].label: table.loc[table["metric"] == name, ["levels", "mean"]] for name in METRICS
     }
     chart = plots.lines(curves, "Levels", "Score")
     chart.axes[0].set_xticks(list(DEPTHS))
-    caption = f"Means with 95% intervals. ▲ and ▼: above or below {REFERENCE}, at an adjusted p below 0.05."
-    by_depth = [
-        [str(depth), *(marked(found.metrics.loc[m, name], {}) for m in METRICS)] for depth, name in DEPTHS.items()
+    rows = [
+        [str(depth), *(marked(found.metrics.loc[metric, method], {}) for metric in METRICS)]
+        for depth, method in DEPTHS.items()
     ]
-    return Section(
-        "The selection suite",
-        [
-            Table("selection", "Modalities and ways to select", caption, header, rows, data=table),
-            Picture("selection-levels", "ss-HMFSS by its number of levels", "Means over the test folds.", chart),
-            Table(
-                "selection-levels",
-                "The levels in figures",
-                "Means with 95% intervals.",
-                ["Levels", *header[1:]],
-                by_depth,
-                data=depths,
-                folded=True,
-            ),
-        ],
-    )
+    name, header = "selection-levels", ["Levels", *_header(found)]
+    return [
+        Picture(name, "ss-HMFSS by its number of levels", "Means over the test folds.", chart),
+        Table(name, "The levels in figures", "Means with 95% intervals.", header, rows, data=table, folded=True),
+    ]
 
 
 def _against_the_reference(found: TaskResults) -> pd.DataFrame:
     """One row a variant and metric: its mean and interval, and its paired difference from ss-HMFSS."""
     ran = pd.DataFrame([row for row in ROWS.items() if row[1] in found.methods], columns=["variant", "method"])
-    folds, others, tables = dict(iter(found.table("fold_metrics").groupby("method"))), ran["variant"] != REFERENCE, []
-    reference = folds[ROWS[REFERENCE]]
+    folds = dict(iter(found.table("fold_metrics").groupby("method")))
+    reference, others, tables = folds[ROWS[REFERENCE]], ran["variant"] != REFERENCE, []
     for metric in METRICS:
         differences = (
             folds[method][metric].to_numpy() - reference[metric].to_numpy() for method in ran["method"][others]

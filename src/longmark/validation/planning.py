@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -65,9 +64,10 @@ def make_plan(
     cohort, skipped = suite.narrow(cohort) if suite else (cohort, [])
     for name in split_names(study.subgroups):
         attribute(cohort, name)  # a bad one should fail now, not after the study
-    tested = np.arange(len(cohort)) >= (first_tested or len(cohort))
-    learned = _tasks(_part(cohort, ~tested), training, suite, study.folds or FEWEST, skipped)
-    tasks = [_with_test_cohort(task, cohort, tested, training) for task in learned] if first_tested else learned
+    is_tested = np.arange(len(cohort)) >= (first_tested or len(cohort))
+    # Methods are chosen by what the training cohort has.
+    trained = _tasks(_part(cohort, ~is_tested), training, suite, study.folds or FEWEST, skipped)
+    tasks = [_with_test_cohort(task, cohort, is_tested, training) for task in trained] if first_tested else trained
     splitter = _splitter(tasks, study, training.seed, first_tested)
     assignments = [splitter.assign(task) for task in tasks]
     if (assignments[0].max() + 1) * (len(assignments[0]) + study.permutations) > MAX_FOLDS:
@@ -76,9 +76,17 @@ def make_plan(
         if study.split and (count := (assigned[0, task.inside] < 0).sum()):
             skipped.append(f"{task.name}: with no known site, and so only trained on: {counted(count, 'subject')}.")
     named = [*([] if study.methods is None else parse_methods(study.methods)), *own]
-    suited = [_suited(named, task, learned, skipped) for task in learned]
-    methods, contrasts = zip(*map(partial(_methods, study, suite, skipped), learned, suited), strict=True)
-    return Plan(tasks, list(methods), splitter, assignments, study.permutations, training, list(contrasts)), skipped
+    suited = [_suited(named, task, trained, skipped) for task in trained]
+    methods, contrasts = [], []
+    for task, asked in zip(trained, suited, strict=True):
+        compared = _methods(task, asked, suite, skipped)
+        whole = next((method for method in compared if method.contends), None)
+        auxiliary, added_values = list[Method](), list[Contrast]()
+        if whole and (study.reference or not (asked or suite)):
+            auxiliary, added_values = plan_contrasts(task, compared, whole, study.reference)
+        methods.append([*compared, *auxiliary])
+        contrasts.append(added_values)
+    return Plan(tasks, methods, splitter, assignments, study.permutations, training, contrasts), skipped
 
 
 def _splitter(tasks: list[Task], study: StudyOptions, seed: int, first_tested: int | None) -> Splitter:
@@ -106,6 +114,7 @@ def _with_test_cohort(task: Task, both: Cohort, tested: np.ndarray, options: Tra
 
 
 def _tasks(cohort: Cohort, options: TrainingOptions, suite: Suite | None, folds: int, skipped: list[str]) -> list[Task]:
+    """The user's tasks; or those of the suite that the cohort allows; or that of all the classes present."""
     if named := [make_task(cohort, name, options) for name in task_names(options)]:
         return list({task.name: task for task in named}.values())
     tasks = []
@@ -121,17 +130,17 @@ def _tasks(cohort: Cohort, options: TrainingOptions, suite: Suite | None, folds:
 
 def _suited(methods: list[Method], task: Task, tasks: list[Task], skipped: list[str]) -> list[Method]:
     """Without those that are meant for the study's other tasks, unless that leaves none."""
-    others = [one.name for one in methods if not takes(one.model, task) and any(takes(one.model, t) for t in tasks)]
+    unsuited = (method for method in methods if not takes(method.model, task))
+    others = [method.name for method in unsuited if any(takes(method.model, other) for other in tasks)]
     if not 0 < len(others) < len(methods):
         return methods
     skipped.append(f"Skipped {listed(others, 20)} for {task.name}, which is another kind of task.")
     return [method for method in methods if method.name not in others]
 
 
-def _methods(
-    study: StudyOptions, suite: Suite | None, skipped: list[str], task: Task, methods: list[Method]
-) -> tuple[list[Method], list[Contrast]]:
-    names, asks_added_value = [*(method.name for method in methods), *task.control_methods], not methods and not suite
+def _methods(task: Task, methods: list[Method], suite: Suite | None, skipped: list[str]) -> list[Method]:
+    """The user's methods and the suite's, or else the defaults; with their comparisons and the controls."""
+    names = [*(method.name for method in methods), *task.control_methods]
     if twice := [one.name for one in methods if one.estimator is not None and names.count(one.name) > 1]:
         raise InputError(f"Two methods are called {twice[0]!r}. Give yours another name.")
     for method in methods:
@@ -143,18 +152,15 @@ def _methods(
     # Enrichment has yet to beat the plain mean of the visits, so that comparison is always shown.
     means = [method.on("mean") for method in methods if method.source == "enriched" and task.has_follow_ups]
     controls = [control for control in map(Method, task.control_methods) if not control.lacks(task)]
-    methods = distinct([*methods, *means, *controls])
-    whole = next((method for method in methods if method.contends), None)
-    if whole is None or not (asks_added_value or study.reference):
-        return methods, []
-    auxiliary, contrasts = plan_contrasts(task, methods, whole, study.reference)
-    return [*methods, *auxiliary], contrasts
+    return distinct([*methods, *means, *controls])
 
 
 def _of_suite(task: Task, suite: Suite, skipped: list[str]) -> list[Method]:
+    """The suite's methods that the task has the data for."""
     methods, wanting = [], {}
     for method in map(parse_method, suite.methods(task)):
-        if lack := method.lacks(task) if task.has_follow_ups or method.source == "baseline" else "follow-up visits":
+        has_visits = task.has_follow_ups or method.source == "baseline"
+        if lack := method.lacks(task) if has_visits else "follow-up visits":
             wanting[method.name.split("+")[0]] = lack
         else:
             method.check(task)
@@ -166,6 +172,7 @@ def _of_suite(task: Task, suite: Suite, skipped: list[str]) -> list[Method]:
 
 
 def _defaults(task: Task) -> list[Method]:
+    """`auto`, the task's own methods, and where there are genotypes beside other data, `auto` without them."""
     methods = [parse_method(name) for name in ["auto", *task.default_methods()]]
     others = [name for name in task.cohort.default_modalities if name != SNP]
     if others and task.sample.genotyped[task.inside].any():
