@@ -6,7 +6,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from longmark.cohort import ArrayDosages, Genotypes
-from longmark.cohort.alleles import align, orient
+from longmark.cohort.alignment import align
+from longmark.cohort.alleles import orient
 from longmark.errors import InputError
 
 COLUMNS = ["id", "chromosome", "position", "allele", "other_allele"]

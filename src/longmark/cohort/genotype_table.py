@@ -21,6 +21,7 @@ class GenotypeTable:
     samples : one text id a row of `dosages`.
     variants : one row a column of `dosages`, as in `Genotypes`.
     families : PLINK's family id of each sample, where the format has one.
+    exclusions : the variants, samples and columns that were left out.
     sources : every file that was read.
     notes : what users should know about how the genotypes were understood. They name no subject.
     """
@@ -32,6 +33,11 @@ class GenotypeTable:
     exclusions: tuple[Exclusion, ...] = ()
     sources: tuple[Path, ...] = ()
     notes: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        """What messages call the table."""
+        return self.sources[0].name if self.sources else "the genotype table"
 
     def to_frame(self) -> pd.DataFrame:
         """Every count of `variants["allele"]` in memory: one row a sample, one column a variant."""

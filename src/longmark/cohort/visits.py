@@ -28,6 +28,7 @@ class Visits:
 
     @cached_property
     def counts(self) -> np.ndarray:
+        """Each subject's number of visits."""
         return np.diff(self.offsets)
 
     @cached_property
@@ -65,4 +66,5 @@ class Visits:
 
 
 def offsets_of(counts: np.ndarray) -> np.ndarray:
+    """Where each of several runs of these lengths starts, and then where the last ends."""
     return np.concatenate([[0], np.cumsum(counts)]).astype(np.int64)

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from longmark.cohort import DEMOGRAPHICS, ArrayDosages, Cohort, Genotypes, Sample
-from longmark.cohort.alleles import USABLE, align
+from longmark.cohort.alignment import align
+from longmark.cohort.alleles import USABLE
 from longmark.deployment.explain import explanations_of
 from longmark.deployment.flagging import flags_of
 from longmark.deployment.trained import TrainedModel

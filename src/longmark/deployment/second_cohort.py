@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from longmark.cohort import DEMOGRAPHICS, Cohort, Exclusion, Genotypes, History, Modality, Sample, Visits
-from longmark.cohort.alleles import USABLE, OrientedDosages, align
+from longmark.cohort.alignment import OrientedDosages, align
+from longmark.cohort.alleles import USABLE
 from longmark.cohort.combining import joined, without
 from longmark.deployment.ranges import Limits
 from longmark.errors import InputError

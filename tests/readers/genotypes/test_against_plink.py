@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from longmark.cohort.alleles import align
+from longmark.cohort.alignment import align
 from longmark.readers.genotypes import attach, read_genotypes
 from longmark.solvers.hardy_weinberg import hardy_weinberg_p
 

@@ -14,7 +14,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from longmark.cohort.alleles import align
+from longmark.cohort.alignment import align
 from longmark.errors import InputError
 from longmark.readers.genotypes import attach, read_fam_table, read_genotypes, storage
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from longmark.cohort.alleles import align
+from longmark.cohort.alignment import align
 from longmark.errors import InputError
 from longmark.readers.genotypes import attach, read_genotypes, storage
 from longmark.simulation import simulate

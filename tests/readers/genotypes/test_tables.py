@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from longmark.cohort.alleles import align
+from longmark.cohort.alignment import align
 from longmark.errors import InputError
 from longmark.readers.genotypes import allele_pair_columns, attach, from_allele_pairs, read_genotypes
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from longmark.cohort.alleles import align
+from longmark.cohort.alignment import align
 from longmark.errors import InputError
 from longmark.readers.genotypes import attach, read_genotypes
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from operator import itemgetter
-
 import numpy as np
 import pandas as pd
 
 from longmark.cohort import Genotypes
-from longmark.cohort.alleles import USABLE, Aligned, aliases, match_variants
-from longmark.readers.genotypes.sites import variant_table
+from longmark.cohort.alignment import Aligned
+from longmark.cohort.alleles import USABLE
+from longmark.cohort.matching import aliases, match_variants
+from longmark.readers.genotypes.variant_tables import variant_table
 
 # An e4 haplotype has C at both.
 IDS = ["rs429358", "rs7412"]
@@ -32,15 +32,20 @@ def count_e4(genotypes: Genotypes) -> np.ndarray | None:
     rows = np.flatnonzero(may_be_apoe(genotypes.variants))
     if not len(rows):
         return None
-    candidates = genotypes.variants.iloc[rows]
-    (rival_evidence, rival), (evidence, matches) = sorted(
-        (_in_build(positions, candidates) for positions in POSITIONS), key=itemgetter(0)
-    )
-    if evidence == rival_evidence and matches["column"][0] != rival["column"][0]:
+    matches = _in_likelier_build(genotypes.variants.iloc[rows])
+    if matches is None:
         return None
     counts = Aligned(genotypes, matches.assign(column=rows[matches["column"]])).counts
     rs429358, rs7412 = counts.round().astype(float).T
     return None if np.isnan(rs429358).all() else np.where(rs7412 < rs429358, rs7412, rs429358)
+
+
+def _in_likelier_build(candidates: pd.DataFrame) -> pd.DataFrame | None:
+    """The matches of the two variants in the build that fits better; None if both fit alike, and differ."""
+    (evidence, matches), (other_evidence, other) = (_in_build(positions, candidates) for positions in POSITIONS)
+    if evidence == other_evidence and matches["column"][0] != other["column"][0]:
+        return None
+    return matches if evidence > other_evidence else other
 
 
 def _in_build(positions: list[int], candidates: pd.DataFrame) -> tuple[tuple[int, ...], pd.DataFrame]:

@@ -16,9 +16,9 @@ from longmark.cohort.adni_ids import ptid_of, rid_of
 from longmark.cohort.genotype_table import GenotypeTable
 from longmark.errors import InputError
 from longmark.readers.genotypes.apoe import count_e4
-from longmark.readers.genotypes.merging import merge, name_of
-from longmark.readers.genotypes.sites import left_out
+from longmark.readers.genotypes.merging import merge
 from longmark.readers.genotypes.storage import Part, held_if_small
+from longmark.readers.genotypes.variant_tables import left_out
 from longmark.text import listed
 
 Keys = Sequence[str | None]
@@ -48,15 +48,36 @@ def attach(genotype_tables: Sequence[GenotypeTable], subject_ids: Iterable[str])
 
 def _of_subjects(table: GenotypeTable, subjects: pd.Index) -> GenotypeTable:
     """The samples that are subjects, under the subjects' ids."""
+    samples, notes = _match_samples(table, subjects)
+    if not samples:
+        raise InputError(
+            f"{table.name} has no id in common with the subjects: it has {_examples(table.samples)}, "
+            f"and they have {_examples(subjects)}. Spell the ids the same way in both."
+        )
+    rows = np.array(list(samples.values()))
+    unmatched = left_out(table.samples.delete(rows), "genotyped, but not in the cohort", table.name, "subject")
+    matched = replace(
+        table,
+        samples=subjects[list(samples)],
+        families=None,
+        dosages=Part(table.dosages, rows, np.arange(len(table.variants))),
+        exclusions=table.exclusions + unmatched,
+        notes=(*table.notes, *notes),
+    )
+    return held_if_small(matched)
+
+
+def _match_samples(table: GenotypeTable, subjects: pd.Index) -> tuple[dict[int, int], list[str]]:
+    """The sample of each subject who has one, both by position, and notes on the spellings that it took."""
     found: dict[int, int] = {}
-    notes = list(table.notes)
+    notes = []
     for spelling, subject_keys, sample_keys in _spellings(subjects.tolist(), table):
         waiting, unclaimed = _rows_by_key(subject_keys, set(found)), _rows_by_key(sample_keys, set(found.values()))
         shared = [key for key in waiting if key in unclaimed]
         for key in shared:
             if len(waiting[key]) > 1 or len(unclaimed[key]) > 1:
                 raise InputError(
-                    f"{name_of(table)}: cannot tell which of the samples {_examples(table.samples[unclaimed[key]])} "
+                    f"{table.name}: cannot tell which of the samples {_examples(table.samples[unclaimed[key]])} "
                     f"is which of the subjects {_examples(subjects[waiting[key]])}. Give each person their own id."
                 )
             found[waiting[key][0]] = unclaimed[key][0]
@@ -64,22 +85,7 @@ def _of_subjects(table: GenotypeTable, subjects: pd.Index) -> GenotypeTable:
             notes.append(f"{len(shared):,} genotyped samples were matched to subjects {spelling}.")
         if len(found) == min(len(subjects), len(table.samples)):
             break
-    if not found:
-        raise InputError(
-            f"{name_of(table)} has no id in common with the subjects: it has {_examples(table.samples)}, "
-            f"and they have {_examples(subjects)}. Spell the ids the same way in both."
-        )
-    rows = np.array(list(found.values()))
-    unmatched = left_out(table.samples.delete(rows), "genotyped, but not in the cohort", name_of(table), "subject")
-    matched = replace(
-        table,
-        samples=subjects[list(found)],
-        families=None,
-        dosages=Part(table.dosages, rows, np.arange(len(table.variants))),
-        exclusions=table.exclusions + unmatched,
-        notes=tuple(notes),
-    )
-    return held_if_small(matched)
+    return found, notes
 
 
 def _spellings(subjects: list[str], table: GenotypeTable) -> Iterator[tuple[str, Keys, Keys]]:
@@ -102,6 +108,7 @@ def _plain(name: str) -> str:
 
 
 def _without_family(name: str) -> str:
+    """The IID in FID_IID. Either may hold an underscore: an id can be doubled, and a PTID has two."""
     half = name[: len(name) // 2]
     if name == f"{half}_{half}":
         return half

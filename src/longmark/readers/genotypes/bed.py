@@ -9,10 +9,10 @@ import numpy as np
 
 from longmark.cohort.genotype_table import GenotypeTable
 from longmark.errors import InputError
-from longmark.readers.genotypes.choosing import VariantFilter
 from longmark.readers.genotypes.fam import ids_of, read_samples
-from longmark.readers.genotypes.plink_text import companion
-from longmark.readers.genotypes.sites import finished, read_sites, variant_table
+from longmark.readers.genotypes.plink_text import companion, read_sites
+from longmark.readers.genotypes.variant_filter import VariantFilter
+from longmark.readers.genotypes.variant_tables import variant_table, with_unique_ids
 
 VARIANT_MAJOR = b"\x6c\x1b\x01"
 SAMPLE_MAJOR = b"\x6c\x1b\x00"
@@ -42,7 +42,7 @@ def read_bed(path: Path, choose: VariantFilter) -> GenotypeTable:
     _check_size(path, len(samples), len(sites))
     variants = choose(variant_table(sites["ID"], sites["ALT"], sites["REF"], sites["CHROM"], sites["POS"]))
     dosages = BedDosages(path.resolve(), (len(samples), len(sites)), variants.index.to_numpy())
-    return GenotypeTable(samples, finished(variants), dosages, families, sources=(path, bim, fam))
+    return GenotypeTable(samples, with_unique_ids(variants), dosages, families, sources=(path, bim, fam))
 
 
 def _check_size(path: Path, samples: int, variants: int) -> None:

@@ -17,13 +17,14 @@ from longmark.files import PathLike
 from longmark.options.reading import ReadOptions
 from longmark.readers.genotypes.bed import read_bed
 from longmark.readers.genotypes.call_tables import read_table, subject_column
-from longmark.readers.genotypes.choosing import VariantChoice, VariantFilter
 from longmark.readers.genotypes.merging import merge
 from longmark.readers.genotypes.pgen import read_pgen
 from longmark.readers.genotypes.plink_text import companion
 from longmark.readers.genotypes.raw import read_raw
-from longmark.readers.genotypes.sites import finished
 from longmark.readers.genotypes.storage import Part, held_if_small
+from longmark.readers.genotypes.variant_filter import VariantFilter
+from longmark.readers.genotypes.variant_lists import VariantChoice
+from longmark.readers.genotypes.variant_tables import with_unique_ids
 from longmark.readers.genotypes.vcf import read_vcf
 from longmark.readers.sheets import SheetFormat, from_frame, load_sheet
 
@@ -112,8 +113,9 @@ def _read_file(path: Path, choose: VariantFilter, encoding: str | None) -> Genot
 
 
 def _narrowed(table: GenotypeTable, choose: VariantFilter) -> GenotypeTable:
+    """A table that was read before, with only the chosen variants."""
     variants = choose(table.variants.reset_index(drop=True))
     if len(variants) == len(table.variants):
         return table
     part = Part(table.dosages, np.arange(len(table.samples)), variants.index.to_numpy())
-    return replace(table, variants=finished(variants), dosages=part)
+    return replace(table, variants=with_unique_ids(variants), dosages=part)

@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 
 from longmark.cohort import Exclusion
-from longmark.cohort.alleles import USABLE, OrientedDosages, alleles_of, match_variants, other_strand, require_found
+from longmark.cohort.alignment import OrientedDosages
+from longmark.cohort.alleles import USABLE, alleles_of, other_strand
 from longmark.cohort.genotype_table import GenotypeTable
+from longmark.cohort.matching import match_variants, require_found
 from longmark.errors import InputError
 from longmark.readers.genotypes.apoe import may_be_apoe
-from longmark.readers.genotypes.sites import finished, left_out
 from longmark.readers.genotypes.storage import MergedDosages, Part, held_if_small
+from longmark.readers.genotypes.variant_tables import left_out, with_unique_ids
 
 UNMERGED = {
     "ambiguous": "left out of a later file, because its strand cannot be told from its alleles",
@@ -34,54 +36,58 @@ def merge(tables: Sequence[GenotypeTable], wanted: pd.DataFrame | None = None) -
     if len(tables) == 1:
         return tables[0]
     samples, families, rows = _all_samples(tables)
-    variants = finished(tables[0].variants.iloc[:0] if wanted is None else wanted)
-    placements, found, exclusions = [], [], [exclusion for table in tables for exclusion in table.exclusions]
+    variants, placements, unmerged = _all_variants(tables, wanted)
+    kept = np.unique(np.concatenate([placed.index for placed in placements]))
+    parts = []
+    for table, own_rows, placed in zip(tables, rows, placements, strict=True):
+        dosages = OrientedDosages.of(table.dosages, table.variants, placed)
+        parts.append(Part(dosages, own_rows, placed.index.get_indexer(kept).astype(np.int32)))
+    notes = [note for table in tables for note in table.notes]
+    for (first, one), (second, other) in combinations(zip(tables, parts, strict=True), 2):
+        if _overlap_agrees(one, other, samples, f"{first.name} and {second.name}"):
+            notes.append("Some subjects are in two genotype files. Each call comes from the first file that has it.")
+    merged = GenotypeTable(
+        samples,
+        with_unique_ids(variants.iloc[kept]),
+        MergedDosages(tuple(parts)),
+        families,
+        exclusions=(*(exclusion for table in tables for exclusion in table.exclusions), *unmerged),
+        sources=tuple(path for table in tables for path in table.sources),
+        notes=tuple(dict.fromkeys(notes)),
+    )
+    return held_if_small(merged)
+
+
+def _all_variants(
+    tables: Sequence[GenotypeTable], wanted: pd.DataFrame | None
+) -> tuple[pd.DataFrame, list[pd.DataFrame], list[Exclusion]]:
+    """Every variant once, each table's placements, and what could not be merged.
+
+    A table's placements are indexed by the variants that it has, with its `column` for each and whether to `reverse`.
+    """
+    variants = with_unique_ids(tables[0].variants.iloc[:0] if wanted is None else wanted)
+    placements, of_model = [], []
+    exclusions: list[Exclusion] = []
     for table in tables:
         # A model's ambiguous variants are read by their letters here, and left to `align` to refuse.
         matches = match_variants(variants, table.variants, same_strand=wanted is not None)
-        exclusions += _unmerged(matches, variants, table, strict=wanted is None)
         usable = matches[matches["status"].isin(USABLE)]
         new = np.setdiff1d(np.arange(len(table.variants)), matches["column"])
         if wanted is None:
+            _require_same_alleles(matches, table)
             _learn_alleles(variants, table.variants, usable)
         else:
-            found.append(matches[: len(wanted)])
+            of_model.append(matches[: len(wanted)])
             new = new[may_be_apoe(table.variants)[new]]
+        for status, reason in UNMERGED.items():
+            exclusions += left_out(variants["id"][matches["status"] == status], reason, table.name)
         added = pd.DataFrame({"column": new, "reverse": False}, index=len(variants) + np.arange(len(new)))
         placements.append(pd.concat([usable[["column", "reverse"]], added]))
         variants = pd.concat([variants, table.variants.iloc[new]], ignore_index=True)
     if wanted is not None:
         # The merged variants bear the model's ids, so `align` could no longer tell.
-        require_found(wanted, pd.concat([table.variants for table in tables]), pd.concat(found))
-
-    kept = np.unique(np.concatenate([usable.index for usable in placements]))
-    parts = tuple(
-        Part(
-            OrientedDosages.of(table.dosages, table.variants, usable),
-            rows_in_table,
-            usable.index.get_indexer(kept).astype(np.int32),
-        )
-        for table, rows_in_table, usable in zip(tables, rows, placements, strict=True)
-    )
-    notes = [note for table in tables for note in table.notes]
-    for (first, one), (second, other) in combinations(zip(tables, parts, strict=True), 2):
-        if _overlap_agrees(one, other, samples, f"{name_of(first)} and {name_of(second)}"):
-            notes.append("Some subjects are in two genotype files. Each call comes from the first file that has it.")
-    merged = GenotypeTable(
-        samples,
-        finished(variants.iloc[kept]),
-        MergedDosages(parts),
-        families,
-        tuple(exclusions),
-        tuple(path for table in tables for path in table.sources),
-        tuple(dict.fromkeys(notes)),
-    )
-    return held_if_small(merged)
-
-
-def name_of(table: GenotypeTable) -> str:
-    """What messages call a table."""
-    return table.sources[0].name if table.sources else "the genotype table"
+        require_found(wanted, pd.concat([table.variants for table in tables]), pd.concat(of_model))
+    return variants, placements, exclusions
 
 
 def _all_samples(tables: Sequence[GenotypeTable]) -> tuple[pd.Index, pd.Index | None, list[np.ndarray]]:
@@ -95,24 +101,18 @@ def _all_samples(tables: Sequence[GenotypeTable]) -> tuple[pd.Index, pd.Index | 
     rows = []
     for table, own in zip(tables, listed, strict=True):
         if (repeated := own.duplicated(key)).any():
-            raise InputError(f"{name_of(table)} lists sample {own['id'][repeated.idxmax()]!r} twice. Remove one.")
+            raise InputError(f"{table.name} lists sample {own['id'][repeated.idxmax()]!r} twice. Remove one.")
         rows.append(own.set_index(key).index.get_indexer(everyone.set_index(key).index))
     families = pd.Index(everyone["family"]) if everyone["family"].ne("").any() else None
     return pd.Index(everyone["id"]), families, rows
 
 
-def _unmerged(matches: pd.DataFrame, variants: pd.DataFrame, table: GenotypeTable, strict: bool) -> list[Exclusion]:
-    status = matches["status"]
-    if strict and status.isin(UNMERGED).sum() > max(1, status.isin(USABLE).sum()):
+def _require_same_alleles(matches: pd.DataFrame, table: GenotypeTable) -> None:
+    if matches["status"].isin(UNMERGED).sum() > max(1, matches["status"].isin(USABLE).sum()):
         raise InputError(
-            f"{name_of(table)}: most variants that it shares with the files before it have other alleles, or too few "
+            f"{table.name}: most variants that it shares with the files before it have other alleles, or too few "
             "to tell the strand. Give files that name both alleles (.bed, .pgen, VCF), or merge them with PLINK."
         )
-    return [
-        exclusion
-        for name, reason in UNMERGED.items()
-        for exclusion in left_out(variants["id"][status == name], reason, name_of(table))
-    ]
 
 
 def _learn_alleles(variants: pd.DataFrame, later: pd.DataFrame, matches: pd.DataFrame) -> None:

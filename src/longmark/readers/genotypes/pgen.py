@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 
 from longmark.cohort.genotype_table import GenotypeTable
+from longmark.cohort.visits import offsets_of
 from longmark.errors import InputError, require_extra
-from longmark.readers.genotypes.choosing import VariantFilter
 from longmark.readers.genotypes.fam import ids_of, read_samples
-from longmark.readers.genotypes.plink_text import companion
-from longmark.readers.genotypes.sites import finished, from_sites, read_sites, without_faults
+from longmark.readers.genotypes.plink_text import companion, read_sites
+from longmark.readers.genotypes.variant_filter import VariantFilter
+from longmark.readers.genotypes.variant_tables import from_sites, with_unique_ids, without_faults
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def read_pgen(path: Path, choose: VariantFilter) -> GenotypeTable:
     pvar, psam = companion(path, ".pvar", ".pvar.zst", ".bim"), companion(path, ".psam", ".fam")
     samples, families = ids_of(read_samples(psam))
     everything = from_sites(read_sites(pvar))
-    offsets = np.concatenate([[0], np.cumsum(np.bincount(everything["site"]) + 1)]).astype(np.uintp)
+    offsets = offsets_of(np.bincount(everything["site"]) + 1).astype(np.uintp)
     variants, exclusions = without_faults(choose(everything), pvar.name)
     dosages = PgenDosages(
         path.resolve(), len(samples), offsets, variants["site"].to_numpy(), variants["alt"].to_numpy()
@@ -71,4 +72,4 @@ def read_pgen(path: Path, choose: VariantFilter) -> GenotypeTable:
     with dosages.opened() as reader:
         # A truncated file should fail now, not in the middle of a study.
         reader.read_dosages(len(offsets) - 2, np.empty(len(samples), dtype=np.float32))
-    return GenotypeTable(samples, finished(variants), dosages, families, exclusions, (path, pvar, psam))
+    return GenotypeTable(samples, with_unique_ids(variants), dosages, families, exclusions, (path, pvar, psam))

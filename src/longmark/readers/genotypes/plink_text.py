@@ -8,10 +8,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
+import numpy as np
 import pandas as pd
 
 from longmark.errors import InputError
+from longmark.readers.genotypes.variant_tables import PROVISIONAL, SITE_COLUMNS
 from longmark.readers.sheets.delimited import open_text
+
+BIM_LAYOUTS = [["CHROM", "ID", "CM", "POS", "ALT", "REF"], ["CHROM", "ID", "POS", "ALT", "REF"]]
 
 
 @contextmanager
@@ -32,15 +36,10 @@ def read_columns(path: Path, layouts: list[list[str]], only: Collection[str] | N
     A line that starts with one `#` names the columns, of which `only` are read. Without it they are the first
     of `layouts` that the file is wide enough for.
     """
-    with opened(path) as file:
-        header, skipped = "", 0
-        while (line := file.readline()).startswith("#") or line.isspace():
-            header, skipped = line if line.startswith("#") and not line.startswith("##") else header, skipped + 1
-    if not line:
-        raise InputError(f"{path} is empty. Copy or export it again.")
+    header, skipped, line = _top(path)
     found = len(line.split())
     default_names = next((names for names in layouts if len(names) <= found), layouts[0])
-    names = header[1:].split() or default_names + [f"column{number + 1}" for number in range(len(default_names), found)]
+    names = header or default_names + [f"column{number + 1}" for number in range(len(default_names), found)]
     # A .pvar's INFO may hold spaces, which is harmless where it is not read.
     if found < len(names) or (found > len(names) and not only):
         raise InputError(
@@ -67,6 +66,31 @@ def read_columns(path: Path, layouts: list[list[str]], only: Collection[str] | N
     if (short := table.iloc[:, -1] == "").any():
         raise InputError(f"{path}, line {short.idxmax()}: columns are missing. Copy or export the file again.")
     return table
+
+
+def _top(path: Path) -> tuple[list[str], int, str]:
+    """The names in a file's header, the number of lines above its first row, and that row."""
+    header: list[str] = []
+    with opened(path) as file:
+        for skipped, line in enumerate(file):
+            if not (line.startswith("#") or line.isspace()):
+                return header, skipped, line
+            if line.startswith("#") and not line.startswith("##"):
+                header = line[1:].split()
+    raise InputError(f"{path} is empty. Copy or export it again.")
+
+
+def read_sites(path: Path) -> pd.DataFrame:
+    """The lines of a .bim or .pvar, with a VCF's column names."""
+    sites = read_columns(path, BIM_LAYOUTS, only=SITE_COLUMNS)
+    if absent := [name for name in SITE_COLUMNS[:-2] if name not in sites]:
+        raise InputError(f"{path} has no {absent[0]} column. Export it again with PLINK.")
+    if (bad := ~sites["POS"].str.fullmatch(r"-?[0-9]{1,18}")).any():
+        line = bad.idxmax()
+        raise InputError(f"{path}, line {line}: the position {sites['POS'][line]!r} is not a whole number. Correct it.")
+    if path.suffix.lower() == ".bim":
+        sites["INFO"] = PROVISIONAL
+    return sites.astype({"POS": "int64[pyarrow]"}).astype({"POS": np.int64}).reset_index(drop=True)
 
 
 def companion(path: Path, *suffixes: str) -> Path:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -13,15 +12,14 @@ import pyarrow.compute as pc
 
 from longmark.cohort.genotype_table import GenotypeTable
 from longmark.errors import InputError
-from longmark.readers.genotypes.choosing import VariantFilter
 from longmark.readers.genotypes.fam import FAM_COLUMNS
 from longmark.readers.genotypes.plink_text import opened
-from longmark.readers.genotypes.sites import finished, left_out, variant_table
 from longmark.readers.genotypes.storage import MISSING, Collected, HeldDosages, compact
+from longmark.readers.genotypes.variant_filter import VariantFilter
+from longmark.readers.genotypes.variant_tables import from_names, left_out, with_unique_ids
 
 # An id, the counted allele and, after include-alt, the other one.
 COUNTED = re.compile(r"(.+)_([A-Za-z]+|[0-4.*-]|<.+>)(?:\(/(.+)\))?")
-PLACED = re.compile(r"((?:chr)?(?:\d\d?|X|Y|XY|PAR[12]|MT?)):(\d{1,18})(?:[:_]([ACGT]+)[:_]([ACGT]+))?", re.IGNORECASE)
 COUNT = r"^(NA|[01](\.\d*)?|2(\.0*)?|\d(\.\d*)?[eE]-0*[1-9]\d?)$"
 ONE_ALLELE_NOTE = (
     "The genotype file names only the counted allele of each variant, so a model cannot check another file's strand. "
@@ -37,8 +35,8 @@ def read_raw(path: Path, choose: VariantFilter) -> GenotypeTable:
         if [name.lstrip("#").upper() for name in header[:6]] != FAM_COLUMNS or len(header) == 6:
             raise InputError(f"{path} must start with {' '.join(FAM_COLUMNS)} and variants, as --recode A writes it.")
         names = header[6:]
+        variants = choose(from_names(names, COUNTED))
         # PLINK writes "._A" for a variant without an id, which no other file could be matched with.
-        variants = choose(variants_named(names, COUNTED))
         unnamed = [column for column in variants.index if names[column].startswith("._")]
         variants = variants.drop(unnamed)
         columns = variants.index.to_numpy()
@@ -53,29 +51,12 @@ def read_raw(path: Path, choose: VariantFilter) -> GenotypeTable:
     dosages = HeldDosages(np.stack(rows.blocks).T)
     notes = (ONE_ALLELE_NOTE,) if len(variants) and (variants["other_allele"] == "").all() else ()
     exclusions = left_out([names[column] for column in unnamed], "no id", path.name)
-    return GenotypeTable(samples, finished(variants), dosages, families, exclusions, (path,), notes)
-
-
-def variants_named(names: Iterable[str], counted: re.Pattern[str] | None) -> pd.DataFrame:
-    """What names such as rs1, rs1_G, rs1_G(/A) and 1:100:A:G_G say, indexed by position, without the _HET columns."""
-    described = {position: _describe(name, counted) for position, name in enumerate(names) if not name.endswith("_HET")}
-    columns = pd.DataFrame(described.values(), index=list(described), columns=range(5))
-    return variant_table(*(columns[number] for number in range(5)))
-
-
-def _describe(name: str, counted: re.Pattern[str] | None) -> tuple[str, str, str, str, int]:
-    match = counted.fullmatch(name) if counted else None
-    variant, allele, other = match.groups("") if match else (name, "", "")
-    variant = re.sub(r"^(?i:rs)(?=\d+$)", "rs", variant)
-    if not (place := PLACED.fullmatch(variant)):
-        return variant, allele, other, "", 0
-    if not other and allele in place.group(3, 4):
-        other = place[3] if allele == place[4] else place[4]
-    return variant, allele, other, place[1], int(place[2])
+    return GenotypeTable(samples, with_unique_ids(variants), dosages, families, exclusions, (path,), notes)
 
 
 def _counts(text: str, names: list[str], columns: np.ndarray, place: str) -> np.ndarray:
-    # Hard calls are one character each once NA is, and then need no parsing.
+    """The counts in these columns of one sample's line."""
+    # Hard calls are one character each once NA is "/", the one before "0", and then need no parsing.
     characters = np.frombuffer(text.replace("NA", "/").encode(), np.int8)
     if len(characters) == 2 * len(names) - 1 and "/" not in text:
         calls, gaps = characters[::2] - ord("0"), characters[1::2]

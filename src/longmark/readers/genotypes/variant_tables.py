@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from longmark.cohort import Exclusion
-from longmark.cohort.alleles import PSEUDO_AUTOSOMAL
-from longmark.errors import InputError
-from longmark.readers.genotypes.plink_text import read_columns
+from longmark.cohort.matching import PSEUDO_AUTOSOMAL
+from longmark.cohort.visits import offsets_of
 
-SITE_COLUMNS = ["CHROM", "POS", "ID", "REF", "ALT"]
-BIM_LAYOUTS = [["CHROM", "ID", "CM", "POS", "ALT", "REF"], ["CHROM", "ID", "POS", "ALT", "REF"]]
+# A site is one line of a VCF, .pvar or .bim. The last two columns are optional.
+SITE_COLUMNS = ["CHROM", "POS", "ID", "REF", "ALT", "FILTER", "INFO"]
 CHROMOSOME_CODES = {"0": "", ".": "", "23": "X", "24": "Y", "25": "X", "26": "MT", "M": "MT", **PSEUDO_AUTOSOMAL}
 # Imputation servers use FILTER to mark the variants that were on the array.
 PASSING = {"PASS", ".", "GENOTYPED", "GENOTYPED_ONLY"}
@@ -28,19 +26,8 @@ NUMBER = re.compile(r"-?\d*\.?\d+(?:[eE][+-]?\d+)?")
 MIN_QUALITY = 0.3
 # PLINK sets this flag in INFO where it does not know which allele is the genome's.
 PROVISIONAL = "PR"
-
-
-def read_sites(path: Path) -> pd.DataFrame:
-    """The lines of a .bim or .pvar, with a VCF's column names."""
-    sites = read_columns(path, BIM_LAYOUTS, only=(*SITE_COLUMNS, "FILTER", "INFO"))
-    if absent := [name for name in SITE_COLUMNS if name not in sites]:
-        raise InputError(f"{path} has no {absent[0]} column. Export it again with PLINK.")
-    if (bad := ~sites["POS"].str.fullmatch(r"-?[0-9]{1,18}")).any():
-        line = bad.idxmax()
-        raise InputError(f"{path}, line {line}: the position {sites['POS'][line]!r} is not a whole number. Correct it.")
-    if path.suffix.lower() == ".bim":
-        sites["INFO"] = PROVISIONAL
-    return sites.astype({"POS": "int64[pyarrow]"}).astype({"POS": np.int64}).reset_index(drop=True)
+# An id that spells a chromosome, a position and perhaps two alleles.
+PLACED = re.compile(r"((?:chr)?(?:\d\d?|X|Y|XY|PAR[12]|MT?)):(\d{1,18})(?:[:_]([ACGT]+)[:_]([ACGT]+))?", re.IGNORECASE)
 
 
 def from_sites(sites: pd.DataFrame) -> pd.DataFrame:
@@ -49,23 +36,47 @@ def from_sites(sites: pd.DataFrame) -> pd.DataFrame:
     Beside the usual columns, `site` is the row in `sites`, `alt` is 1 for the first ALT, and `fault` is the reason
     to leave the variant out, or empty.
     """
-    alts = sites["ALT"].astype("category")
-    alts_of_kind = [text.split(",") for text in alts.cat.categories]
-    sizes = np.array([len(alleles) for alleles in alts_of_kind], dtype=int)
-    per_site = sizes[alts.cat.codes]
-    site = np.repeat(np.arange(len(sites)), per_site)
-    alt = np.arange(len(site)) - (np.cumsum(per_site) - per_site)[site]
-    spelled = np.array([allele for alleles in alts_of_kind for allele in alleles], dtype=object)
-    alleles = spelled[(np.cumsum(sizes) - sizes)[alts.cat.codes][site] + alt]
-
-    rows = sites.iloc[site].reset_index(drop=True).reindex(columns=[*SITE_COLUMNS, "FILTER", "INFO"], fill_value=".")
+    site, alt, alleles = _split_alts(sites["ALT"])
+    rows = sites.iloc[site].reset_index(drop=True).reindex(columns=SITE_COLUMNS, fill_value=".")
     variants = variant_table(rows["ID"], alleles, rows["REF"], rows["CHROM"], rows["POS"])
     failed = _each(rows["FILTER"], lambda text: not set(text.split(";")) <= PASSING).astype(bool)
     doubtful = _each(rows["INFO"], _is_poorly_imputed).astype(bool)
     provisional = rows["INFO"].astype("string[pyarrow]").str.contains(f"(?:^|;){PROVISIONAL}(?:;|$)").astype(bool)
     faults = ["failed the file's own FILTER", f"poorly imputed (R2 below {MIN_QUALITY})", ""]
     fault = np.array(faults, dtype=object)[np.select([failed, doubtful], [0, 1], 2)]
-    return variants.assign(alts=rows["ALT"].mask(provisional, ""), site=site, alt=alt + 1, fault=fault)
+    return variants.assign(alts=rows["ALT"].mask(provisional, ""), site=site, alt=alt, fault=fault)
+
+
+def _split_alts(cells: pd.Series) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each allele in a column of ALTs: its row, its number within the row from 1, and its letters."""
+    codes, distinct = pd.factorize(cells)
+    lists = [text.split(",") for text in distinct]  # few, so each is split once
+    sizes = np.array([len(alleles) for alleles in lists], dtype=int)
+    rows = np.repeat(np.arange(len(cells)), sizes[codes])
+    within_row = np.arange(len(rows)) - offsets_of(sizes[codes])[rows]
+    letters = np.array([allele for alleles in lists for allele in alleles], dtype=object)
+    return rows, within_row + 1, letters[offsets_of(sizes)[codes[rows]] + within_row]
+
+
+def from_names(names: Iterable[str], counted: re.Pattern[str] | None) -> pd.DataFrame:
+    """The variants in columns named like rs1, rs1_G, rs1_G(/A) or 1:100:A:G_G, indexed by position, less any _HET.
+
+    `counted` splits a name into the id, the counted allele and the other one. Without it, the name is the id.
+    """
+    parsed = {place: _parse_name(name, counted) for place, name in enumerate(names) if not name.endswith("_HET")}
+    arguments = ["ids", "alleles", "other_alleles", "chromosomes", "positions"]
+    return variant_table(**dict(pd.DataFrame(parsed.values(), list(parsed), arguments).items()))
+
+
+def _parse_name(name: str, counted: re.Pattern[str] | None) -> tuple[str, str, str, str, int]:
+    match = counted.fullmatch(name) if counted else None
+    variant, allele, other = match.groups("") if match else (name, "", "")
+    variant = re.sub(r"^(?i:rs)(?=\d+$)", "rs", variant)
+    if not (place := PLACED.fullmatch(variant)):
+        return variant, allele, other, "", 0
+    if not other and allele in place.group(3, 4):
+        other = place[3] if allele == place[4] else place[4]
+    return variant, allele, other, place[1], int(place[2])
 
 
 def variant_table(
@@ -96,8 +107,8 @@ def chromosome_name(text: str) -> str:
     return CHROMOSOME_CODES.get(name, name)
 
 
-def finished(variants: pd.DataFrame) -> pd.DataFrame:
-    """The columns of `Genotypes.variants`. Repeated ids gain their alleles and then, if need be, a number."""
+def with_unique_ids(variants: pd.DataFrame) -> pd.DataFrame:
+    """Just the columns of `Genotypes.variants`. Repeated ids gain their alleles and then, if need be, a number."""
     columns = ["id", "chromosome", "position", "allele", "other_allele", "alts"]
     variants = variants.filter(columns).fillna({"alts": ""}).reset_index(drop=True)
     if (repeated := variants["id"].duplicated(keep=False)).any():

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from longmark.readers.genotypes.sites import chromosome_name
 from longmark.readers.genotypes.storage import MISSING, compact
+from longmark.readers.genotypes.variant_tables import chromosome_name
 
 # In order of preference: the ALT dosage, that of each haplotype, and the probability of each genotype.
 DOSAGE_FIELDS = ("DS", "HDS", "GP")
@@ -35,27 +35,33 @@ def count_alts(record: Any, samples: int) -> np.ndarray:
     calls[:, np.minimum(first, second) <= UNCALLED] = MISSING
     if not dosage_fields:
         return calls
+    dosages = _dosages(record, dosage_fields, haploid, called=first > UNCALLED)
+    if (np.abs(dosages - 1) > 1 + ROUNDING).any():
+        raise OddRecordError("has a dosage outside 0 to 2")
+    return compact(np.where(np.isnan(dosages), calls, dosages.clip(0, 2)))
 
-    dosages = np.full((alts, samples), np.nan, dtype=np.float32)
+
+def _dosages(record: Any, fields: list[str], haploid: np.ndarray, called: np.ndarray) -> np.ndarray:
+    """ALT alleles x samples: each sample's dosage from the first of these fields that has one, or NaN."""
+    alts, has_calls = len(record.ALT), "GT" in record.FORMAT
     may_be_haploid = chromosome_name(record.CHROM) in HAPLOID_CHROMOSOMES
-    if may_be_haploid and "GT" not in fields:
-        dosage_fields = [field for field in dosage_fields if field != "DS"]
-        if not dosage_fields:
+    if may_be_haploid and not has_calls:
+        fields = [field for field in fields if field != "DS"]
+        if not fields:
             raise OddRecordError("has dosages on X, Y or MT without the calls (GT) that say who is haploid")
-    for field in dosage_fields:
+    dosages = np.full((alts, len(haploid)), np.nan, dtype=np.float32)
+    for field in fields:
         values = _numbers(record, field)
         if field == "DS":
-            found = _from_dosages(values, alts, haploid, first > UNCALLED, may_be_haploid)
+            found = _from_dosages(values, alts, haploid, called, may_be_haploid)
         elif field == "HDS":
-            found = _from_haplotypes(values, alts, haploid if "GT" in fields else np.isnan(values[1:]).all(axis=0))
+            found = _from_haplotypes(values, alts, haploid if has_calls else np.isnan(values[1:]).all(axis=0))
         else:
             found = _from_probabilities(values, alts)
         np.copyto(dosages, found, where=np.isnan(dosages))
         if not np.isnan(dosages).any():
             break
-    if (np.abs(dosages - 1) > 1 + ROUNDING).any():
-        raise OddRecordError("has a dosage outside 0 to 2")
-    return compact(np.where(np.isnan(dosages), calls, dosages.clip(0, 2)))
+    return dosages
 
 
 def _alleles(record: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -87,7 +93,9 @@ def _from_dosages(
     if len(values) != alts:
         return np.nan
     above_one = (values > 1 + ROUNDING).any(axis=0)
-    doubled = haploid & called & ~(haploid & called & above_one).any()
+    doubled = haploid & called
+    if (doubled & above_one).any():
+        return values
     # A lone "." is a missing haploid call, but some programs write it for a diploid one too.
     if (may_be_haploid or doubled.any()) and not (haploid & above_one).any():
         doubled = haploid
