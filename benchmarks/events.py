@@ -21,7 +21,7 @@ import prognosis_peers
 from common import LANDMARKS_AND_HORIZONS, shared_folder, show
 
 import longmark
-from longmark.outcomes.events.event_metrics import brier_score
+from longmark.outcomes.events.event_metrics import brier_score, status_at
 from longmark.outcomes.events.event_times import months_and_events
 
 PENCAL = pd.DataFrame(
@@ -74,7 +74,7 @@ def scores(name, tests, risks):
     for _, fold in tests.groupby(["repeat", "fold"]):
         (months, event), risk = months_and_events(fold), fold["risk"].to_numpy()
         auc = prognosis_peers.horizon_auc(risk, months, event, fold["weight"].to_numpy(), horizon)
-        rows.append([auc, brier_score(months, event, risk, horizon)])
+        rows.append([auc, brier_score(status_at(months, event, horizon), risk)])
     return np.nanmean(rows, axis=0)
 
 

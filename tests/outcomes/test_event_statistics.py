@@ -12,6 +12,7 @@ from longmark.outcomes.events.event_metrics import (
     concordance,
     cumulative_incidence,
     horizon_auc,
+    status_at,
     uncensored,
 )
 from longmark.outcomes.events.event_summaries import calibration_groups, follow_up, incidence_curves
@@ -61,24 +62,25 @@ def test_auc_brier_and_concordance_weigh_for_censoring(step):
     cases, free = ended & (event == 1), (months >= HORIZON) & ~ended
     weight = (ended | free) / censoring_curve(months, event)(np.minimum(months, HORIZON))
     area = roc_auc_score(cases[cases | free], risk[cases | free], sample_weight=weight[cases | free])
-    assert horizon_auc(months, event, risk[None], HORIZON)[0] == pytest.approx(area)
-    assert brier_score(months, event, risk, HORIZON) == pytest.approx(np.mean(weight * (cases - risk) ** 2))
+    assert horizon_auc(status_at(months, event, HORIZON), risk[None])[0] == pytest.approx(area)
+    assert brier_score(status_at(months, event, HORIZON), risk) == pytest.approx(np.mean(weight * (cases - risk) ** 2))
     later = (months[:, None] < months) | ((months[:, None] == months) & (event == 0))
     pairs = later * (cases * weight**2)[:, None]
     wins = np.sign(risk[:, None] - risk) / 2 + 0.5
-    assert concordance(months, event, risk, HORIZON) == pytest.approx((pairs * wins).sum() / pairs.sum())
+    assert concordance(status_at(months, event, HORIZON), risk) == pytest.approx((pairs * wins).sum() / pairs.sum())
 
 
 def test_without_censoring_the_concordance_is_harrells():
     months, _, risk = columns(drawn(step=3))
-    ours = concordance(months, np.ones(len(months), int), risk.round(2), np.inf)
+    ours = concordance(status_at(months, np.ones(len(months), int), np.inf), risk.round(2))
     assert ours == pytest.approx(concordance_index(months, -risk.round(2)))
 
 
 def test_censoring_moves_no_metric():
     whole, censored = (columns(drawn(40_000, censoring=mean)) for mean in (1e9, 15))
-    for metric in (brier_score, concordance, lambda m, e, risk, horizon: horizon_auc(m, e, risk[None], horizon)):
-        assert metric(*censored, HORIZON) == pytest.approx(metric(*whole, HORIZON), abs=0.008)
+    for metric in (brier_score, concordance, lambda status, risk: horizon_auc(status, risk[None])):
+        found, true = (metric(status_at(months, event, HORIZON), risk) for months, event, risk in (censored, whole))
+        assert found == pytest.approx(true, abs=0.008)
 
 
 def test_true_risks_are_calibrated_in_every_group_and_their_curves_are_ordered():

@@ -46,7 +46,7 @@ def named_classes(cohort: Cohort, name: str) -> tuple[tuple[str, ...], bool]:
 def classes_present(cohort: Cohort, landmark: float | None) -> tuple[str, ...]:
     """The classes of the default task: dementia first and controls last, and otherwise the rarer first."""
     counts = diagnoses_at(cohort, landmark)[1].value_counts().sort_index()
-    if len(counts) > 2:  # it is a competing event, and a class only if it is named
+    if len(counts) > 2:  # other dementia is a competing event, and a class only if it is named or needed
         counts = counts.drop(OTHER_DEMENTIA, errors="ignore")
     if len(counts) < 2:
         found = f"only one class, {counts.index[0]!r}," if len(counts) else "no diagnosis"

@@ -13,7 +13,7 @@ from longmark.cohort import Sample
 from longmark.errors import InputError
 from longmark.options.study import TrainingOptions
 from longmark.outcomes.cases import Cases
-from longmark.outcomes.events.event_metrics import horizon_auc
+from longmark.outcomes.events.event_metrics import horizon_auc, status_at
 from longmark.outcomes.events.event_times import (
     CENSORED,
     COMPETING,
@@ -71,7 +71,7 @@ class EventLink(Link):
     ) -> EventLink:
         """The link for these training cases, not yet calibrated."""
         (months, event), at = months_and_events(cases.table), cases.landmarks
-        followed = np.sort(pd.Series(months).groupby(cases.subjects).max())[-FEWEST_FOLLOWED:][0]
+        followed = pd.Series(months).groupby(cases.subjects).max().nlargest(FEWEST_FOLLOWED).min()
         steps = np.quantile(months, np.linspace(0, 1, INTERVALS)[1:], method="lower")
         knots = np.unique([0, *horizons, followed, *steps[steps < followed]])
         targets = 1 + (len(np.unique(cases.subjects[event == COMPETING])) >= FEWEST_COMPETING)
@@ -105,7 +105,7 @@ class EventLink(Link):
         return [Datafit.of(Loss.COX, (event == cause) & (months <= last), weight, times) for cause in causes]
 
     def merit(self, scores: np.ndarray, cases: Cases) -> np.ndarray:
-        return horizon_auc(*months_and_events(cases.table), scores[..., 0], self.horizons[-1])
+        return horizon_auc(status_at(*months_and_events(cases.table), self.horizons[-1]), scores[..., 0])
 
     def calibrated(self, scores: np.ndarray, cases: Cases) -> EventLink:
         context, datafits, coefficients = self.context(cases), self.datafits(cases, CALIBRATION_WEIGHT), []
@@ -115,10 +115,8 @@ class EventLink(Link):
             slope = max(slope, MIN_SLOPE) / spread
             coefficients.append([slope, trend, -slope * score.mean()])
         link = replace(self, coefficients=np.array(coefficients))
-        ratios = link._hazard_ratios(scores, cases)
-        return replace(
-            link, hazards=_baseline_hazards(self.knots, *months_and_events(cases.table), datafits[0].weight, ratios)
-        )
+        (months, event), ratios = months_and_events(cases.table), link._hazard_ratios(scores, cases)
+        return replace(link, hazards=_baseline_hazards(self.knots, months, event, datafits[0].weight, ratios))
 
     def predict(self, scores: np.ndarray, cases: Cases) -> pd.DataFrame:
         risks = self.risks(scores, cases, np.array(self.horizons))

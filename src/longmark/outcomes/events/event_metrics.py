@@ -4,11 +4,31 @@
 before censoring. Each subject whose outcome is known weighs as many as censoring hides.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from longmark.outcomes.events.event_times import CENSORED, EVENT
 from longmark.outcomes.probabilities import outranked
 from longmark.outcomes.task import Metric
+
+
+class Status(NamedTuple):
+    """What is known of each subject at a horizon.
+
+    Attributes
+    ----------
+    months, event : their follow-up.
+    positive : who has the event by then.
+    free : who is free of every event then.
+    weight : the inverse of the chance of being uncensored; 0 for those censored before the horizon.
+    """
+
+    months: np.ndarray
+    event: np.ndarray
+    positive: np.ndarray
+    free: np.ndarray
+    weight: np.ndarray
 
 
 def event_metrics(horizons: tuple[float, ...]) -> dict[str, Metric]:
@@ -51,44 +71,47 @@ def cumulative_incidence(months: np.ndarray, event: np.ndarray, at: np.ndarray) 
     return np.append(0, incidence)[passed], np.sqrt(np.append(0, variance.clip(0)))[passed]
 
 
-def known_by(months: np.ndarray, event: np.ndarray, horizon: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Who has the event by the horizon, who is free of every event then, and each subject's censoring weight."""
+def status_at(months: np.ndarray, event: np.ndarray, horizon: float) -> Status:
+    """The subjects' status at a horizon, which every metric of that horizon shares."""
     ended = (months <= horizon) & (event != CENSORED)
     free = (months >= horizon) & ~ended
     weight = (ended | free) / uncensored(months, event, np.minimum(months, horizon))
-    return ended & (event == EVENT), free, weight
+    return Status(months, event, ended & (event == EVENT), free, weight)
 
 
-def horizon_auc(months: np.ndarray, event: np.ndarray, risks: np.ndarray, horizon: float) -> np.ndarray:
+def horizon_auc(status: Status, risks: np.ndarray) -> np.ndarray:
     """The chance that one with the event by the horizon outranks one who is free then, for each row of `risks`."""
-    positive, free, weight = known_by(months, event, horizon)
+    positive, free, weight = status.positive, status.free, status.weight
     if not positive.any() or not free.any():
         return np.full(len(risks), np.nan)
     return np.average(outranked(risks[:, positive], risks[:, free]), axis=1, weights=weight[positive]) / free.sum()
 
 
-def brier_score(months: np.ndarray, event: np.ndarray, risk: np.ndarray, horizon: float) -> float:
+def brier_score(status: Status, risk: np.ndarray) -> float:
     """The mean squared error of the risk by the horizon."""
-    positive, _, weight = known_by(months, event, horizon)
-    return float(np.average((positive - risk) ** 2, weights=weight)) if weight.any() else np.nan
+    return float(np.average((status.positive - risk) ** 2, weights=status.weight)) if status.weight.any() else np.nan
 
 
-def concordance(months: np.ndarray, event: np.ndarray, risk: np.ndarray, horizon: float) -> float:
+def concordance(status: Status, risk: np.ndarray) -> float:
     """Uno's concordance: the chance that one with the event by the horizon outranks one who stays free for longer."""
-    positive, _, weight = known_by(months, event, horizon)
-    leaving = 2 * np.unique(months, return_inverse=True)[1] + (event == CENSORED)
+    positive, weight = status.positive, status.weight[status.positive] ** 2
+    leaving = 2 * np.unique(status.months, return_inverse=True)[1] + (status.event == CENSORED)
     order, ranks = np.argsort(-leaving), np.unique(risk, return_inverse=True)[1]
-    later = np.searchsorted(-leaving[order], -leaving[positive])
+    later = np.searchsorted(-leaving[order], -leaving[positive])  # how many leave after each event
+    # The mean of those with a lower risk and of those with no higher one counts a tie as a half.
     wins = _lower_among_first(ranks[order], later, ranks[positive] + np.array([[0], [1]])).mean(axis=0)
-    return float(weight[positive] ** 2 @ wins / (weight[positive] ** 2 @ later)) if later.any() else np.nan
+    return float(weight @ wins / (weight @ later)) if later.any() else np.nan
 
 
 def measure_events(months: np.ndarray, event: np.ndarray, risks: dict[float, np.ndarray]) -> dict[str, float]:
     """Every metric of `event_metrics`, from the risks by each horizon."""
-    values = {"concordance": concordance(months, event, risks[max(risks)], max(risks))}
+    values = {}
     for horizon, risk in risks.items():
-        values[f"auc_{horizon:g}"] = float(horizon_auc(months, event, risk[None], horizon)[0])
-        values[f"brier_{horizon:g}"] = brier_score(months, event, risk, horizon)
+        status = status_at(months, event, horizon)
+        values[f"auc_{horizon:g}"] = float(horizon_auc(status, risk[None])[0])
+        values[f"brier_{horizon:g}"] = brier_score(status, risk)
+        if horizon == max(risks):
+            values["concordance"] = concordance(status, risk)
     return {name: values[name] for name in event_metrics(tuple(risks))}
 
 

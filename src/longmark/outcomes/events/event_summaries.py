@@ -9,7 +9,7 @@ import pandas as pd
 
 from longmark.outcomes.cases import Cases
 from longmark.outcomes.events.event_link import EventLink, risk_column
-from longmark.outcomes.events.event_metrics import cumulative_incidence, known_by
+from longmark.outcomes.events.event_metrics import cumulative_incidence, status_at
 from longmark.outcomes.events.event_times import CENSORED, COMPETING, EVENT, months_and_events
 from longmark.outcomes.probabilities import quantile_groups, wilson_interval
 
@@ -22,7 +22,7 @@ def follow_up(predictions: pd.DataFrame, months: np.ndarray) -> pd.DataFrame:
     ends, event = months_and_events(predictions.drop_duplicates("subject"))
     rows = []
     for month in months:
-        free = known_by(ends, event, month)[1]
+        free = status_at(ends, event, month).free
         gone = np.bincount(event[~free], minlength=3)
         rows.append([month, free.sum(), gone[EVENT], gone[COMPETING], gone[CENSORED]])
     return pd.DataFrame(rows, columns=["month", "at_risk", "events", "competing", "censored"])

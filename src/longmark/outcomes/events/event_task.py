@@ -17,8 +17,8 @@ from longmark.outcomes.events.event_link import EventLink, risk_column
 from longmark.outcomes.events.event_metrics import (
     cumulative_incidence,
     event_metrics,
-    known_by,
     measure_events,
+    status_at,
     uncensored,
 )
 from longmark.outcomes.events.event_times import (
@@ -110,8 +110,9 @@ class EventTask(Task):
         }
 
     def decision_curve(self, predictions: pd.DataFrame) -> pd.DataFrame:
-        positive, _, weight = known_by(*months_and_events(predictions), self.horizons[-1])
-        return decision_curve(positive, predictions[risk_column(self.horizons[-1])].to_numpy(float), weight)
+        status = status_at(*months_and_events(predictions), self.horizons[-1])
+        risk = predictions[risk_column(self.horizons[-1])].to_numpy(float)
+        return decision_curve(status.positive, risk, status.weight)
 
     def permuted(self, donors: np.ndarray) -> EventTask:
         sources, (start, end, event) = self._donor_of_each(donors), self.endpoints
@@ -133,14 +134,14 @@ class EventTask(Task):
                 f"Task {self.name} has {counted(events, 'event')} among the {counted(len(event), 'subject')} at risk "
                 f"at month {self.landmark:g}, and needs at least {least} {purpose}.{self.outside_sentence}"
             )
-        reaching = known_by(months, event, last)[1].sum()
+        reaching = status_at(months, event, last).free.sum()
         if reaching < 2 * least or uncensored(months, event, last) < LEAST_UNCENSORED:
             raise InputError(
                 f"Task {self.name}: only {reaching:,} of {len(event):,} subjects are followed, free of the event, for "
                 f"{last:g} months after month {self.landmark:g}. Lower --horizon; half are followed for "
                 f"{np.median(months):.3g} months."
             )
-        if (events := known_by(months, event, first)[0].sum()) < least:
+        if (events := status_at(months, event, first).positive.sum()) < least:
             raise InputError(
                 f"Task {self.name} has {counted(events, 'event')} within {first:g} months, and needs at least {least}. "
                 f"Raise --horizon to {np.ceil(np.sort(months[event == EVENT])[least - 1]):g} or more."
@@ -195,10 +196,9 @@ def _default_horizons(months: np.ndarray, event: np.ndarray) -> tuple[float, ...
     """The last three of the usual horizons that follow-up can bear; failing those, the median time of an event."""
 
     def is_borne(horizon: float) -> bool:
-        positive, free, _ = known_by(months, event, horizon)
-        return bool(
-            min(positive.sum(), free.sum()) >= ENOUGH and uncensored(months, event, horizon) >= ENOUGH_UNCENSORED
-        )
+        status = status_at(months, event, horizon)
+        fewest = min(status.positive.sum(), status.free.sum())
+        return bool(fewest >= ENOUGH and uncensored(months, event, horizon) >= ENOUGH_UNCENSORED)
 
     if not (event == EVENT).any():
         return USUAL_HORIZONS[:1]
