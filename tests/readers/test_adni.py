@@ -4,6 +4,7 @@ import pytest
 from longmark import readers
 from longmark.errors import InputError
 from longmark.options.reading import ReadOptions
+from longmark.outcomes.events.event_times import CENSORED, COMPETING, EVENT, endpoints
 from longmark.readers import read_cohort
 
 MERGE, DXSUM, TADPOLE = "adni/ADNIMERGE_*", "adni/DXSUM_01*", "adni/TADPOLE*"
@@ -85,13 +86,13 @@ def test_dxsum(sample):
     cohort = sample(DXSUM)
     assert cohort.history("19001") == [(0, "AD")]
     assert cohort.history("9001")[-2:] == [(24, "MCI"), (37, "AD")]
-    assert cohort.history("5902") == [(0, "MCI"), (12, "MCI")]
-    assert cohort.left_out("value", "not due to Alzheimer's") == 1
+    assert cohort.history("5902") == [(0, "MCI"), (12, "MCI"), (36, "other dementia")]
+    assert "not due to Alzheimer's" in cohort.notes
     assert cohort.left_out("row", "no date") == 1
 
 
 def test_dementia_of_another_cause_is_not_ad_in_adnimerge_either(sample):
-    assert sample(MERGE, DXSUM).of("5902", "label") == ["MCI", "MCI", None]
+    assert sample(MERGE, DXSUM).of("5902", "label") == ["MCI", "MCI", "other dementia"]
 
 
 @pytest.mark.parametrize("pattern", ["adni/APOERES_01*", "adni/APOERES_old*"])
@@ -184,12 +185,12 @@ def test_pooled_with_adni_aibl_keeps_its_own_subjects(sample):
 
 
 def test_adni1s_other_dementia_is_not_ad(sample, read):
-    assert sample("cases/adni-othdem").left_out("value", "not due to Alzheimer's") == 2
+    assert sample("cases/adni-othdem").cohort.diagnoses["label"].tolist() == ["other dementia"] * 2
     cohort = read(
         "PHASE,RID,VISCODE,EXAMDATE,DIAGNOSIS,DXAD,DXOTHDEM\n"
         "ADNI1,1,bl,2007-01-01,Dementia,Yes,\nADNI1,2,bl,2007-01-01,Dementia,,Yes\n"
     )
-    assert (cohort.history("1"), cohort.history("2")) == ([(0, "AD")], [])
+    assert (cohort.history("1"), cohort.history("2")) == ([(0, "AD")], [(0, "other dementia")])
 
 
 def test_tadpoles_scans_and_csf_keep_their_own_dates(raw):
@@ -242,6 +243,12 @@ def test_deaths_come_from_the_logs_of_adverse_events(fixtures, write, view, raw,
     assert cohort.subjects["death_month"].dropna().to_dict() == pytest.approx(expected, abs=0.05)
     assert cohort.left_out("value", "a death with no date") == 1
     assert (cohort.features, cohort.history("1903")) == (without.features, without.history("1903"))
+
+
+def test_death_and_other_dementia_compete_with_ad(fixtures, write):
+    cohort = read_cohort([*fixtures.glob(DXSUM), write(RECADV, "RECADV.csv")])
+    events = dict(zip(cohort.subjects.index, endpoints(cohort, "AD").event, strict=True))
+    assert [events[rid] for rid in ("1901", "1902", "1903", "5902")] == [CENSORED, EVENT, COMPETING, COMPETING]
 
 
 def test_aibls_deaths_can_come_from_a_table_of_ones_own(fixtures):

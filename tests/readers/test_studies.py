@@ -33,7 +33,7 @@ def test_naccs_causes_deaths_and_merged_dates(read):
         "b,2015,10,15,4,1,4,2015,99,-4,,,,,,,,,\n"
         "c,2015,1,15,1,8,1,8888,88,60,,,,,,,,,\n"
     )
-    assert (cohort.history("a"), cohort.history("b")) == ([(-3, "Impaired")], [(0, "AD")])
+    assert (cohort.history("a"), cohort.history("b")) == ([(-3, "Impaired"), (9, "other dementia")], [(0, "AD")])
     assert (months(cohort.cohort, "mri"), months(cohort.cohort, "csf")) == ([0], [5])
     assert cohort.cohort.features["kind"][["LENT_volume", "LENTM"]].tolist() == ["volume", "other"]
     assert cohort.cohort.modalities["cognition"].visits.values.ravel().tolist() == [98, 60]

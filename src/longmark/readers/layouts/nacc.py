@@ -14,7 +14,7 @@ from longmark.readers.columns.coding import plain
 from longmark.readers.columns.measures import CSF
 from longmark.readers.columns.table import Layout, Table
 from longmark.readers.layouts.freesurfer_names import is_measure, volume_name
-from longmark.readers.layouts.shared_rules import with_diagnoses, with_tracer, without_other_dementias
+from longmark.readers.layouts.shared_rules import with_diagnoses, with_other_dementias, with_tracer
 from longmark.readers.names import ROLES
 from longmark.readers.sheets import Sheet
 from longmark.readers.sheets.reshaping import split_off
@@ -139,7 +139,7 @@ def _refine(table: Table) -> Table:
 def _with_labels(table: Table) -> Table:
     labels = table.text("NACCUDSD", lambda text: LABELS.get(plain(text)))
     table = with_diagnoses(table, table.text("NACCUDSD"), labels, expected="1 to 4")
-    table = without_other_dementias(table, table.text("NACCALZD", plain).eq("0"))
+    table = with_other_dementias(table, table.text("NACCALZD", plain).eq("0"))
     return table.noting("Without NACCALZD, dementia of any cause counts as AD.", not table.sheet.has("NACCALZD"))
 
 

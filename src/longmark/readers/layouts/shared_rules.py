@@ -6,8 +6,9 @@ import re
 
 import pandas as pd
 
+from longmark.cohort import OTHER_DEMENTIA
 from longmark.readers.columns.measures import PET, is_volume
-from longmark.readers.columns.table import NO_CLASS, Table
+from longmark.readers.columns.table import Table
 
 TRACERS = {"tau": "tau|av1451", "amyloid": "amy|av45|fbb|pib", "fdg": "fdg"}
 
@@ -18,12 +19,13 @@ def with_diagnoses(table: Table, cells: pd.Series, labels: pd.Series, expected: 
     return table.excluding("value", unknown, f"a diagnosis code that is not {expected}").with_rows(label=labels)
 
 
-def without_other_dementias(table: Table, other_cause: pd.Series) -> Table:
-    """With no class for a dementia that has another cause."""
+def with_other_dementias(table: Table, other_cause: pd.Series) -> Table:
+    """With a label of its own for a dementia that has another cause, so that it competes with AD as an event."""
     labels = table.rows["label"]
     is_other = labels.eq("AD") & other_cause[labels.index]
-    table = table.excluding("value", labels.index[is_other], "dementia that is not due to Alzheimer's disease")
-    return table.with_rows(label=labels.mask(is_other, NO_CLASS))
+    return table.with_rows(label=labels.mask(is_other, OTHER_DEMENTIA)).noting(
+        f"Dementia that is not due to Alzheimer's disease is labelled {OTHER_DEMENTIA!r}, and not AD.", is_other.any()
+    )
 
 
 def with_tracer(table: Table) -> Table:

@@ -11,7 +11,7 @@ from longmark.readers.columns.coding import plain
 from longmark.readers.columns.table import Layout, Table
 from longmark.readers.layouts.adni import conventions
 from longmark.readers.layouts.adni.conventions import diagnosis
-from longmark.readers.layouts.shared_rules import without_other_dementias
+from longmark.readers.layouts.shared_rules import with_other_dementias
 from longmark.readers.sheets import Sheet
 from longmark.text import key
 
@@ -36,7 +36,7 @@ def _refine(table: Table) -> Table:
     labels = table.text("DXCHANGE", lambda text: CHANGES.get(plain(text)) or diagnosis(text))
     for name in ("DXCURREN", "DIAGNOSIS"):
         cells, labels = table.text(name).combine_first(cells), table.text(name, diagnosis).combine_first(labels)
-    table = without_other_dementias(conventions.with_labels(table, cells, labels), _has_other_cause(table))
+    table = with_other_dementias(conventions.with_labels(table, cells, labels), _has_other_cause(table))
     merits = [labels.notna(), pd.Series(range(len(labels)))]
     reason = "a second diagnosis on one day (the last is kept)"
     return _without_screening(table).keeping_best(["subject", "date"], merits, reason)
