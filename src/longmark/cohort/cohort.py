@@ -117,8 +117,8 @@ class Cohort:
         """
         modalities = {}
         for name, modality in self.modalities.items():
-            features = modality.features.assign(use=lambda table: table["use"].mask(table.index.isin(added), "default"))
-            use = features["use"][~features.index.isin(removed)]
-            if kept := list(use.index[use == "default"]) or list(use.index[use == "named"]):
-                modalities[name] = replace(modality, features=features).select(kept)
+            uses = modality.features["use"].mask(modality.features.index.isin(added), "default")
+            allowed = uses[~uses.index.isin(removed)]
+            if kept := list(allowed.index[allowed == "default"]) or list(allowed.index[allowed == "named"]):
+                modalities[name] = replace(modality, features=modality.features.assign(use=uses)).select(kept)
         return replace(self, modalities=modalities)

@@ -14,29 +14,27 @@ from longmark.cohort.visits import Visits, offsets_of
 
 
 def without(cohort: Cohort, reasons: np.ndarray) -> Cohort:
-    """The cohort with nothing left of the subjects whose reason is not "", but their count."""
+    """The cohort less the subjects who have a reason other than "", with an exclusion for each reason."""
     kept, ids = reasons == "", cohort.subjects.index
     if kept.all():
         return cohort
-    positions, diagnoses = np.flatnonzero(kept), cohort.diagnoses[kept[cohort.diagnoses["subject"]]]
-
-    def part(modality: Modality) -> Modality:
-        rows = kept[modality.visits.owners]
-        context, covariates = (table[rows].reset_index(drop=True) for table in (modality.context, modality.covariates))
-        return Modality(modality.features, modality.visits.take(positions), context, covariates)
-
+    positions = np.flatnonzero(kept)
+    modalities = {}
+    for name, modality in cohort.modalities.items():
+        if (rows := kept[modality.visits.owners]).any():
+            context, covariates = (own[rows].reset_index(drop=True) for own in (modality.context, modality.covariates))
+            modalities[name] = Modality(modality.features, modality.visits.take(positions), context, covariates)
+    diagnoses = cohort.diagnoses[kept[cohort.diagnoses["subject"]]].reset_index(drop=True)
     left_out = {reason: tuple(ids[reasons == reason]) for reason in dict.fromkeys(reasons[~kept])}
+    exclusions = (Exclusion("subject", len(items), reason, items=items) for reason, items in left_out.items())
     return replace(
         cohort,
         subjects=cohort.subjects[kept].dropna(axis=1, how="all"),
-        modalities={name: own for name, all_ in cohort.modalities.items() if len((own := part(all_)).context.index)},
-        diagnoses=diagnoses.assign(subject=np.searchsorted(positions, diagnoses["subject"])).reset_index(drop=True),
+        modalities=modalities,
+        diagnoses=diagnoses.assign(subject=np.searchsorted(positions, diagnoses["subject"])),
         genotypes=cohort.genotypes and cohort.genotypes.take(positions),
         attributes=cohort.attributes.reindex(ids[kept]),
-        exclusions=(
-            *cohort.exclusions,
-            *(Exclusion("subject", len(own), why, "", own) for why, own in left_out.items()),
-        ),
+        exclusions=(*cohort.exclusions, *exclusions),
     )
 
 
@@ -45,29 +43,17 @@ def joined(first: Cohort, second: Cohort) -> Cohort:
 
     Their ids must differ. If the first has genotypes, the second must have the same variants, counted alike.
     """
-    modalities = {}
-    for name, own in first.modalities.items():
-        nothing = Visits(own.visits.values[:0], np.zeros(0), np.zeros(len(second) + 1, np.int64))
-        other = second.modalities.get(name, Modality(own.features, nothing, own.context[:0], own.covariates[:0]))
-        values = pd.DataFrame(other.visits.values, columns=other.features.index).reindex(columns=own.features.index)
-        visits = Visits(
-            np.ascontiguousarray(np.vstack([own.visits.values, values])),
-            np.append(own.visits.months, other.visits.months),
-            offsets_of(np.append(own.visits.counts, other.visits.counts)),
-        )
-        context, covariates = _stacked(own.context, other.context), _stacked(own.covariates, other.covariates)
-        modalities[name] = Modality(own.features, visits, context, covariates)
-    genotypes, ids = None, first.subjects.index.append(second.subjects.index)
-    if (one := first.genotypes) and (two := second.genotypes):
-        start = int(one.samples.max()) + 1
-        samples = np.append(one.samples, np.where(two.present, two.samples + start, -1))
-        genotypes = Genotypes(one.variants, samples, StackedDosages(one.dosages, two.dosages, start))
+    ids = first.subjects.index.append(second.subjects.index)
+    modalities = {
+        name: _joined_modality(modality, second.modalities.get(name) or _unmeasured(modality, len(second)))
+        for name, modality in first.modalities.items()
+    }
     return replace(
         first,
         subjects=_stacked(first.subjects, second.subjects).set_axis(ids),
         modalities=modalities,
         diagnoses=_stacked(first.diagnoses, second.diagnoses.assign(subject=second.diagnoses["subject"] + len(first))),
-        genotypes=genotypes,
+        genotypes=first.genotypes and second.genotypes and _joined_genotypes(first.genotypes, second.genotypes),
         attributes=_stacked(*(own.attributes.reindex(own.subjects.index) for own in (first, second))).set_axis(ids),
         exclusions=first.exclusions + second.exclusions,
         layouts=tuple(dict.fromkeys(first.layouts + second.layouts)),
@@ -75,6 +61,29 @@ def joined(first: Cohort, second: Cohort) -> Cohort:
         notes=tuple(dict.fromkeys(first.notes + second.notes)),
         tables=first.tables + second.tables,
     )
+
+
+def _unmeasured(modality: Modality, subjects: int) -> Modality:
+    """The same features, for this many subjects who have no visits."""
+    visits = Visits(modality.visits.values[:0], np.zeros(0), np.zeros(subjects + 1, np.int64))
+    return Modality(modality.features, visits, modality.context[:0], modality.covariates[:0])
+
+
+def _joined_modality(first: Modality, second: Modality) -> Modality:
+    values = pd.DataFrame(second.visits.values, columns=second.features.index).reindex(columns=first.features.index)
+    visits = Visits(
+        np.ascontiguousarray(np.vstack([first.visits.values, values])),
+        np.append(first.visits.months, second.visits.months),
+        offsets_of(np.append(first.visits.counts, second.visits.counts)),
+    )
+    context, covariates = _stacked(first.context, second.context), _stacked(first.covariates, second.covariates)
+    return Modality(first.features, visits, context, covariates)
+
+
+def _joined_genotypes(first: Genotypes, second: Genotypes) -> Genotypes:
+    start = int(first.samples.max()) + 1
+    samples = np.append(first.samples, np.where(second.present, second.samples + start, -1))
+    return Genotypes(first.variants, samples, StackedDosages(first.dosages, second.dosages, start))
 
 
 @dataclass(frozen=True)

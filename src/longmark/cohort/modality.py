@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -47,8 +47,8 @@ class Modality:
             return self
         values = self.visits.values[:, self.features.index.get_indexer(pd.Index(names))]
         measured = ~np.isnan(values).all(axis=1)
-        visits = Visits(values, self.visits.months, self.visits.offsets)
+        visits = replace(self.visits, values=values)
+        if not measured.all():
+            visits = visits.where(measured)
         context, covariates = (table[measured].reset_index(drop=True) for table in (self.context, self.covariates))
-        return Modality(
-            self.features.loc[names], visits if measured.all() else visits.where(measured), context, covariates
-        )
+        return Modality(self.features.loc[names], visits, context, covariates)

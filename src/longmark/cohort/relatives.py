@@ -15,7 +15,7 @@ MOST_COPIES = 5  # a visit that more subjects share is a placeholder, such as a 
 
 def linked_subjects(subjects: pd.DataFrame, modalities: Mapping[str, Modality]) -> np.ndarray | None:
     """A code for each subject, shared within a `group` and by those with an identical visit; None if none is shared."""
-    keys = [identical_visits(modality.visits) for name, modality in modalities.items() if name != DEMOGRAPHICS]
+    keys = [_identical_visits(modality.visits) for name, modality in modalities.items() if name != DEMOGRAPHICS]
     if "group" in subjects:
         keys.append(subjects["group"].reset_index(drop=True).dropna())
     if not any(key.duplicated().any() for key in keys):
@@ -23,21 +23,22 @@ def linked_subjects(subjects: pd.DataFrame, modalities: Mapping[str, Modality]) 
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    members = np.concatenate([key.index for key in keys])
+    # Link each subject to the first who has the same key.
+    members = np.concatenate([key.index for key in keys]).astype(np.int32)
     firsts = np.concatenate([key.index.to_series().groupby(key.to_numpy()).transform("first") for key in keys])
-    graph = coo_array(
-        (np.ones(len(members)), (members.astype(np.int32), firsts.astype(np.int32))), (len(subjects),) * 2
-    )
+    graph = coo_array((np.ones(len(members)), (members, firsts.astype(np.int32))), (len(subjects), len(subjects)))
     return connected_components(graph, directed=False)[1]
 
 
-def identical_visits(visits: Visits) -> pd.Series:
+def _identical_visits(visits: Visits) -> pd.Series:
     """A hash of each visit that several subjects have and that chance would not repeat, indexed by subject."""
     table = pd.DataFrame(visits.values[:, :: max(1, visits.values.shape[1] // COMPARED)])
     hashes = pd.util.hash_pandas_object(table, index=False)
     rows = pd.DataFrame({"subject": visits.owners, "hash": hashes}).drop_duplicates()
     rows = rows[rows.groupby("hash")["subject"].transform("size").between(2, MOST_COPIES)]
-    chance = np.full(len(rows), len(table) ** 2 / 2)
-    for _, column in table.items() if len(rows) else ():
-        chance *= column[rows.index].map(column.value_counts(normalize=True)).fillna(1).to_numpy()
-    return rows[chance < COINCIDENCE].set_index("subject")["hash"]
+    if not rows.empty:
+        expected_pairs = np.full(len(rows), len(table) ** 2 / 2)
+        for _, column in table.items():
+            expected_pairs *= column[rows.index].map(column.value_counts(normalize=True)).fillna(1).to_numpy()
+        rows = rows[expected_pairs < COINCIDENCE]
+    return rows.set_index("subject")["hash"]

@@ -53,8 +53,9 @@ class History:
     @property
     def head_sizes(self) -> np.ndarray:
         """Each member's first known head size, or NaN."""
-        sizes, known = np.full(len(self), np.nan), replace(self.rows, values=self.context("head_size").astype(float))
-        known = known.where(~np.isnan(known.values))
+        at_visits = self.context("head_size").astype(float)
+        known = replace(self.rows, values=at_visits).where(~np.isnan(at_visits))
+        sizes = np.full(len(self), np.nan)
         sizes[known.counts > 0] = known.values[known.baselines]
         return sizes
 
@@ -101,10 +102,11 @@ class Sample:
         landmarks = np.broadcast_to(landmarks, len(self)).astype(float)
 
         def kept(visits: Visits) -> np.ndarray:
-            late = visits.months - landmarks[visits.owners]
-            before = np.roll(late, 1)
-            before[visits.baselines] = -np.inf
-            return ~(late > 0) | ((late <= window) & (late < -before))
+            late_by = visits.months - landmarks[visits.owners]
+            previous_early_by = -np.roll(late_by, 1)
+            previous_early_by[visits.baselines] = np.inf
+            is_late = late_by > 0  # never, where the landmark is NaN
+            return ~is_late | ((late_by <= window) & (late_by < previous_early_by))
 
         return replace(self.cut({name: kept(visits) for name, visits in self.rows.items()}), landmarks=landmarks)
 
@@ -118,6 +120,7 @@ class Sample:
         return replace(self, rows=self.rows | cut)
 
     def history(self, modality: str) -> History:
+        """The members' visits in one modality."""
         return History(self.cohort.modalities[modality], self.rows[modality], self.landmarks)
 
     @property
@@ -137,9 +140,11 @@ class Sample:
 
     @property
     def genotypes(self) -> Genotypes | None:
+        """The members' genotypes, if the cohort has any."""
         return None if self.cohort.genotypes is None else self.cohort.genotypes.take(self.subjects)
 
     @property
     def genotyped(self) -> np.ndarray:
+        """Whether each member has genotypes."""
         genotypes = self.genotypes
         return np.zeros(len(self), dtype=bool) if genotypes is None else genotypes.present

@@ -27,10 +27,13 @@ def visit_key(text: str) -> str:
     month = _stated_month(words)
     if month is None and words[:1] in (["visit"], ["v"]):
         month = _stated_month(words[2:])  # visit_2_month_6
-    return f"m{month:.12g}" if month is not None else NUMBERED.sub("", "".join(words)) or text
+    if month is not None:
+        return f"m{month:.12g}"
+    return NUMBERED.sub("", "".join(words)) or text
 
 
 def _stated_month(words: list[str]) -> float | None:
+    """The month in a name such as `baseline`, or in a count and a unit in either order."""
     match sorted(word for word in words if word not in FILLER):  # digits sort before letters
         case [name]:
             return NAMED_MONTHS.get(name)

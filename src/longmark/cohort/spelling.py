@@ -1,4 +1,4 @@
-"""Names that a model learned, in a file that may write them in another case."""
+"""Looking up names, such as classes and sites, in data that may write them in another case."""
 
 from collections.abc import Sequence
 

@@ -11,10 +11,11 @@ from pathlib import Path
 import pandas as pd
 
 from longmark.errors import InputError
-from longmark.imaging.image_files import SUFFIX, ids_from_names, name_subjects, stem_of
-from longmark.text import listed
+from longmark.imaging.image_files import SUFFIX, stem_of
+from longmark.imaging.image_ids import ids_from_names, name_subjects
+from longmark.text import key, listed
 
-# Titles in order of preference, in lower case and without punctuation.
+# Titles in order of preference, as `key` spells them.
 TITLES = {
     "image": ("image", "path", "file", "filename", "filepath", "imagepath", "imagefile"),
     "subject": ("subject", "subjectid", "participantid", "participant", "ptid", "patientid", "patient", "rid", "id"),
@@ -69,6 +70,7 @@ class Manifest:
         return table.assign(**{column: ids[column] for column in ids if column not in table})
 
     def _on_disk(self, entries: list[Path]) -> list[Path | None]:
+        """For each entry, its file, from the manifest's folder or else from the working one."""
         found = [next(filter(Path.is_file, (self._folder / entry, entry)), None) for entry in entries]
         self._refuse_rows(pd.Series(found).isna(), "names no file. Correct it, or also give the images' folder")
         return found
@@ -92,16 +94,18 @@ class Manifest:
             raise InputError(f"{self._name} has no column of file names. Add one named image, or give the images.")
         scans = name_subjects(ids_from_names(images))
         ids = [column for column in ("subject", "session") if column in self._table]
-        keys, wanted = _keys(self._table[ids]), _keys(scans[ids])
-        self._refuse_rows(keys.duplicated(), f"repeats a {' and '.join(ids)}. Add a column of file names, named image")
-        known = wanted.isin(keys)
-        if not known.any():
+        of_rows, of_scans = _spelled(self._table[ids]), _spelled(scans[ids])
+        self._refuse_rows(
+            of_rows.duplicated(), f"repeats a {' and '.join(ids)}. Add a column of file names, named image"
+        )
+        has_row, has_image = of_scans.isin(of_rows), of_rows.isin(of_scans)
+        if not has_row.any():
             raise InputError(f"{self._name} has no row for any image, such as {images[0]}. Add a column named image.")
-        if not known.all():
-            logger.warning(f"{self._name} has no row for {listed(scans['image'][~known])}: their cells are empty.")
-        if not (imaged := keys.isin(wanted)).all():
-            logger.warning(f"{self._name}: left out {listed(keys[~imaged])}, without an image.")
-        return scans.join(self._table.drop(columns=ids).set_axis(keys).reindex(wanted).reset_index(drop=True))
+        if not has_row.all():
+            logger.warning(f"{self._name} has no row for {listed(scans['image'][~has_row])}: their cells are empty.")
+        if not has_image.all():
+            logger.warning(f"{self._name}: left out {listed(of_rows[~has_image])}, without an image.")
+        return scans.join(self._table.drop(columns=ids).set_axis(of_rows).reindex(of_scans).reset_index(drop=True))
 
     def _refuse_rows(self, bad: pd.Series, problem: str) -> None:
         if bad.any():
@@ -110,15 +114,16 @@ class Manifest:
 
 
 def _with_standard_titles(table: pd.DataFrame) -> pd.DataFrame:
+    """With each role's column named after the role. A column of file names is the image's, whatever its title."""
     table = table.rename(columns=lambda title: str(title).strip())
-    plain = {re.sub(r"[\W_]", "", title.lower()): title for title in table}
-    titles = {role: next((plain[name] for name in names if name in plain), None) for role, names in TITLES.items()}
+    by_key = {key(title): title for title in table}
+    titles = {role: next((by_key[name] for name in names if name in by_key), None) for role, names in TITLES.items()}
     with_files = [title for title, cells in table.items() if any(map(SUFFIX.search, cells.dropna()))]
     if with_files and titles["image"] not in with_files:
         titles["image"] = with_files[0]
     return table.rename(columns={title: role for role, title in titles.items() if title})
 
 
-def _keys(ids: pd.DataFrame) -> pd.Series:
-    """One text a row, the same with and without BIDS prefixes."""
+def _spelled(ids: pd.DataFrame) -> pd.Series:
+    """Each row's ids as one text, the same with and without BIDS prefixes."""
     return ids.fillna("").apply(lambda row: " ".join(re.sub("^(sub|ses)-", "", cell) for cell in row), axis=1)

@@ -29,7 +29,7 @@ class Measurement:
     values: np.ndarray
     coverage: np.ndarray
     grey_matter: float  # mm³ in the whole map
-    stray: float  # the share of it that lies in no region
+    share_outside_atlas: float  # of that grey matter
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,7 @@ class RegionMeter:
         self._weights = lru_cache(maxsize=4)(self._weigh)
 
     def __call__(self, path: Path) -> Measurement:
+        """Measure one map."""
         voxels, affine = read_volume(path)
         with self._lock:
             weights = self._weights(voxels.shape, tuple(affine.flat))
@@ -93,21 +94,30 @@ class RegionMeter:
         )
 
     def _weigh(self, shape: tuple[int, ...], flat_affine: tuple[float, ...]) -> _Weights:
+        """The weights for maps on one grid. The affine is flat so that it can be a key of the cache."""
         affine = np.reshape(flat_affine, (4, 4))
         numbers, to_map = _along_map_axes(self._numbers, np.linalg.solve(affine, self._atlas.image.affine), shape)
         overlaps = [_overlaps(numbers.shape[a], to_map[a, a], to_map[a, 3], shape[a]) for a in range(3)]
         rows = []
         for number, box in enumerate(ndimage.find_objects(numbers, len(self._sizes)), start=1):
-            box = box or (slice(0),) * 3
-            block, reached = (numbers[box] == number).astype(np.float64), []
-            for overlap, span in zip(overlaps, box, strict=True):
-                reached.append(np.flatnonzero(overlap[span].any(axis=0)))
-                block = np.tensordot(block, overlap[span, reached[-1]], axes=(0, 0))
-            where = np.nonzero(block.T)[::-1]
-            voxels = np.ravel_multi_index([r[w] for r, w in zip(reached, where, strict=True)], shape, order="F")
-            rows.append(sparse.csr_array((block[where], voxels, [0, len(voxels)]), shape=(1, np.prod(shape))))
+            box = box or (slice(0),) * 3  # resampling can lose a region
+            along_axes = [overlap[span] for overlap, span in zip(overlaps, box, strict=True)]
+            rows.append(_shares_of_voxels(numbers[box] == number, along_axes, shape))
         shared = sparse.vstack(rows, format="csr") * voxel_volume(affine)
         return _Weights(shared, shared.sum(axis=1), shared.sum(axis=0).reshape(shape, order="F") / voxel_volume(affine))
+
+
+def _shares_of_voxels(region: np.ndarray, overlaps: list[np.ndarray], shape: tuple[int, ...]) -> sparse.csr_array:
+    """One row: the share of each map voxel that lies in a region, from its mask and each axis's `_overlaps`."""
+    block, reached = region.astype(np.float64), []
+    for overlap in overlaps:
+        # Each product moves the first axis from the atlas's grid to the map's, and puts it last.
+        reached.append(np.flatnonzero(overlap.any(axis=0)))
+        block = np.tensordot(block, overlap[:, reached[-1]], axes=(0, 0))
+    filled = np.nonzero(block.T)[::-1]  # in Fortran order
+    indices = [along_axis[places] for along_axis, places in zip(reached, filled, strict=True)]
+    voxels = np.ravel_multi_index(indices, shape, order="F")
+    return sparse.csr_array((block[filled], voxels, [0, len(voxels)]), shape=(1, np.prod(shape)))
 
 
 def _along_map_axes(numbers: np.ndarray, to_map: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:

@@ -56,22 +56,25 @@ def _from_xml(root: ElementTree.Element) -> dict[int, str]:
 
 
 def _from_lines(lines: list[str], labels: list[int]) -> dict[int, str]:
+    """The names in a table, or in a plain list if most lines have no label."""
     lines = [line for line in lines if line.strip(" \t,;") and not line.lstrip().startswith("#")]
     rows = _split(lines)
     numbered = [row for row in rows if any(map(LABEL.fullmatch, row))]
     if len(numbered) * 2 < len(rows) or not numbered:
         return _from_list([line.strip() for line in lines], labels)
-    header = next(reversed(rows[: rows.index(numbered[0])]), [])
-    return _from_table(header, numbered, set(labels))
+    first = rows.index(numbered[0])
+    return _from_table(rows[first - 1] if first else [], numbered, set(labels))
 
 
 def _from_list(names: list[str], labels: list[int]) -> dict[int, str]:
+    """One name for each label in order, after any header or background; none if their numbers differ."""
     if names and (BACKGROUND.search(names[0]) or NAME_HEADER.fullmatch(names[0])):
         names = names[1:]
     return dict(zip(labels, names, strict=True)) if len(names) == len(labels) else {}
 
 
 def _split(lines: list[str]) -> list[list[str]]:
+    """Each line's cells, between the separators that most lines have, or else between spaces."""
     if (separator := find_separator(lines)) != " " and sum(separator in line for line in lines) * 2 > len(lines):
         return [[cell.strip() for cell in row] for row in split_lines(lines, separator)[0]]
     rows = [line.split() for line in lines]
@@ -85,6 +88,7 @@ def _split(lines: list[str]) -> list[list[str]]:
 
 
 def _from_table(header: list[str], rows: list[list[str]], labels: set[int]) -> dict[int, str]:
+    """The labels are the column that has most of the atlas's. The names are that so titled, or with the most text."""
     columns = list(zip(*rows, strict=False))
     titles = [*header, *[""] * len(columns)]
     whole = {

@@ -14,7 +14,8 @@ import pandas as pd
 
 from longmark.errors import InputError
 from longmark.imaging.atlas import Atlas
-from longmark.imaging.image_files import add_months, find_images, ids_from_names, name_subjects
+from longmark.imaging.image_files import Naming, find_images
+from longmark.imaging.image_ids import add_months, ids_from_names, name_subjects
 from longmark.imaging.manifest import Manifest
 from longmark.imaging.meter import Measurement, RegionMeter
 from longmark.imaging.t1.runs import Runs
@@ -27,7 +28,7 @@ logger = logging.getLogger("longmark")
 
 
 @dataclass(frozen=True)
-class Measured:
+class ScanResult:
     """One scan's regions, or None if it failed, with its row of checks and its head size in mm³."""
 
     measurement: Measurement | None
@@ -35,11 +36,9 @@ class Measured:
     head_size: float | None = None
 
 
-def list_scans(
-    places: list[Path], manifest: Manifest | None, patterns: tuple[str, ...], ignored: list[Path]
-) -> pd.DataFrame:
+def list_scans(places: list[Path], manifest: Manifest | None, naming: Naming, ignored: list[Path]) -> pd.DataFrame:
     """One row a scan: `image`, the ids, and the manifest's other columns."""
-    images = find_images(places, () if manifest and manifest.lists_images else patterns, ignored)
+    images = find_images(places, Naming() if manifest and manifest.lists_images else naming, ignored)
     if not images and not manifest:
         raise InputError("No images were given. Name files or folders, or list them in a --manifest.")
     scans = add_months(name_subjects(manifest.scans(images) if manifest else ids_from_names(images)))
@@ -56,11 +55,11 @@ def list_scans(
 
 def measure_scans(
     images: list[Path], meter: RegionMeter, runs: Runs | None, progress: Callable[[int, int], object]
-) -> list[Measured]:
+) -> list[ScanResult]:
     """Measure each grey-matter map, or with `runs` each raw T1 scan."""
     done, lock = count(1), threading.Lock()
 
-    def measure(image: Path) -> Measured:
+    def measure(image: Path) -> ScanResult:
         measured = _from_t1(image, meter, runs) if runs else _from_map(image, meter)
         with lock:
             progress(next(done), len(images))
@@ -70,23 +69,23 @@ def measure_scans(
     return spread(measure, images)
 
 
-def _from_map(image: Path, meter: RegionMeter) -> Measured:
+def _from_map(image: Path, meter: RegionMeter) -> ScanResult:
     found = meter(image)
     checks: dict[str, object] = {
         "grey_matter_ml": round(found.grey_matter / 1000, 1),
-        "share_outside_atlas": round(found.stray, 3),
+        "share_outside_atlas": round(found.share_outside_atlas, 3),
         "regions_incomplete": np.count_nonzero(found.coverage < WHOLE),
         "regions_missing": np.count_nonzero(np.isnan(found.values)),
     }
-    return Measured(found, checks)
+    return ScanResult(found, checks)
 
 
-def _from_t1(image: Path, meter: RegionMeter, runs: Runs) -> Measured:
+def _from_t1(image: Path, meter: RegionMeter, runs: Runs) -> ScanResult:
     run = runs.process(image)
     checks = {"problem": run.problem, "picture": run.picture, **run.figures}
     if run.problem:
-        return Measured(None, checks)
-    return Measured(meter(runs.folder / run.grey_matter), checks, round(run.figures["icv_ml"] * 1000))
+        return ScanResult(None, checks)
+    return ScanResult(meter(runs.folder / run.grey_matter), checks, round(run.figures["icv_ml"] * 1000))
 
 
 def without_failures(scans: pd.DataFrame, checks: pd.DataFrame, qc_folder: Path | None) -> pd.DataFrame:
