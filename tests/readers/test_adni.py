@@ -267,6 +267,20 @@ def test_a_log_without_deaths(fixtures, write):
     )
 
 
+def test_centiloids_can_be_negative(read):
+    cohort = read(
+        "PTID,VISCODE,SITEID,SCANDATE,CENTILOIDS,SUMMARY_SUVR\n"
+        "000_S_0001,bl,0,2020-01-01,-4,0.98\n000_S_0001,m24,0,2022-01-01,-1,-4\n"
+    )
+    assert (cohort.of("1", "CENTILOIDS"), cohort.of("1", "SUMMARY_SUVR")) == ([-4, -1], [0.98, None])
+
+
+def test_only_a_true_ptid_gives_a_site(read):
+    header = "PHASE,RID,PTID,VISCODE,DIAGNOSIS\n"
+    assert read(header + "ADNI1,1901,sub-ADNI000S1901,bl,1\n").subjects["site"].tolist() == ["000"]
+    assert "site" not in read(header + "ADNI1,1,P01,bl,1\nADNI1,2,P02,bl,3\n").subjects
+
+
 def test_ptdemog_gives_age_sex_and_education(read):
     cohort = read("PHASE,RID,VISCODE,VISDATE,PTGENDER,PTDOB,PTEDUCAT\nADNI3,6001,sc,2020-07-01,2,03/1950,18\n")
     assert cohort.subjects.loc["6001", ["age", "sex", "education"]].tolist() == pytest.approx([70, 0, 18], abs=0.1)

@@ -7,6 +7,7 @@ import re
 import numpy as np
 import pandas as pd
 
+from longmark.cohort.adni_ids import ptid_of
 from longmark.cohort.sessions import visit_key
 from longmark.readers.columns.coding import plain
 from longmark.readers.columns.measures import CSF, PLASMA, is_volume
@@ -25,7 +26,7 @@ ADNI_ROLES = {
 }
 MISSING_CODES = ("-4", "-1")
 MISSING_REASON = "ADNI's code for a missing value (-1 or -4)"
-CAN_BE_NEGATIVE = re.compile(r"mpacc|ravlt(learning|(perc)?forgetting)|(years|month)bl")
+CAN_BE_NEGATIVE = re.compile(r"centiloid|mpacc|ravlt(learning|(perc)?forgetting)|(years|month)bl")
 SCREENING = ("sc", "f", "v01", "4sc")
 FIRST_VISIT = (*SCREENING, "scmri", "v02", "bl", "v03", "4bl")
 DIAGNOSES = {
@@ -65,7 +66,7 @@ def with_visits(table: Table) -> Table:
         table = table.with_role("born", born, table.text(born, _year).astype(float))
     if "site" in table.roles or table.options.site:
         return table
-    return table.with_rows(site=table.text("PTID", lambda ptid: ptid.partition("_")[0]))
+    return table.with_rows(site=table.text("PTID", _site))
 
 
 def _visit(code: str) -> str | None:
@@ -73,6 +74,12 @@ def _visit(code: str) -> str | None:
     if key(code) in FIRST_VISIT:
         return "m0"
     return visit_key(code) if re.fullmatch(r"m\d+", key(code)) else None
+
+
+def _site(text: str) -> str | None:
+    """The site that a PTID starts with. An id of the user's own making names none."""
+    site, underscore, _ = (ptid_of(text) or text).partition("_")
+    return site if underscore else None
 
 
 def _year(text: str) -> str | None:
