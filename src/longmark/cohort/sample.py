@@ -43,7 +43,8 @@ class History:
 
     def context(self, name: str) -> np.ndarray:
         """A column of the modality's context at each visit; NaN if it has no such column."""
-        return self.modality.context.reindex(columns=[name])[name].to_numpy()[self.rows.values]
+        column = self.modality.context.get(name)
+        return np.full(len(self.rows.values), np.nan) if column is None else column.to_numpy()[self.rows.values]
 
     @property
     def covariates(self) -> pd.DataFrame:
@@ -53,11 +54,7 @@ class History:
     @property
     def head_sizes(self) -> np.ndarray:
         """Each member's first known head size, or NaN."""
-        at_visits = self.context("head_size").astype(float)
-        known = replace(self.rows, values=at_visits).where(~np.isnan(at_visits))
-        sizes = np.full(len(self), np.nan)
-        sizes[known.counts > 0] = known.values[known.baselines]
-        return sizes
+        return replace(self.rows, values=self.context("head_size").astype(float)[:, None]).first_known()[:, 0]
 
 
 @dataclass(frozen=True)

@@ -57,6 +57,15 @@ class Visits:
         """Every subject, with only the visits that the mask keeps."""
         return Visits(self.values[kept], self.months[kept], offsets_of(kept)[self.offsets])
 
+    def first_known(self) -> np.ndarray:
+        """Each subject's first value of each feature; NaN where they have none."""
+        first, waiting = np.full((len(self), self.values.shape[1]), np.nan), np.arange(len(self))
+        for visit in range(self.counts.max(initial=0)):
+            waiting = waiting[(self.counts[waiting] > visit) & np.isnan(first[waiting]).any(axis=1)]
+            known = first[waiting]
+            first[waiting] = np.where(np.isnan(known), self.values[self.offsets[waiting] + visit], known)
+        return first
+
     def sums(self, values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         """Each subject's total of an array that has one row a visit."""
         from scipy.sparse import csr_array

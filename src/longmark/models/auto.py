@@ -41,7 +41,8 @@ def _widest_views(modalities: View) -> list[View]:
 
 def _grid(problem: Problem, quick: bool = False) -> list[Settings]:
     """The members that have what they need."""
-    at_hand, alone = {*problem.parts, *problem.related()}, not quick and len(set(problem.modalities) - {CONTEXT}) <= 1
+    at_hand = {*problem.parts, *problem.related}
+    alone = not quick and len(set(problem.modalities) - {CONTEXT}) <= 1
     return [
         {"member": name}
         for name, member in MEMBERS[problem.targets[0].loss].items()
@@ -66,17 +67,16 @@ def _fit(problem: Problem, candidates: Sequence[Settings]) -> list[Additive]:
 
 def _rows(problem: Problem, kept: np.ndarray) -> list[Rows]:
     """Each target on these columns, among those who were measured, so that no member learns who was."""
-    related = cache(lambda name: _rows(problem.related()[name], kept)[0])
+    related = cache(lambda name: _rows(problem.related[name](), kept)[0])
     measured = np.flatnonzero(problem.measured | (problem.parts == CONTEXT).all())
     targets = [target.take(measured) for target in problem.targets]
-    if not all(len(np.unique(target.y)) > 1 for target in targets):  # they hold no contrast, so there is none to learn
+    if not all(len(target) and np.ptp(target.y) for target in targets):  # they hold no contrast, so there is none to learn
         blank = np.zeros((len(problem.X), len(kept)))
         return [Rows(blank, None, target.balanced(), related, problem.seed) for target in problem.targets]
     rows = measured[_sample(targets, MAX_VALUES // len(kept))]
     columns = problem.columns if len(rows) == len(problem.X) else problem.columns.take(rows)
-    X, uncertainty = columns.values.take(kept, axis=1), columns.uncertainty
-    uncertainty = None if uncertainty is None else uncertainty.take(kept, axis=1)
-    return [Rows(X, uncertainty, target.take(rows).balanced(), related, problem.seed) for target in problem.targets]
+    columns = columns if len(kept) == len(problem.parts) else columns.take(kept, axis=1)
+    return [Rows(columns.values, columns.uncertainty, target.take(rows).balanced(), related, problem.seed) for target in problem.targets]
 
 
 def _sample(targets: list[Datafit], most: int) -> np.ndarray:

@@ -17,7 +17,7 @@ SETTINGS = ("sparsity", "manifold", "n_neighbors", "n_levels", "C", "discard", "
 
 def _grid(problem: Problem, *, semi_supervised: bool) -> list[Settings]:
     """A stronger manifold term leans more on the soft labels, so it takes them from more neighbours."""
-    many = 15 if semi_supervised and len(problem.unlabelled) else 5
+    many = 15 if semi_supervised and len(problem.unlabelled()) else 5
     return [
         {"sparsity": sparsity, "manifold": manifold, "n_neighbors": neighbors} | last
         for sparsity in sparsities(problem)
@@ -28,7 +28,7 @@ def _grid(problem: Problem, *, semi_supervised: bool) -> list[Settings]:
 
 def _fit(problem: Problem, candidates: Sequence[Settings], *, semi_supervised: bool) -> list[Additive]:
     n = len(problem.X)
-    columns = np.hstack([problem.transposed, problem.unlabelled.T]) if semi_supervised else problem.transposed
+    columns = np.hstack([problem.transposed, problem.unlabelled().T]) if semi_supervised else problem.transposed
     columns = np.ascontiguousarray(columns)
 
     def path(y: np.ndarray) -> list[np.ndarray]:

@@ -35,10 +35,10 @@ class Problem:
         Whose each row is. A subject may have several.
     measured : ndarray of shape (rows,)
         Whether the row has any of these modalities.
-    unlabelled : ndarray of shape (others, columns)
-        Training subjects who have no row.
-    related : callable
-        Gives, by name, problems on the same columns whose targets may help with this one.
+    unlabelled : callable
+        Gives the same columns of the training subjects who have no row.
+    related : dict of str to callable
+        Each gives a problem on the same columns whose target may help with this one.
     seed : int
     """
 
@@ -48,8 +48,8 @@ class Problem:
     parts: np.ndarray
     subjects: np.ndarray
     measured: np.ndarray
-    unlabelled: np.ndarray
-    related: Callable[[], dict[str, Problem]]
+    unlabelled: Callable[[], np.ndarray]
+    related: dict[str, Callable[[], Problem]]
     seed: int
 
     @property

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -58,6 +58,16 @@ class Lesson:
         return np.flatnonzero(self.folds >= 0)
 
     @cached_property
+    def validated_cases(self) -> Cases:
+        return self.cases.take(self.validated)
+
+    @cached_property
+    def inner_tests(self) -> list[tuple[np.ndarray, Cases]]:
+        """For each inner fold, which of the validated cases it holds out, and those cases."""
+        folds = self.folds[self.validated]
+        return [(folds == fold, self.cases.take(self.validated[folds == fold])) for fold in np.unique(folds)]
+
+    @cached_property
     def unlabelled(self) -> np.ndarray:
         """The members who have no case."""
         return np.setdiff1d(np.arange(len(self.cases.sample)), self.cases.members)
@@ -70,12 +80,12 @@ class Source(NamedTuple):
     ----------
     block : Block
     columns : gives those of some members of the training cases' sample, as an inner fold has them.
-    related : gives those of every member of a related target's sample, by its name, as an inner fold has them.
+    related : the same, for members of the sample of the related target that is named first.
     """
 
     block: Block
     columns: Callable[[np.ndarray, int], Columns]
-    related: Callable[[str, int], Columns]
+    related: Callable[[str, np.ndarray, int], Columns]
 
 
 @dataclass(frozen=True)
@@ -92,43 +102,54 @@ class Design:
 
     def columns(self, cases: np.ndarray, fold: int = ALL) -> Columns:
         """The columns of these training cases."""
-        members = self.lesson.cases.members[cases]
-        parts = [source.columns(members, fold) for source in self.sources]
-        return Columns.join([*parts, Columns(self.lesson.context[cases])])
+        return Columns.join(self._parts(self.lesson.cases.members[cases], fold, self.lesson.context[cases]))
 
     def problem(self, fold: int = ALL) -> Problem:
         """What an inner fold trains on."""
-        lesson, trained = self.lesson, np.flatnonzero(self.lesson.folds != fold)
-        others = [source.columns(lesson.unlabelled, fold).values for source in self.sources]
-        others.append(np.zeros((len(lesson.unlabelled), lesson.context.shape[1])))
-        widths = [part.shape[1] for part in others]
-        modalities = np.repeat([*(source.block.modality for source in self.sources), CONTEXT], widths)
-        parts = [
-            np.resize(source.block.describe()[1], width) for source, width in zip(self.sources, widths, strict=False)
-        ]
+        lesson, rows = self.lesson, np.flatnonzero(self.lesson.folds != fold)
+        parts = self._parts(lesson.cases.members[rows], fold, lesson.context[rows])
+        related = {name: partial(self._related, name, fold) for name in lesson.related()}
+        return self._problem(lesson.cases, lesson.targets, rows, parts, fold, related)
 
-        def problem_of(cases: Cases, rows: np.ndarray, columns: Columns, targets: list[Datafit]) -> Problem:
-            measured = np.any([source.block.measured(cases.sample) for source in self.sources], axis=0)
-            return Problem(
-                columns,
-                [target.take(rows) for target in targets],
-                modalities,
-                np.concatenate([*parts, np.full(widths[-1], CONTEXT)]),
-                cases.subjects[rows],
-                np.broadcast_to(measured, len(cases.sample))[cases.members[rows]],
-                unlabelled,
-                dict,
-                (lesson.seed + max(0, fold + 1)) % 2**32,
-            )
+    def _related(self, name: str, fold: int) -> Problem:
+        cases, target = self.lesson.related()[name]
+        rows = np.flatnonzero(self.lesson.fold_of[cases.subjects] != fold)
+        parts = [source.related(name, cases.members[rows], fold) for source in self.sources]
+        return self._problem(cases, [target], rows, [*parts, Columns(self._no_context(rows))], fold, {})
 
-        def related() -> dict[str, Problem]:
-            problems = {}
-            for name, (cases, target) in lesson.related().items():
-                rows = np.flatnonzero(lesson.fold_of[cases.subjects] != fold)
-                own = [source.related(name, fold).take(cases.members[rows]) for source in self.sources]
-                columns = Columns.join([*own, Columns(np.zeros((len(rows), widths[-1])))])
-                problems[name] = problem_of(cases, rows, columns, [target])
-            return problems
+    def _unlabelled(self, fold: int) -> np.ndarray:
+        members = self.lesson.unlabelled
+        return Columns.join(self._parts(members, fold, self._no_context(members))).values
 
-        unlabelled = np.hstack(others)
-        return replace(problem_of(lesson.cases, trained, self.columns(trained, fold), lesson.targets), related=related)
+    def _parts(self, members: np.ndarray, fold: int, context: np.ndarray) -> list[Columns]:
+        return [*(source.columns(members, fold) for source in self.sources), Columns(context)]
+
+    def _no_context(self, rows: np.ndarray) -> np.ndarray:
+        return np.zeros((len(rows), self.lesson.context.shape[1]))
+
+    def _problem(
+        self,
+        cases: Cases,
+        targets: list[Datafit],
+        rows: np.ndarray,
+        parts: list[Columns],
+        fold: int,
+        related: dict[str, Callable[[], Problem]],
+    ) -> Problem:
+        """The problem of some of these cases, whose columns are given by source."""
+        blocks, widths = [source.block for source in self.sources], [part.values.shape[1] for part in parts]
+        kinds = [*(block.describe()[1] for block in blocks), [CONTEXT]]
+        measured = np.zeros(len(cases.sample), dtype=bool)
+        for block in blocks:
+            measured |= block.measured(cases.sample)
+        return Problem(
+            columns=Columns.join(parts),
+            targets=[target.take(rows) for target in targets],
+            modalities=np.repeat([*(block.modality for block in blocks), CONTEXT], widths),
+            parts=np.concatenate([np.resize(own, width) for own, width in zip(kinds, widths, strict=True)]),
+            subjects=cases.subjects[rows],
+            measured=measured[cases.members[rows]],
+            unlabelled=partial(self._unlabelled, fold),
+            related=related,
+            seed=(self.lesson.seed + max(0, fold + 1)) % 2**32,
+        )

@@ -82,16 +82,15 @@ class Preparing:
         guard = {"linear": method.model.linear, "guarded": self.options.match_visits and method.match_visits}
         # Those outside the task who give cases are represented too, so they count here.
         strata = np.where(np.isin(self.sample.subjects, cases.subjects), self.strata.clip(0), self.strata)
-        representation = method.representation.fit(prepared, strata, **guard, **settings)
+        representation, columns = method.representation.fit_transform(prepared, strata, **guard, **settings)
         features = tuple(self.sample.cohort.modalities[modality].features.index)
         block = Measures(modality, features, preparation, representation)
-        is_prepared = cases.sample is self.sample
-        return self._source(block, representation.transform(prepared) if is_prepared else block.transform(cases.sample))
+        return self._source(block, columns if cases.sample is self.sample else block.transform(cases.sample))
 
     def _source(self, block: Block, columns: Columns) -> Source:
         lesson = self.lesson  # a source that held `self` would be a cycle, and outlive its fold
         related = cache(lambda name: block.transform(lesson.related()[name][0].sample))
-        return Source(block, lambda members, _: columns.take(members), lambda name, _: related(name))
+        return Source(block, lambda members, _: columns.take(members), lambda name, members, _: related(name).take(members))
 
     @cached_property
     def _variants(self) -> Source | None:
@@ -107,5 +106,5 @@ class Preparing:
         return Source(
             screening.variants,
             lambda members, fold: of_subjects(lesson.cases.sample.subjects[members], fold),
-            lambda name, fold: of_subjects(lesson.related()[name][0].sample.subjects, fold),
+            lambda name, members, fold: of_subjects(lesson.related()[name][0].sample.subjects[members], fold),
         )

@@ -92,7 +92,7 @@ class Training:
         choice = choices[mean_merit(np.array([choice.scores for choice in choices]), lesson).argmax()]
         design = self._design(method, view, choice.settings, lesson)
         predictor, settings = _refit(method, choice, design)
-        link = lesson.link.calibrated(choice.scores, lesson.cases.take(lesson.validated))
+        link = lesson.link.calibrated(choice.scores, lesson.validated_cases)
         pipeline = Pipeline(tuple(source.block for source in design.sources), predictor, link)
         pipeline = replace(pipeline, first_visit=self._first_visit(method, pipeline, choice.settings, lesson))
         notes = [note for block in pipeline.blocks if isinstance(block, Measures) for note in block.notes]
@@ -113,7 +113,7 @@ class Training:
         view = method.modalities(self.task)
         choice = self._choose(method, view, settings, lesson, first_visit=True)
         predictor = _refit(method, choice, self._design(method, view, settings, lesson))[0]
-        return Pipeline((), predictor, lesson.link.calibrated(choice.scores, cases.take(lesson.validated)))
+        return Pipeline((), predictor, lesson.link.calibrated(choice.scores, lesson.validated_cases))
 
     def _source_grid(self, method: Method, view: View) -> list[Settings]:
         """One setting of the representation serves every modality, and the one with most choice offers them."""

@@ -48,11 +48,7 @@ def mean_merit(scores: np.ndarray, lesson: Lesson) -> np.ndarray:
     """Each candidate's merit over the inner folds that can tell it, or on all cases together if none can."""
     if len(scores) == 1:  # there is nothing to choose
         return np.zeros(1)
-    folds, link = lesson.folds[lesson.validated], lesson.link
-    by_fold = (
-        link.merit(scores[:, folds == fold], lesson.cases.take(lesson.validated[folds == fold]))
-        for fold in np.unique(folds)
-    )
+    by_fold = (lesson.link.merit(scores[:, held_out], cases) for held_out, cases in lesson.inner_tests)
     known = [merits for merits in by_fold if not np.isnan(merits).all()]
-    merits = np.mean(known, axis=0) if known else link.merit(scores, lesson.cases.take(lesson.validated))
+    merits = np.mean(known, axis=0) if known else lesson.link.merit(scores, lesson.validated_cases)
     return np.nan_to_num(merits, nan=-np.inf).round(12)

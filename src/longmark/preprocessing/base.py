@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from longmark.preprocessing.blur import blur_variances
 from longmark.preprocessing.columns import Columns
 from longmark.preprocessing.preparation import Prepared
 from longmark.solvers.thinning import thinned
 from longmark.solvers.vectors import moments
 
 LEAST_SCALE = 0.003  # of a feature's standard deviation: a column that varies less holds only the curve's error
-BLUR_MEMBERS = 2000
-PROBES = 32
-BLUR_PER_GAP = 10.0  # enough that nearest neighbours cannot see how well a class was measured
-MOST_BLUR = 3.0  # times a column's own variance, for its shape
-FULL_GAP = 0.03  # between a stratum's and everyone's share of a column that is drawn
+SAMPLED_MEMBERS = 2000  # who set the weights and the blur
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,8 +35,8 @@ class Representation:
 
     grid: ClassVar[dict[str, tuple[Any, ...]]] = {}
 
-    mean: np.ndarray
-    scale: np.ndarray
+    mean: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    scale: np.ndarray = field(default_factory=lambda: np.ones(0))
     blur: np.ndarray | None = None
     centres_absent: bool = True
 
@@ -50,10 +47,10 @@ class Representation:
         return [dict(zip(grid, chosen, strict=True)) for chosen in product(*grid.values())]
 
     @classmethod
-    def fit(
+    def fit_transform(
         cls, prepared: Prepared, strata: np.ndarray, *, linear: bool, guarded: bool, **settings: Any
-    ) -> Representation:
-        """Learn from the training members in the task.
+    ) -> tuple[Representation, Columns]:
+        """The representation that the training members in the task teach, and every member's columns.
 
         Parameters
         ----------
@@ -67,22 +64,40 @@ class Representation:
         **settings
             One value for any of the settings in `grid`.
         """
+        in_task, seen = strata >= 0, prepared.visits.counts > 0
+        fitted = cls.learn(prepared.in_task(strata), strata[in_task], linear=linear, guarded=guarded, **settings)
+        unscaled = Columns.stack([fitted.columns(block) for block in prepared.blocks()])
+        mean, scale = moments(unscaled.values[in_task & seen])
+        fitted = replace(fitted, mean=mean, scale=np.maximum(scale, LEAST_SCALE))
+
+        sampled = thinned(np.flatnonzero(in_task), SAMPLED_MEMBERS)
+        sample = unscaled.take(sampled)
+        fitted = fitted.weighted(fitted._scaled(sample, seen[sampled]).values, strata[sampled])
+        if guarded:
+            fitted = replace(fitted, blur=blur_variances(fitted._scaled(sample, seen[sampled]), strata[sampled]))
+        return fitted, fitted._scaled(unscaled, seen)
+
+    @classmethod
+    def fit(cls, prepared: Prepared, strata: np.ndarray, **options: Any) -> Representation:
+        """The representation alone."""
+        return cls.fit_transform(prepared, strata, **options)[0]
+
+    @classmethod
+    def learn(
+        cls, prepared: Prepared, strata: np.ndarray, *, linear: bool, guarded: bool, **settings: Any
+    ) -> Representation:
+        """Whatever `columns` needs, from the members in the task. It may be of another class that guards better."""
         raise NotImplementedError
+
+    def weighted(self, X: np.ndarray, strata: np.ndarray) -> Self:
+        """With some columns given more say than others, judged by some members' standardised ones."""
+        return self
 
     def transform(self, prepared: Prepared) -> Columns:
         """Each member's columns, which depend on no other member."""
-        values, uncertainty = np.empty((len(prepared), len(self.mean))), None
-        for members, block in prepared.blocks():
-            part = self.columns(block)
-            np.divide(part.values - self.mean, self.scale, out=values[members])
-            variance = 0 if part.uncertainty is None else (part.uncertainty / self.scale) ** 2
-            variance = variance if self.blur is None else variance + self.blur
-            if np.any(variance):
-                uncertainty = np.zeros(values.shape, np.float32) if uncertainty is None else uncertainty
-                uncertainty[members] = np.sqrt(variance)
-        if self.centres_absent:
-            values[prepared.visits.counts == 0] = 0
-        return Columns(values, uncertainty)
+        return Columns.stack(
+            [self._scaled(self.columns(block), block.visits.counts > 0) for block in prepared.blocks()]
+        )
 
     def columns(self, prepared: Prepared) -> Columns:
         """The columns before they are centred and scaled."""
@@ -96,50 +111,18 @@ class Representation:
         """A sentence for each thing that was cut or changed."""
         return []
 
-    def standardized(self, prepared: Prepared) -> Self:
-        """With the mean and scale of those of these members who have a visit."""
-        parts = [self.columns(block).values[block.visits.counts > 0] for _, block in prepared.blocks()]
-        mean, scale = moments(np.vstack(parts))
-        return replace(self, mean=mean, scale=np.maximum(scale, LEAST_SCALE))
-
-    def blurred(self, prepared: Prepared, strata: np.ndarray) -> Self:
-        """With the blur that keeps a model from telling which of these members' values are draws."""
-        members = thinned(np.arange(len(prepared)), BLUR_MEMBERS)
-        blur = _blur(self.transform(prepared.take(members)), strata[members])
-        return replace(self, blur=blur if blur.any() else None)
-
-
-UNSCALED: dict[str, Any] = {"mean": np.zeros(0), "scale": np.ones(0)}
+    def _scaled(self, unscaled: Columns, seen: np.ndarray) -> Columns:
+        values = unscaled.values - self.mean
+        values /= self.scale
+        if self.centres_absent:
+            values[~seen] = 0
+        deviation = 0.0 if unscaled.uncertainty is None else unscaled.uncertainty / self.scale
+        if self.blur is not None:
+            deviation = np.sqrt(deviation**2 + self.blur)
+        return Columns(values, np.full(values.shape, deviation, np.float32) if np.any(deviation) else None)
 
 
 def levels_and_slopes(features: Sequence[str], sloped: np.ndarray) -> tuple[list[str], np.ndarray]:
     """The description of a level for every feature, and then a slope for those in a mask."""
     changing = [name for name, has_slope in zip(features, sloped, strict=True) if has_slope]
     return [*features, *changing], np.repeat(["level", "slope"], [len(features), len(changing)])
-
-
-def _redundancy(X: np.ndarray) -> np.ndarray:
-    """Each centred column's sum of squared correlations with all, beyond chance. Random probes keep the cost linear."""
-    X = X / np.linalg.norm(X, axis=0).clip(1e-12)
-    probes = np.random.default_rng(0).normal(size=(X.shape[1], PROBES))
-    return np.maximum(np.mean((X.T @ (X @ probes)) ** 2, axis=1) - X.shape[1] / len(X), 1)
-
-
-def _blur(columns: Columns, strata: np.ndarray) -> np.ndarray:
-    """The variance of the noise that each standardised column needs before its draws look alike in every stratum.
-
-    Draws are independent and normal, and measured values are correlated, skewed or coded. So a column needs the more,
-    the more the strata differ in how much of it is drawn, the less normal it is, and the more it follows the others.
-    """
-    if columns.uncertainty is None or len(np.unique(strata)) < 2:
-        return np.zeros(columns.values.shape[1])
-    drawn, members = columns.uncertainty.astype(float) ** 2, strata == np.unique(strata)[:, None]
-    sizes = members.sum(axis=1, keepdims=True)
-    gap = (np.abs(members @ drawn / sizes - drawn.mean(axis=0)) - drawn.std(axis=0) / np.sqrt(sizes)).max(axis=0)
-    known = 1 / (1 + 100 * drawn)  # the shape is that of the values that were measured
-    X, squares = columns.values, known / known.sum(axis=0) * columns.values**2
-    second, third, fourth = (powers.sum(axis=0) + 1e-12 for powers in (squares, squares * X, squares * X * X))
-    oddness = third**2 / second**3 + (fourth / second**2 - 3) ** 2 / 4
-    return second * np.minimum(2 * oddness, MOST_BLUR) * np.clip(gap / FULL_GAP, 0, 1) + BLUR_PER_GAP * gap.clip(
-        0
-    ) * _redundancy(X)

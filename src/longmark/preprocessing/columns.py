@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,8 +28,9 @@ class Columns:
     def __len__(self) -> int:
         return len(self.values)
 
-    def take(self, rows: np.ndarray) -> Columns:
-        return Columns(self.values[rows], None if self.uncertainty is None else self.uncertainty[rows])
+    def take(self, positions: np.ndarray, axis: int = 0) -> Columns:
+        """The rows at these positions or, along axis 1, the columns."""
+        return Columns(self.values.take(positions, axis), None if self.uncertainty is None else self.uncertainty.take(positions, axis))
 
     def draw(self, shocks: np.ndarray) -> np.ndarray:
         """A draw from the posterior, given standard normal shocks for each column or each value."""
@@ -38,13 +39,19 @@ class Columns:
     @classmethod
     def join(cls, parts: Sequence[Columns]) -> Columns:
         """The parts side by side."""
+        return cls._concatenated([part for part in parts if part.values.shape[1]] or parts[:1], np.hstack)
+
+    @classmethod
+    def stack(cls, parts: Sequence[Columns]) -> Columns:
+        """The parts one below the other."""
+        return cls._concatenated(parts, np.vstack)
+
+    @classmethod
+    def _concatenated(cls, parts: Sequence[Columns], concatenate: Callable[..., np.ndarray]) -> Columns:
         if len(parts) == 1:
             return parts[0]
-        values = np.hstack([part.values for part in parts])
+        values = concatenate([part.values for part in parts])
         if all(part.uncertainty is None for part in parts):
             return cls(values)
-        exact = [np.broadcast_to(np.float32(0), part.values.shape) for part in parts]
-        known = [
-            zero if part.uncertainty is None else part.uncertainty for part, zero in zip(parts, exact, strict=True)
-        ]
-        return cls(values, np.hstack(known))
+        deviations = [np.zeros(part.values.shape, np.float32) if part.uncertainty is None else part.uncertainty for part in parts]
+        return cls(values, concatenate(deviations))

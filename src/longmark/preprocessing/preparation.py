@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -60,13 +61,13 @@ class Prepared:
         """The members that have a stratum."""
         return self if (strata >= 0).all() else self.take(np.flatnonzero(strata >= 0))
 
-    def blocks(self) -> Iterator[tuple[slice, Prepared]]:
+    def blocks(self) -> Iterator[Prepared]:
         """Runs of members, small enough for temporary arrays. They share this one's values."""
         values, months, offsets = self.visits.values, self.visits.months, self.visits.offsets
         for members in runs(offsets, values.shape[1]):
             ends = offsets[members.start : members.stop + 1]
             rows = slice(ends[0], ends[-1])
-            yield members, Prepared(Visits(values[rows], months[rows], ends - ends[0]), self.landmarks[members])
+            yield Prepared(Visits(values[rows], months[rows], ends - ends[0]), self.landmarks[members])
 
 
 @dataclass(frozen=True)
@@ -156,7 +157,7 @@ class Preparation:
             if self.constant.any():
                 facts = replace(block.rows, values=standard[:, self.constant])
                 standard[:, self.constant] = np.nan
-                standard[np.ix_(block.rows.baselines, self.constant)] = _first_known(facts)
+                standard[np.ix_(block.rows.baselines, self.constant)] = facts.first_known()[block.rows.counts > 0]
         if self.schedule:
             values[np.ix_(positions(history.rows) > 0, self.schedule.baseline_only)] = np.nan
         rows, start = history.rows, np.zeros(len(history))
@@ -184,15 +185,10 @@ class Preparation:
 
 
 def runs(offsets: np.ndarray, features: int) -> list[slice]:
-    """Runs of subjects that each hold about `BLOCK` values."""
+    """Runs of subjects that each hold about `BLOCK` values; one empty run if there is nobody."""
     held = (offsets[:-1] + np.arange(len(offsets) - 1)) * features // BLOCK
     starts = np.flatnonzero(np.diff(held, prepend=-1)).tolist()
-    return [slice(*ends) for ends in zip(starts, [*starts[1:], len(held)], strict=False)]
-
-
-def _first_known(visits: Visits) -> np.ndarray:
-    """Each feature's first value, for the subjects who have a visit."""
-    return pd.DataFrame(visits.values).groupby(visits.owners).first().to_numpy()
+    return [slice(*ends) for ends in pairwise([0, *starts[1:], len(held)])]
 
 
 def _first_values(history: History) -> tuple[np.ndarray, np.ndarray]:

@@ -11,7 +11,7 @@ import numpy as np
 from longmark.cohort import Visits
 from longmark.options.settings import check_settings
 from longmark.preprocessing.attendance import follows_class, gaps_follow_class, schedule_follows_class
-from longmark.preprocessing.base import UNSCALED, Representation, levels_and_slopes
+from longmark.preprocessing.base import Representation, levels_and_slopes
 from longmark.preprocessing.columns import Columns
 from longmark.preprocessing.preparation import WINDOW, Prepared
 from longmark.preprocessing.schedule import positions
@@ -42,20 +42,19 @@ class Summary(Representation):
     uncertain: bool = False
 
     @classmethod
-    def fit(
+    def learn(
         cls, prepared: Prepared, strata: np.ndarray, *, linear: bool, guarded: bool, **settings: Any
     ) -> Representation:
-        prepared, strata = prepared.in_task(strata), strata[strata >= 0]
-        visits, summary = prepared.visits, cls(**UNSCALED, **settings)
+        visits, summary = prepared.visits, cls(**settings)
         if guarded and cls is not Baseline and visits.counts.max() > 1:
             summary = replace(summary, curve=Curve.fit(visits.values, prepared.years, visits.offsets, strata))
         if guarded and not linear and (gaps_follow_class(visits, strata) or schedule_follows_class(visits, strata)):
             return summary.evened(prepared, strata)
-        return summary.standardized(prepared)
+        return summary
 
     def evened(self, prepared: Prepared, strata: np.ndarray) -> Representation:
         """What to give a model that could read the class from how much the columns vary."""
-        return replace(self, uncertain=True).standardized(prepared).blurred(prepared, strata)
+        return replace(self, uncertain=True)
 
     def measured(self, prepared: Prepared) -> Visits:
         """The pooled visits, less the cohort's curve."""
@@ -123,14 +122,14 @@ class MeanSlope(Summary):
     shrinkage: float = 0.0
 
     @classmethod
-    def fit(
+    def learn(
         cls, prepared: Prepared, strata: np.ndarray, *, linear: bool, guarded: bool, **settings: Any
     ) -> Representation:
         sloped = np.zeros(prepared.visits.values.shape[1], dtype=bool)
-        for _, block in prepared.in_task(strata).blocks():
+        for block in prepared.blocks():
             values, starts = block.visits.values, block.visits.baselines
             sloped |= (np.fmax.reduceat(values, starts) > np.fmin.reduceat(values, starts)).any(axis=0)
-        return super().fit(prepared, strata, linear=linear, guarded=guarded, sloped=sloped)
+        return super().learn(prepared, strata, linear=linear, guarded=guarded, sloped=sloped)
 
     def columns(self, prepared: Prepared) -> Columns:
         visits = self.complete(prepared)
@@ -198,12 +197,12 @@ class Coordinates(Enriched):
     most_visits: int | None = None
 
     @classmethod
-    def fit(
+    def learn(
         cls, prepared: Prepared, strata: np.ndarray, *, linear: bool, guarded: bool, **settings: Any
     ) -> Representation:
-        first = Baseline(**UNSCALED).columns(prepared.in_task(strata)).values
+        first = Baseline().columns(prepared).values
         axes = principal_axes(first, settings.get("n_components", cls.n_components))
-        return super().fit(prepared, strata, linear=linear, guarded=guarded, axes=axes, **settings)
+        return super().learn(prepared, strata, linear=linear, guarded=guarded, axes=axes, **settings)
 
     def evened(self, prepared: Prepared, strata: np.ndarray) -> Representation:
         counts = pooled(prepared.visits, self.window).counts
@@ -228,7 +227,7 @@ class Coordinates(Enriched):
 
     def loadings(self, prepared: Prepared) -> np.ndarray:
         """How much each coordinate draws on each feature: the mean size of the members' coefficients."""
-        solved = (self.solve(self.complete(block), details=True) for _, block in prepared.blocks())
+        solved = (self.solve(self.complete(block), details=True) for block in prepared.blocks())
         totals = [np.abs(rotated(one.projections, self.axes)).sum(axis=0) for one in solved]
         return np.sum(totals, axis=0) / len(prepared)
 
@@ -282,5 +281,5 @@ def _means(visits: Visits) -> np.ndarray:
 
 
 def _trajectory(prepared: Prepared, strata: np.ndarray, replaces: str, slope_weight: float) -> Trajectory:
-    fitted = Trajectory.fit(prepared, strata, linear=False, guarded=True, slope_weight=slope_weight)
+    fitted = Trajectory.learn(prepared, strata, linear=False, guarded=True, slope_weight=slope_weight)
     return replace(fitted, replaces=replaces)

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from longmark.preprocessing.attendance import separations
-from longmark.preprocessing.base import UNSCALED, Representation, levels_and_slopes
+from longmark.preprocessing.base import Representation, levels_and_slopes
 from longmark.preprocessing.columns import Columns
 from longmark.preprocessing.preparation import Prepared
 from longmark.solvers.quantiles import QuantileMap
@@ -17,7 +17,6 @@ from longmark.solvers.thinning import thinned
 from longmark.solvers.trajectories import MixedModel
 
 QUANTILE_VISITS = 4000
-WEIGHT_MEMBERS = 2000
 SLOPE_WEIGHTS = (0.5, 1.25)  # the least and the most, unless the user sets one
 
 
@@ -36,6 +35,8 @@ class Trajectory(Representation):
         The mean time of the training members' last visits.
     sloped : ndarray of shape (features,)
         The features that have a slope column.
+    slope_weight : float or None
+        The say of a slope against that of a level, if it is not learned.
     replaces : str
         The representation that it stands in for, if any.
     """
@@ -46,6 +47,7 @@ class Trajectory(Representation):
     model: MixedModel
     follow_up: float
     sloped: np.ndarray
+    slope_weight: float | None = None
     replaces: str = ""
 
     @classmethod
@@ -53,26 +55,21 @@ class Trajectory(Representation):
         return [fixed]
 
     @classmethod
-    def fit(cls, prepared: Prepared, strata: np.ndarray, *, linear: bool, guarded: bool, **settings: Any) -> Trajectory:
-        prepared, strata = prepared.in_task(strata), strata[strata >= 0]
+    def learn(cls, prepared: Prepared, strata: np.ndarray, *, linear: bool, guarded: bool, **settings: Any) -> Trajectory:
         visits, weight = prepared.visits, settings.get("slope_weight")
         quantiles = QuantileMap.fit(thinned(visits.values, QUANTILE_VISITS))
         model = MixedModel.fit(quantiles.apply(visits.values), prepared.years, visits.offsets, strata)
         follow_up = float(prepared.last_years.sum() / max(len(visits.baselines), 1))
         sloped = model.changing & (weight != 0)
-        fitted = cls(**UNSCALED, quantiles=quantiles, model=model, follow_up=follow_up, sloped=sloped)
-        fitted = fitted.standardized(prepared)
-        if sloped.any():
-            weight = weight or fitted._slope_weight(prepared, strata)
-            fitted = replace(fitted, scale=fitted.scale / np.repeat([1, weight], [len(sloped), sloped.sum()]))
-        return fitted.blurred(prepared, strata) if guarded else fitted
+        return cls(quantiles=quantiles, model=model, follow_up=follow_up, sloped=sloped, slope_weight=weight)
 
-    def _slope_weight(self, prepared: Prepared, strata: np.ndarray) -> float:
-        """How much the slopes separate the strata, against the levels. It varies less than a choice by inner folds."""
-        members = thinned(np.arange(len(prepared)), WEIGHT_MEMBERS)
-        between = separations(self.transform(prepared.take(members)).values, strata[members]) + 1e-9
-        levels, slopes = np.split(between, [len(self.sloped)])
-        return float(np.clip(np.sqrt(slopes.mean() / levels.mean()), *SLOPE_WEIGHTS))
+    def weighted(self, X: np.ndarray, strata: np.ndarray) -> Trajectory:
+        """By how much the slopes separate the strata, against the levels. It varies less than a choice by inner folds."""
+        if not self.sloped.any():
+            return self
+        levels, slopes = np.split(separations(X, strata) + 1e-9, [len(self.sloped)])
+        weight = self.slope_weight or np.clip(np.sqrt(slopes.mean() / levels.mean()), *SLOPE_WEIGHTS)
+        return replace(self, scale=self.scale / np.repeat([1, weight], [len(levels), len(slopes)]))
 
     def columns(self, prepared: Prepared) -> Columns:
         visits, model, landmarks = prepared.visits, self.model, prepared.landmarks / 12

@@ -23,9 +23,7 @@ _COMPARE = dict(
 
 def first_values(modality: Modality) -> pd.DataFrame:
     """Each subject's first known value of each feature."""
-    visits = modality.visits
-    table = pd.DataFrame(visits.values, columns=modality.features.index, copy=False)
-    return table.groupby(visits.owners).first().reindex(range(len(visits)))
+    return pd.DataFrame(modality.visits.first_known(), columns=modality.features.index, copy=False)
 
 
 def attribute(cohort: Cohort, name: str) -> pd.Series:
