@@ -48,7 +48,9 @@ def folds_of(results, X):
         train, test = (
             task.inside[(results.plan.assignments[0][0, task.inside] == fold) == tested] for tested in (False, True)
         )
-        problem = SimpleNamespace(X=X[train, :193], memberships=[task.strata[train] == 0], unlabelled=lambda: X[task.outside])
+        problem = SimpleNamespace(
+            X=X[train, :193], memberships=[task.strata[train] == 0], unlabelled=lambda: X[task.outside]
+        )
         yield (
             X[train],
             1 - 2 * task.strata[train],
@@ -76,7 +78,11 @@ def textbook_seconds(results, X):
     """A sample of the grid's fits, scaled to all of them. Screening and the final refits are not charged."""
     train, target, inner, problem, _, _ = next(folds_of(results, X))
     screen = screening().fit(train[inner > 0], target[inner > 0])
-    rows = screen.transform(train[inner > 0]), (target[inner > 0] > 0).astype(int), screen.transform(problem.unlabelled())
+    rows = (
+        screen.transform(train[inner > 0]),
+        (target[inner > 0] > 0).astype(int),
+        screen.transform(problem.unlabelled()),
+    )
     grid, seconds = MODELS["ss-hmfss"].grid(problem), []
     for c in np.random.default_rng(0).choice(grid, SAMPLED_FITS, replace=False):
         settings = {

@@ -6,8 +6,9 @@ import numba
 import numpy as np
 import pytest
 
+from longmark.solvers.compiling import on_compiling
 from longmark.solvers.vectors import moments
-from longmark.solvers.warmup import compile_kernels, compiling_ahead
+from longmark.solvers.warmup import compile_kernels
 
 LEVEL = """
 import gc
@@ -34,16 +35,14 @@ def test_a_fresh_kernel_needs_no_cache_folder_says_so_and_equals_a_cached_one(ca
     assert fresh.stdout.startswith("True")
 
 
-def test_a_second_process_starts_only_once_something_compiles(monkeypatch):
-    started, popen = [], subprocess.Popen
-    monkeypatch.setattr(subprocess, "Popen", lambda *args, **kw: started.append(popen(*args, **kw)) or started[-1])
+def test_an_action_is_taken_only_once_something_compiles():
+    calls = []
     compile_kernels()
-    with compiling_ahead():
+    with on_compiling(lambda: calls.append("compiling")):
         compile_kernels()
-        assert not started
+        assert not calls
         numba.njit(lambda: 1)()
-        numba.njit(lambda: 2)()
-        assert [process.wait() for process in started] == [0]
+        assert calls == ["compiling"]
 
 
 @pytest.mark.parametrize("unit", [1, 1e160, 1e-300])

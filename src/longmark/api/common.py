@@ -4,36 +4,21 @@ from __future__ import annotations
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Sequence
-from inspect import cleandoc
+from collections.abc import Sequence
 from typing import Any
 
 from longmark.cohort import Cohort
 from longmark.errors import InputError
 from longmark.options.conditions import columns_in, parse_condition
 from longmark.options.configuration import Configuration
-from longmark.options.keywords import Function, known_keywords
-from longmark.options.reading import ReadOptions, split_names
-from longmark.options.study import GENOTYPE_OPTIONS, StudyOptions, TrainingOptions
+from longmark.options.reading import split_names
+from longmark.options.study import GENOTYPE_OPTIONS, TrainingOptions
 from longmark.outcomes import Task, reading_needs, task_names
 from longmark.readers import read
 from longmark.text import counted, listed
 from longmark.validation.attributes import chosen
 
 log = logging.getLogger("longmark")
-
-
-def with_options(*groups: type) -> Callable[[Function], Function]:
-    """List these groups' options in a function's docstring, and refuse keywords that are no option at all."""
-
-    def document(function: Function) -> Function:
-        options = (cleandoc(group.__doc__ or "").partition("----------\n")[2] for group in groups)
-        function.__doc__ = "\n".join(
-            [cleandoc(function.__doc__ or ""), "\nOther Parameters\n----------------", *options]
-        )
-        return known_keywords(ReadOptions, TrainingOptions, StudyOptions)(function)
-
-    return document
 
 
 def read_data(configuration: Configuration) -> Cohort:

@@ -4,10 +4,10 @@ from typing import Any
 
 import pandas as pd
 
-from longmark.api.common import announced, only_task, read_data, with_options
+from longmark.api.common import announced, only_task, read_data
 from longmark.files import PathLike, protect_inputs, write_table
 from longmark.options.configuration import configure, refuse_unused
-from longmark.options.keywords import names_of
+from longmark.options.keywords import names_of, with_options
 from longmark.options.reading import ReadOptions
 from longmark.options.study import GENOTYPE_OPTIONS, StudyOptions
 from longmark.papers.enriched_table import enriched_table

@@ -1,26 +1,28 @@
 """`longmark evaluate` and `longmark demo`."""
 
-from contextlib import nullcontext
-from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from __future__ import annotations
 
-from longmark.api.common import announce_tasks, announced, log, read_data, with_options
-from longmark.api.notebook import Results
-from longmark.deployment.second_cohort import with_test_cohort
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
 from longmark.errors import InputError
-from longmark.files import PathLike, exclusive
-from longmark.models.methods import own_method
+from longmark.garbage import only_young_collections
 from longmark.options.configuration import configure, refuse_not_given
-from longmark.options.keywords import known_keywords
+from longmark.options.keywords import known_keywords, with_options
 from longmark.options.reading import ReadOptions
 from longmark.options.settings import check_jobs
 from longmark.options.study import StudyOptions, TrainingOptions
-from longmark.papers import paper_of, suite_sections
-from longmark.validation.planning import make_plan, with_folds
-from longmark.validation.running import Progress, run_plan
-from longmark.validation.study_file import study_record
-from longmark.validation.study_folder import FIGURES, REPORT, StudyFolder
+from longmark.validation.workers import Workers
+
+if TYPE_CHECKING:
+    from longmark.api.notebook import Results
+    from longmark.files import PathLike
+
+Progress = Callable[[int, int], None]
+
+log = logging.getLogger("longmark")
 
 
 @with_options(StudyOptions, TrainingOptions, ReadOptions)
@@ -84,41 +86,14 @@ def evaluate(
         config, data=data, genotypes=genotypes, test=test, test_genotypes=test_genotypes, **options
     )
     refuse_not_given(config, configuration.not_given)
-    has_test = configuration.test is not None
-    if configuration.test_genotypes is not None and not has_test:
+    if configuration.test_genotypes is not None and configuration.test is None:
         raise InputError("--test-genotypes needs --test, the table of their subjects.")
-    study, own = with_folds(configuration.study, has_test), [own_method(*one) for one in configuration.estimators]
-    configuration = replace(configuration, study=study)
-    if study.atlas:
-        from longmark.imaging.atlas import load_atlas
+    with only_young_collections(), Workers(jobs if scheduler is None else 1) as workers:
+        workers.start_early()
+        from longmark.api.study import run_study  # only now, so that a worker imports the libraries meanwhile
 
-        load_atlas(study.atlas)  # a bad one should fail now, not after the study
-    cohort = read_data(configuration)
-    first_tested = len(cohort) if has_test else None
-    cohort = announced(with_test_cohort(cohort, configuration) if has_test else cohort)
-    paper = paper_of(study.suite) if study.suite else None
-    plan, skipped = make_plan(cohort, configuration.training, study, paper and paper.SUITE, own, first_tested)
-    announce_tasks(plan.tasks, configuration.training)
-    for task in () if plan.splitter.is_dealt else plan.tasks:
-        log.info(f"{task.name}: {plan.splitter.describe(task)}")
-    path = None if out is None else Path(out).expanduser()
-    with exclusive(path) if path else nullcontext():
-        folder = None
-        if path:
-            record = study_record(configuration, cohort, path, first_tested)
-            folder = StudyFolder(path, record, cohort.sources, overwrite)
-        results = Results(
-            plan, study, run_plan(plan, folder.checkpoints if folder else None, jobs, scheduler, progress), skipped
-        )
-        for note in results.notes:
-            log.warning(note)
-        if folder:
-            folder.write_tables(results)
-            from longmark.report import write_report
-
-            write_report(results, folder.path / REPORT, folder.path / FIGURES, suite_sections(study.suite))
-            folder.finish()
-    return results
+        folder = None if out is None else Path(out).expanduser()
+        return run_study(configuration, folder, overwrite, workers, scheduler, progress)
 
 
 @known_keywords()

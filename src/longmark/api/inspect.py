@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from longmark.api.common import read_data, with_options
+from longmark.api.common import read_data
 from longmark.files import PathLike, protect_inputs, write_table
 from longmark.options.configuration import configure
+from longmark.options.keywords import with_options
 from longmark.options.reading import ReadOptions
 from longmark.options.study import TrainingOptions
 from longmark.outcomes import make_task, task_names

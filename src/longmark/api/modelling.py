@@ -1,12 +1,11 @@
 """`longmark fit` and `longmark predict`."""
 
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from longmark.api.common import announce_tasks, announced, log, only_task, read_data, with_options
+from longmark.api.common import announce_tasks, announced, log, only_task, read_data
 from longmark.cohort import Cohort
 from longmark.deployment.external import validate
 from longmark.deployment.predict import conformed, predict_cohort
@@ -15,14 +14,15 @@ from longmark.errors import InputError
 from longmark.files import PathLike, protect_inputs, write_table
 from longmark.models.methods import parse_method
 from longmark.options.configuration import configure, refuse_unused
-from longmark.options.keywords import names_of
+from longmark.options.keywords import names_of, with_options
 from longmark.options.reading import ReadOptions
 from longmark.options.settings import check_jobs
 from longmark.options.study import PREDICTION_OPTIONS, StudyOptions, TrainingOptions
 from longmark.outcomes import make_task, reading_needs
 from longmark.readers import read_for_model
-from longmark.solvers.threads import available_cores, limited_to
-from longmark.solvers.warmup import compiling_ahead
+from longmark.solvers.compiling import on_compiling
+from longmark.solvers.threads import limited_to
+from longmark.validation.workers import Workers
 
 EXPLANATIONS = "explanations.csv"
 
@@ -69,7 +69,7 @@ def fit(
     task = make_task(announced(read_data(configuration)), name, configuration.training)
     protect_inputs([out] if out else [], [*task.cohort.sources, *([config] if config else [])])
     announce_tasks([task], configuration.training)
-    with limited_to(jobs), nullcontext() if (jobs or available_cores()) == 1 else compiling_ahead():
+    with limited_to(jobs), Workers(jobs) as workers, on_compiling(lambda: workers.start(1)):
         model = train(task, chosen, configuration.training)
     for note in model.notes:
         log.warning(note)

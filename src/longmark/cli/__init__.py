@@ -9,6 +9,7 @@ from concurrent.futures import BrokenExecutor
 from longmark.cli.app import app
 from longmark.cli.screen import MessageHandler, tell
 from longmark.errors import InputError
+from longmark.garbage import only_young_collections
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -17,7 +18,8 @@ def main(arguments: list[str] | None = None) -> None:
     log.setLevel(logging.INFO)
     log.addHandler(handler)
     try:
-        app(arguments)
+        with only_young_collections():
+            app(arguments)
     except InputError as error:
         _fail(str(error))
     except OSError as error:

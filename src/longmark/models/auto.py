@@ -70,13 +70,16 @@ def _rows(problem: Problem, kept: np.ndarray) -> list[Rows]:
     related = cache(lambda name: _rows(problem.related[name](), kept)[0])
     measured = np.flatnonzero(problem.measured | (problem.parts == CONTEXT).all())
     targets = [target.take(measured) for target in problem.targets]
-    if not all(len(target) and np.ptp(target.y) for target in targets):  # they hold no contrast, so there is none to learn
+    if not all(len(target) and np.ptp(target.y) for target in targets):  # there is no contrast to learn
         blank = np.zeros((len(problem.X), len(kept)))
         return [Rows(blank, None, target.balanced(), related, problem.seed) for target in problem.targets]
     rows = measured[_sample(targets, MAX_VALUES // len(kept))]
     columns = problem.columns if len(rows) == len(problem.X) else problem.columns.take(rows)
     columns = columns if len(kept) == len(problem.parts) else columns.take(kept, axis=1)
-    return [Rows(columns.values, columns.uncertainty, target.take(rows).balanced(), related, problem.seed) for target in problem.targets]
+    return [
+        Rows(columns.values, columns.uncertainty, target.take(rows).balanced(), related, problem.seed)
+        for target in problem.targets
+    ]
 
 
 def _sample(targets: list[Datafit], most: int) -> np.ndarray:

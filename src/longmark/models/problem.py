@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -49,7 +49,7 @@ class Problem:
     subjects: np.ndarray
     measured: np.ndarray
     unlabelled: Callable[[], np.ndarray]
-    related: dict[str, Callable[[], Problem]]
+    related: Mapping[str, Callable[[], Problem]]
     seed: int
 
     @property

@@ -10,7 +10,7 @@ from longmark.models.problem import CLASSES, Model, Problem, Settings, combinati
 from longmark.solvers.datafits import Datafit, Loss
 from longmark.solvers.linear import fit_linear
 
-TOLERANCE = 1e-3
+TOLERANCE = 1e-2
 
 
 def penalty_path(X: np.ndarray, target: Datafit, candidates: Sequence[Settings]) -> list[np.ndarray]:

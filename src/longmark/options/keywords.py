@@ -1,13 +1,15 @@
-"""Refusing a keyword that a public function does not have, with the nearest that it has."""
+"""The options as keywords of the public functions: listed in their help, and refused if misspelt."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import fields
 from difflib import get_close_matches
 from functools import wraps
-from inspect import signature
+from inspect import cleandoc, signature
 from typing import Any, TypeVar, cast
 
 from longmark.errors import InputError
+from longmark.options.reading import ReadOptions
+from longmark.options.study import StudyOptions, TrainingOptions
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -40,3 +42,16 @@ def known_keywords(*groups: Any) -> Callable[[Function], Function]:
         return cast(Function, checked)
 
     return decorate
+
+
+def with_options(*groups: type) -> Callable[[Function], Function]:
+    """List these groups' options in a function's docstring, and refuse keywords that are no option at all."""
+
+    def document(function: Function) -> Function:
+        options = (cleandoc(group.__doc__ or "").partition("----------\n")[2] for group in groups)
+        function.__doc__ = "\n".join(
+            [cleandoc(function.__doc__ or ""), "\nOther Parameters\n----------------", *options]
+        )
+        return known_keywords(ReadOptions, TrainingOptions, StudyOptions)(function)
+
+    return document

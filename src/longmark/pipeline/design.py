@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -134,11 +134,11 @@ class Design:
         rows: np.ndarray,
         parts: list[Columns],
         fold: int,
-        related: dict[str, Callable[[], Problem]],
+        related: Mapping[str, Callable[[], Problem]],
     ) -> Problem:
         """The problem of some of these cases, whose columns are given by source."""
         blocks, widths = [source.block for source in self.sources], [part.values.shape[1] for part in parts]
-        kinds = [*(block.describe()[1] for block in blocks), [CONTEXT]]
+        kinds = [*(block.describe()[1] for block in blocks), np.array([CONTEXT])]
         measured = np.zeros(len(cases.sample), dtype=bool)
         for block in blocks:
             measured |= block.measured(cases.sample)

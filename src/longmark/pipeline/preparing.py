@@ -90,7 +90,9 @@ class Preparing:
     def _source(self, block: Block, columns: Columns) -> Source:
         lesson = self.lesson  # a source that held `self` would be a cycle, and outlive its fold
         related = cache(lambda name: block.transform(lesson.related()[name][0].sample))
-        return Source(block, lambda members, _: columns.take(members), lambda name, members, _: related(name).take(members))
+        return Source(
+            block, lambda members, _: columns.take(members), lambda name, members, _: related(name).take(members)
+        )
 
     @cached_property
     def _variants(self) -> Source | None:

@@ -30,7 +30,10 @@ class Columns:
 
     def take(self, positions: np.ndarray, axis: int = 0) -> Columns:
         """The rows at these positions or, along axis 1, the columns."""
-        return Columns(self.values.take(positions, axis), None if self.uncertainty is None else self.uncertainty.take(positions, axis))
+        return Columns(
+            self.values.take(positions, axis),
+            None if self.uncertainty is None else self.uncertainty.take(positions, axis),
+        )
 
     def draw(self, shocks: np.ndarray) -> np.ndarray:
         """A draw from the posterior, given standard normal shocks for each column or each value."""
@@ -53,5 +56,7 @@ class Columns:
         values = concatenate([part.values for part in parts])
         if all(part.uncertainty is None for part in parts):
             return cls(values)
-        deviations = [np.zeros(part.values.shape, np.float32) if part.uncertainty is None else part.uncertainty for part in parts]
+        deviations = [
+            np.zeros(part.values.shape, np.float32) if part.uncertainty is None else part.uncertainty for part in parts
+        ]
         return cls(values, concatenate(deviations))

@@ -55,7 +55,9 @@ class Trajectory(Representation):
         return [fixed]
 
     @classmethod
-    def learn(cls, prepared: Prepared, strata: np.ndarray, *, linear: bool, guarded: bool, **settings: Any) -> Trajectory:
+    def learn(
+        cls, prepared: Prepared, strata: np.ndarray, *, linear: bool, guarded: bool, **settings: Any
+    ) -> Trajectory:
         visits, weight = prepared.visits, settings.get("slope_weight")
         quantiles = QuantileMap.fit(thinned(visits.values, QUANTILE_VISITS))
         model = MixedModel.fit(quantiles.apply(visits.values), prepared.years, visits.offsets, strata)
@@ -64,7 +66,7 @@ class Trajectory(Representation):
         return cls(quantiles=quantiles, model=model, follow_up=follow_up, sloped=sloped, slope_weight=weight)
 
     def weighted(self, X: np.ndarray, strata: np.ndarray) -> Trajectory:
-        """By how much the slopes separate the strata, against the levels. It varies less than a choice by inner folds."""
+        """Slopes, by how well they separate the strata beside the levels. Inner folds would choose less steadily."""
         if not self.sloped.any():
             return self
         levels, slopes = np.split(separations(X, strata) + 1e-9, [len(self.sloped)])

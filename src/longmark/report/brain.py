@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from longmark.imaging.atlas import Atlas
 
 NUMBERED = 10  # regions, each of which is named in the key
+MOST_LOCATED = 100  # features, among which they are sought
 APART = 19  # mm between the centres of discs
 DIVERGING = LinearSegmentedColormap.from_list("diverging", [BLUE, "#f4f4f4", RED]).with_extremes(bad="#c9cdd3")
 # The title, nilearn's outline and the axes of each view.
@@ -66,7 +67,7 @@ def brain_map(
                 "Slices of the study's atlas. Numbers are ranks, and pale regions were not used.", _grey(regions)
             )
             return [Picture(name, title, caption, _painted_atlas(loaded, regions, ends))]
-    places = locate(table.index[: 10 * NUMBERED]).join(table, on="feature")
+    places = locate(table.index[:MOST_LOCATED]).join(table, on="feature")
     places = places[places["feature"].isin(places["feature"].unique()[:NUMBERED])]
     caption = paragraph(
         "The leading features that name a region, with their ranks. Each disc is at or tied to its centre.",

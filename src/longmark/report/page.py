@@ -18,15 +18,18 @@ from longmark import __version__
 from longmark.files import atomic, write_table
 from longmark.report import verdict
 from longmark.report.biomarker_section import biomarkers
+from longmark.report.brain import MOST_LOCATED, outlines
 from longmark.report.canvas import shortened, styled, svg
 from longmark.report.comparison_section import comparison, scores
 from longmark.report.folder import claim, file_stem
 from longmark.report.kinds import KINDS
 from longmark.report.methods_section import checklist, methods
 from longmark.report.pieces import Picture, Section, Table
+from longmark.report.regions import locate
 from longmark.report.subject_section import left_out, who_was_studied
 from longmark.report.validity_section import added_value, decision_curve, where_it_holds
 from longmark.text import counted
+from longmark.validation.plan import Plan
 from longmark.validation.results import Results
 from longmark.validation.subjects import is_simulated
 from longmark.validation.task_results import TaskResults
@@ -40,6 +43,13 @@ class Chapter(NamedTuple):
     title: str
     prefix: str
     sections: list[Section]
+
+
+def prepare_report(plan: Plan) -> None:
+    """Do ahead what is slow and needs no results."""
+    if len(locate(plan.tasks[0].cohort.features.index[:MOST_LOCATED])):
+        with styled():
+            outlines()
 
 
 def write_report(results: Results, path: Path, figures: Path, extra_sections: Sequence[SectionMaker] = ()) -> None:

@@ -3,6 +3,7 @@
 import gc
 import logging
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numba
@@ -31,6 +32,19 @@ def _compile(function: Callable[..., Any], **options: Any) -> Any:
     # Kernels allocate nothing. Without reference counts they compile faster, and slices cost next to nothing.
     options |= {"fastmath": {"reassoc", "contract", "nsz"}, "_nrt": False, "no_cfunc_wrapper": True}
     return numba.njit(function, nogil=True, error_model="numpy", **options)
+
+
+def on_compiling(action: Callable[[], object]) -> AbstractContextManager[object]:
+    """Within the block, call `action` whenever something has to be compiled."""
+
+    class Caller(event.Listener):
+        def on_start(self, started: event.Event) -> None:
+            action()
+
+        def on_end(self, ended: event.Event) -> None:
+            pass
+
+    return event.install_listener("numba:compile", Caller())
 
 
 class _Watcher(event.Listener):

@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
-import joblib
+from loky import cpu_count
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
@@ -20,7 +20,7 @@ _limit: ContextVar[int | None] = ContextVar("threads", default=None)
 
 @cache
 def available_cores() -> int:
-    return int(joblib.cpu_count())
+    return int(cpu_count())
 
 
 @cache

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -119,6 +120,9 @@ class FoldResult:
     def _tables(self) -> list[pd.DataFrame]:
         known = pd.DataFrame({"subject": self.subjects}).join(self.truth)
         return [pd.concat([known, method.predictions], axis=1) for method in self.methods]
+
+
+Finished = Iterator[tuple[Fold, FoldResult]]
 
 
 def run_fold(plan: Plan, fold: Fold, threads: int | None = 1) -> FoldResult:
