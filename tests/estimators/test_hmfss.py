@@ -121,4 +121,4 @@ def test_soft_labels_count_the_nearest_rows_and_the_first_of_equals(labelled, un
     X, y, others = rows(labelled, unlabeled, 40)
     X, others = X.round(), others.round()
     nearest = cdist(others, X, "sqeuclidean").argsort(axis=1, kind="stable")[:, :k]
-    np.testing.assert_array_equal(positive_votes(X.T, y == 1, others.T, k), y[nearest].sum(axis=1))
+    np.testing.assert_array_equal(positive_votes(np.vstack([X, others]).T, y == 1, k), y[nearest].sum(axis=1))

@@ -33,7 +33,7 @@ def _fit(problem: Problem, candidates: Sequence[Settings], *, semi_supervised: b
 
     def path(y: np.ndarray) -> list[np.ndarray]:
         neighbors = {candidate["n_neighbors"] for candidate in candidates}
-        votes = {k: positive_votes(columns[:, :n], y, columns[:, n:], min(k, n)) for k in neighbors}
+        votes = {k: positive_votes(columns, y, min(k, n)) for k in neighbors}
         start, svms = None, []
         for shared, group in groupby(candidates, _without_depth_and_svm):
             members = list(group)

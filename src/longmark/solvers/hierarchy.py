@@ -44,9 +44,9 @@ def descend_levels(
     kept = Selection.everything(len(columns), len(y))
     votes, start = first_votes, np.zeros(len(columns)) if start is None else start
     for depth in range(1, n_levels + 1):
-        n, k = len(y), min(n_neighbors, len(y))
+        k = min(n_neighbors, len(y))
         if votes is None:
-            votes = positive_votes(columns[:, :n], y, columns[:, n:], k)
+            votes = positive_votes(columns, y, k)
         level = solve_level(columns, y, votes, k, start, **settings)  # type: ignore[arg-type]
         strong = (np.abs(level.coef) >= threshold).nonzero()[0]
         if not len(strong):

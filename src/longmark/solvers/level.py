@@ -12,7 +12,20 @@ from typing import NamedTuple
 import numpy as np
 
 from longmark.solvers.compiling import kernel, subroutine
-from longmark.solvers.simd import LANES, add_scaled, aligned, dot, load, pack, packs, sqrt, store, total, where
+from longmark.solvers.simd import (
+    LANES,
+    add_scaled,
+    aligned,
+    dot,
+    load,
+    narrowed,
+    pack,
+    packs,
+    sqrt,
+    store,
+    total,
+    where,
+)
 from longmark.solvers.vectors import writable
 from longmark.solvers.working_set import add_gram, descend, extend_working_set
 
@@ -97,16 +110,18 @@ def _solve(
 ) -> Level:
     """Lay out the kernel's memory and run it; again with more room, if the working set outgrows the Hessian."""
     (d, rows), n, room, w, objective = columns.shape, len(target), ROOM, start.copy(), np.empty(max_iter)
-    degree, chunks = affinity @ np.bincount(groups, minlength=len(affinity)), -(-rows // LANES)
+    degree, chunks = affinity @ np.bincount(groups, minlength=len(affinity)), -(-rows // (2 * LANES))
+    extra = len(affinity) // 4 * 4 + 4  # sums kept for each feature
     while True:
         size = min(d, room) + 4
-        width = size // 16 * 16 + 24  # an odd number of packs suits the cache
-        memory = aligned(GROUPS + len(affinity), chunks, LANES)
+        width = (size + extra) // 16 * 16 + 40  # an odd number of packs suits the cache
+        memory = aligned(GROUPS + len(affinity), 2 * chunks, LANES)
         by_row = memory.reshape(len(memory), -1)
         by_row[TARGET, :n], by_row[SHARE, :n], by_row[WEIGHT, :rows] = target, 1 / n, a
         by_feature, working = np.zeros((2, d)), np.zeros(d + 4, np.int64)
-        by_member, by_group = aligned(len(affinity) + 3, width), np.zeros((2, len(affinity)))
-        hessian, Z = aligned(size, width, allocate=np.empty), aligned(size, chunks, LANES, allocate=np.empty)
+        by_member, by_group = aligned(2 + extra, width), np.zeros((2, len(affinity)))
+        hessian = aligned(size, width, allocate=np.empty)
+        Z = aligned(size + extra, chunks, 2 * LANES, dtype=np.float32, allocate=np.empty)
         work = memory, by_row, by_feature, working, by_member, by_group, hessian, Z
         steps, intercept = _alternate(writable(columns), groups, affinity, degree, w, objective, *settings, *work)
         if steps:
@@ -176,7 +191,7 @@ def _alternate(
             size, crowded = extend_working_set(w, slope, bound, outside, working, known)
             if size + 4 > len(hessian):
                 return 0, 0.0
-            _extend_hessian(columns, working, known, size, R, affinity, by_group[0], by_member[2:], packs(Z), hessian)
+            _extend_hessian(columns, working, known, size, R, affinity, by_member[2:], packs(Z), hessian)
         for p in range(size):
             by_member[0, p], by_member[1, p] = w[working[p]], slope[working[p]]
         descend(hessian, by_member, size, bound, precision, INEXACT if crowded or step + 1 < len(objective) else 0.0)
@@ -230,32 +245,41 @@ def _extend_hessian(
     size: int,
     R: np.ndarray,
     affinity: np.ndarray,
-    totals: np.ndarray,
     sums: np.ndarray,
     Z: np.ndarray,
     hessian: np.ndarray,
 ) -> None:
     """Half the Hessian over the working set, with the intercept solved out. Its first `known` rows are there already.
 
+    It only guides the steps, whose gradients are exact, so single precision serves for the products over the rows.
     `sums` keeps each feature's sum of u over every group and, last, its weighted sum over the labelled rows.
     """
-    a, u, roots, last, mass = R[HESSIAN_WEIGHT], R[PRODUCT], R[SCRATCH], len(totals), pack(0.0)
+    a, roots, groups, extra, mass = R[HESSIAN_WEIGHT], R[SCRATCH], len(affinity), len(sums), pack(0.0)
     for i in range(len(a)):
         roots[i], mass = a[i] * sqrt(R[DEGREE, i] + R[SHARE, i]), mass + a[i] * a[i] * R[SHARE, i]
-    for p in range(known, size + 3):
-        column, row, labelled = columns[working[p]], hessian[p], pack(0.0)
+    # The last rows of Z are those whose products with a feature's row give its sums.
+    for group in range(0 if known else extra):
         for i in range(len(a)):
-            x = load(column, i * LANES)
-            Z[p, i], u[i], labelled = roots[i] * x, a[i] * x, labelled + a[i] * a[i] * R[SHARE, i] * x
-        for group in range(last):
-            totals[group] = total(dot(u, R[GROUPS + group]))
+            member = R[GROUPS + group, i] if group < groups else a[i] * R[SHARE, i]
+            R[PRODUCT, i] = where(roots[i] > 0, member * a[i] / roots[i], 0)
+        for i in range(Z.shape[1]):
+            Z[group - extra, i] = narrowed(R[PRODUCT, 2 * i], R[PRODUCT, 2 * i + 1])
+    for p in range(known, size + 3):
+        column, row = columns[working[p]], hessian[p]
+        for i in range(Z.shape[1]):
+            first, second = load(column, 2 * i * LANES), load(column, (2 * i + 1) * LANES)
+            Z[p, i] = narrowed(roots[2 * i] * first, roots[2 * i + 1] * second)
         for q in range(0, size + 3, LANES):
             store(row, q, pack(0.0))
-        for group in range(last + 1):
-            sums[group, p] = totals[group] if group < last else total(labelled)
-            coupling = dot(totals, affinity[group]) if group < last else sums[group, p] / total(mass)
-            add_scaled(row, -coupling, sums[group, : p + 1])
-    add_gram(Z, known, size, hessian)
+        for q in range(len(row) - extra, len(row), LANES):
+            store(row, q, pack(0.0))
+    add_gram(Z, known, size, extra, hessian)
+    for p in range(known, size):
+        own = hessian[p, -extra:]
+        for group in range(groups + 1):
+            sums[group, p] = own[group]
+            coupling = dot(affinity[group], own) if group < groups else own[group] / total(mass)
+            add_scaled(hessian[p], -coupling, sums[group, : p + 1])
     for p in range(known, size + -size % 16):  # `descend` reads whole packs
         for q in range(p if p < size else size):
             hessian[q, p] = hessian[p, q] if p < size else 0.0

@@ -6,7 +6,7 @@ from longmark.solvers.compiling import kernel, subroutine
 from longmark.solvers.datafits import Datafit
 from longmark.solvers.losses import ABSOLUTE, COX, HINGE, SQUARED, Target, couple, evaluate, prepared
 from longmark.solvers.simd import LANES, add_scaled, aligned, dot, load, pack, store, total
-from longmark.solvers.vectors import writable
+from longmark.solvers.vectors import four_from, writable
 
 MAX_STEPS = 100
 TILE = 16  # rows that stay in cache between their two products
@@ -144,6 +144,5 @@ def _accumulate(X: np.ndarray, rows: np.ndarray, weights: np.ndarray, squared: b
 
 @subroutine
 def _four(rows: np.ndarray, first: int) -> tuple[int, int, int, int]:
-    """The next four rows; the first again where there are fewer."""
-    left = len(rows) - first
-    return rows[first], rows[first + (left > 1)], rows[first + 2 * (left > 2)], rows[first + 3 * (left > 3)]
+    a, b, c, e = four_from(first, len(rows))
+    return rows[a], rows[b], rows[c], rows[e]

@@ -133,9 +133,37 @@ def sqrt(_: Any, x: Any) -> Any:
 
 
 @intrinsic
+def narrowed(_: Any, first: Pack, second: Pack) -> Any:
+    """Two packs of doubles as one of floats."""
+    kind = Pack(types.float32)
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.fptrunc(_picked(builder, values[0], values[1], range(kind.lanes)), context.get_value_type(kind))
+
+    return kind(first, second), build
+
+
+@intrinsic
 def total(_: Any, x: Pack) -> Any:
     """The sum of the lanes."""
     return x.dtype(x), lambda context, builder, signature, values: _total(builder, values[0])
+
+
+@intrinsic
+def totals(_: Any, many: Any) -> Any:
+    """The pack whose lane i is `total(many[i])`, for a tuple of as many packs as lanes. It saves shuffles."""
+    lanes = many.dtype.lanes
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vectors = cgutils.unpack_tuple(builder, values[0])
+        while len(vectors) > 1:
+            vectors = [
+                builder.fadd(*(_picked(builder, a, b, range(odd, 2 * lanes, 2)) for odd in (0, 1)))
+                for a, b in zip(vectors[::2], vectors[1::2], strict=True)
+            ]
+        return vectors[0]
+
+    return many.dtype(many), build
 
 
 @intrinsic
@@ -227,6 +255,11 @@ def _call(builder: Any, name: str, kind: Any, result: Any, values: Any, suffix: 
 
 def _total(builder: Any, vector: Any) -> Any:
     return _call(builder, "vector.reduce.fadd", vector.type, vector.type.element, [vector.type.element(0), vector])
+
+
+def _picked(builder: Any, first: Any, second: Any, lanes: range) -> Any:
+    """These lanes of two vectors laid end to end."""
+    return builder.shuffle_vector(first, second, ir.VectorType(cgutils.int32_t, len(lanes))(list(lanes)))
 
 
 def _repeated(builder: Any, number: Any, vector: Any) -> Any:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from longmark.solvers.compiling import kernel
+from longmark.solvers.compiling import kernel, subroutine
 from longmark.solvers.simd import LANES, load, store, where
 
 TILE = 32  # rows
@@ -10,7 +10,8 @@ TILE = 32  # rows
 
 def writable(X: np.ndarray, dtype: type = np.float64) -> np.ndarray:
     """X in the one form that the kernels are compiled for: any other, even read-only, would compile them again."""
-    return np.require(X, dtype, ["C", "W", "E"])
+    X = np.ascontiguousarray(X, dtype)
+    return X if X.flags.writeable else X.copy()
 
 
 def moments(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -30,12 +31,21 @@ def standardized_columns(tables: list[np.ndarray], mean: np.ndarray, scale: np.n
     return columns
 
 
+@subroutine
+def four_from(first: int, end: int) -> tuple[int, int, int, int]:
+    """The next four positions, with the first again in place of any from `end` on."""
+    left = end - first
+    return first, first + (left > 1), first + 2 * (left > 2), first + 3 * (left > 3)
+
+
 @kernel
 def _transpose(X: np.ndarray, mean: np.ndarray, inverse_scale: np.ndarray, first: int, columns: np.ndarray) -> None:
-    for low in range(0, len(X), 32):
+    for low in range(0, len(X), TILE):
+        tile = X[low : low + TILE]
         for j in range(X.shape[1]):
-            for i in range(low, min(low + 32, len(X))):
-                columns[j, first + i] = (X[i, j] - mean[j]) * inverse_scale[j]
+            column, centre, inverse = columns[j, first + low :], mean[j], inverse_scale[j]
+            for i in range(len(tile)):
+                column[i] = (tile[i, j] - centre) * inverse
 
 
 @kernel

@@ -14,5 +14,5 @@ def compile_kernels() -> None:
     X, datafit = np.eye(6), Datafit.of(Loss.LOGISTIC, np.arange(6) % 2)
     fit_linear(X, datafit, 1.0)
     tree_scores(grow_trees(X, datafit, trees=1, features=1, min_leaf=1, seed=0), X)
-    positive_votes(X, datafit.y > 0, X, 1)
+    positive_votes(X, datafit.y[:3] > 0, 1)
     enrich(X, np.array([0, 6]), np.zeros(6), np.ones(6))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from longmark.solvers.compiling import subroutine
-from longmark.solvers.simd import add_scaled, pack, total
+from longmark.solvers.simd import add_scaled, lane_of, pack, totals
 
 NEAR_ENTRY = 0.85  # features this close to entering join early, which saves rebuilding the set
 NEWCOMERS = 20
@@ -42,22 +42,28 @@ def extend_working_set(
 
 
 @subroutine
-def add_gram(Z: np.ndarray, first: int, size: int, gram: np.ndarray) -> None:
+def add_gram(Z: np.ndarray, first: int, size: int, extra: int, gram: np.ndarray) -> None:
     """Add Z Z' to the lower triangle's rows from `first` on, four by four entries at a time.
 
-    Z is a matrix of packs. Both must reach three places beyond `size`.
+    Z is a matrix of packs of floats. Both must reach three places beyond `size`. The last `extra` columns of `gram`, a
+    multiple of four, get the products with the last rows of Z.
     """
+    zero = pack(np.float32(0))
     for low in range(0, Z.shape[1], TILE):
         for p in range(first, size, 4):
-            for q in range(0, size if size < p + 4 else p + 4, 4):
-                r = s = t = u = (pack(0.0), pack(0.0), pack(0.0), pack(0.0))
+            for q in range(-extra, size if size < p + 4 else p + 4, 4):
+                r = s = t = u = (zero, zero, zero, zero)
                 for i in range(low, low + TILE if low + TILE < Z.shape[1] else Z.shape[1]):
                     x = Z[q, i], Z[q + 1, i], Z[q + 2, i], Z[q + 3, i]
                     r, s = _plus_scaled(r, Z[p, i], x), _plus_scaled(s, Z[p + 1, i], x)
                     t, u = _plus_scaled(t, Z[p + 2, i], x), _plus_scaled(u, Z[p + 3, i], x)
-                sums = r + s + t + u
-                for place in range(16):
-                    gram[p + place // 4, q + place % 4] += total(sums[place])
+                sums = totals(r + s + t + u)
+                for place in range(4):
+                    block = gram[p + place, q:]
+                    block[0] += lane_of(sums, 4 * place)
+                    block[1] += lane_of(sums, 4 * place + 1)
+                    block[2] += lane_of(sums, 4 * place + 2)
+                    block[3] += lane_of(sums, 4 * place + 3)
 
 
 @subroutine
