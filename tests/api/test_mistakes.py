@@ -180,3 +180,9 @@ def test_a_column_is_named_by_text():
 def test_an_enriched_table_has_a_label_only_for_classes():
     assert "label" in longmark.enrich(every_outcome(), task="AD:CN")
     assert "label" not in longmark.enrich(every_outcome(), task="forecast:score")
+
+
+def test_a_quoted_format_version_is_not_taken_for_a_newer_one(tmp_path):
+    (tmp_path / "study.toml").write_text('format_version = "2"\ndata = "visits.csv"')
+    with pytest.raises(InputError, match="format_version = 2, unquoted"):
+        longmark.inspect(config=tmp_path / "study.toml")

@@ -140,6 +140,8 @@ def _read_study_file(path: Path) -> tuple[dict[str, Any], dict[Path, str], list[
         raise InputError(f'{path} is not a TOML file ({error}). Write options as in: task = "AD:CN"') from error
     stored = with_modalities({name.replace("-", "_"): value for name, value in stored.items()})
     version = stored.pop("format_version", FORMAT_VERSION)
+    if not isinstance(version, int | float) or version < 1:
+        raise InputError(f"{path} has format version {version!r}. Write format_version = {FORMAT_VERSION}, unquoted.")
     if version not in range(1, FORMAT_VERSION + 1):
         raise InputError(
             f"{path} has format version {version}; this longmark reads up to {FORMAT_VERSION}. Upgrade longmark."
