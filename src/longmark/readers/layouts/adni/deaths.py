@@ -2,40 +2,40 @@
 
 from __future__ import annotations
 
-import re
-
 from longmark.options.reading import ReadOptions
 from longmark.readers.columns.coding import YES, plain
 from longmark.readers.columns.table import Layout, Table
 from longmark.readers.layouts.adni import conventions
 from longmark.readers.sheets import Sheet
+from longmark.readers.sheets.cells import readings
 
-DEATH_DATE = "AEHDTHDT"
+DEATH_YEAR = "AEHDTHDT"
 # Whether an event led to death, in RECADV and in ADVERSE.
 DEATH_FLAGS = ("AEHDEATH", "SAEDEATH")
-NO_DATE = (*conventions.MISSING_CODES, "9999")
+NO_YEAR = {-4, -1, 9999}
 
 
 def _is_event_log(sheet: Sheet) -> bool:
     is_adnis = conventions.is_download(sheet) or sheet.has_any(*DEATH_FLAGS)
-    return conventions.has_subjects(sheet) and sheet.has(DEATH_DATE) and is_adnis
+    return conventions.has_subjects(sheet) and sheet.has(DEATH_YEAR) and is_adnis
 
 
 def _with_death_dates(sheet: Sheet, options: ReadOptions) -> Sheet:
-    return sheet.with_columns({str(sheet.find(DEATH_DATE)): sheet.text(DEATH_DATE, _date)})
+    return sheet.with_columns({"death date": sheet.text(DEATH_YEAR, _date)})
 
 
 def _date(cell: str) -> str | None:
-    """ADNI gives only the year of a death, which is best taken at its middle."""
-    if (text := plain(cell)) in NO_DATE:
+    """The middle of a year, which is all that ADNI gives of a death. Anything else is left to be read as a date."""
+    numbers = [number for number in readings(cell) if number is not None]
+    if NO_YEAR.intersection(numbers):
         return None
-    return f"{text}-07-02" if re.fullmatch(r"\d{4}", text) else cell
+    return next((f"{number:.0f}-07-02" for number in numbers if number in range(2000, 2100)), cell)
 
 
 def _refine(table: Table) -> Table:
     """With an account of the subjects who died, but in no known year."""
     subjects = table.rows["subject"]
-    dated = subjects[table.text(DEATH_DATE).notna()]
+    dated = subjects[table.text("death date").notna()]
     flags = [table.text(flag, lambda text: plain(text).casefold()).isin(YES) for flag in DEATH_FLAGS]
     undated = subjects[(flags[0] | flags[1]) & ~subjects.isin(dated)].drop_duplicates()
     return table.excluding("value", undated.index, "a death with no date")
@@ -46,7 +46,7 @@ ADVERSE_EVENTS = Layout(
     matches=_is_event_log,
     prepare=_with_death_dates,
     # Its visits say when an event was recorded, and a death counts whether or not they have a date.
-    roles={**conventions.ADNI_ROLES, "session": (), "time": (), "death": (DEATH_DATE.lower(),)},
+    roles={**conventions.ADNI_ROLES, "session": (), "time": ()},
     refine=_refine,
     study="ADNI",
 )
