@@ -270,7 +270,7 @@ def test_a_year_of_death_is_never_taken_for_months(fixtures, write):
 def test_a_log_without_deaths(fixtures, write):
     log = write("PHASE,RID,VISCODE,AEHDEATH,AEHDTHDT\nADNI1,1901,m06,0,\n")
     assert (
-        readers.read([*fixtures.glob(MERGE), log], None, ReadOptions(), events=True)
+        readers.read([*fixtures.glob(MERGE), log], None, ReadOptions(), events=["AD"])
         .subjects["death_month"]
         .isna()
         .all()

@@ -11,7 +11,7 @@ from longmark.readers import read
 def study(write):
     def read_texts(*texts, **options):
         paths = [write(text, f"{number}.csv") for number, text in enumerate(texts)]
-        return read(paths, None, ReadOptions(**options), events=True)
+        return read(paths, None, ReadOptions(**options), events=["event"])
 
     return read_texts
 
@@ -56,3 +56,48 @@ def test_a_time_of_death_is_named_and_is_not_left_out(write):
     cohort = read(write("subject,x,death_month\na,1,24\n"), None, ReadOptions())
     assert (list(cohort.features.index), cohort.exclusions) == (["x"], ())
     assert any("'death_month' is read as the time of death" in note for note in cohort.notes)
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [
+        ["time,status,x\n24,1,5\n36,0,6"],
+        ["months,status,x\n24,dead,5\n36,alive,6"],
+        ["futime,fustat,x\n24,1,5\n36,0,6"],
+        ["id,status,vital_status,followup_years,x\na,MCI,1,2,5\nb,CN,0,3,6"],
+        ["id,month,x\na,0,5\na,12,5\nb,0,6", "id,time,status\na,24,1\nb,36,0"],
+    ],
+)
+def test_a_status_is_the_event_of_a_task_that_needs_one(study, tables):
+    cohort = study(*tables)
+    assert cohort.subjects[["event", "event_month"]].to_numpy().tolist() == [[1, 24], [0, 36]]
+    assert list(cohort.features.index) == ["x"]
+    assert set(cohort.diagnoses["label"]) <= {"MCI", "CN"}
+    assert any(f"{cohort.reading.event!r} is taken as the event" in note for note in cohort.notes)
+
+
+@pytest.mark.parametrize("events", [(), ["AD"]])
+def test_a_status_is_the_label_of_any_other_task(write, events):
+    cohort = read(write("time,status,x\n24,1,5\n36,0,6\n"), None, ReadOptions(), events=events)
+    assert (cohort.diagnoses["label"].tolist(), list(cohort.features.index)) == (["1", "0"], ["x"])
+    assert "event" not in cohort.subjects
+
+
+def test_a_column_named_event_beats_a_status(study):
+    assert study("time,event,status\n24,0,1\n36,1,0").subjects["event"].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("time,status\n1,0\n2,1\n3,2", "'status' holds 0 and 2.*--event status"),
+        ("time,status" + "".join(f"\n{time},{1 + time % 2}" for time in range(30)), "If 1 means censored"),
+        ("time,status,vital_status\n1,0,1\n2,1,1", "'status' and 'vital_status' could each be the event"),
+        ("time,status\n1,AD\n2,CN", "line 2, column 'status': an event is 0"),
+        ("t,status\n1,0\n2,1", "'status' is the event, but no column.*--event-time"),
+        ("time,status\n1022,0\n306,1", "'time' spans too long for months"),
+    ],
+)
+def test_a_status_in_doubt_is_refused(study, text, message):
+    with pytest.raises(InputError, match=message):
+        study(text)

@@ -103,7 +103,7 @@ def test_scores_and_attributes(write):
     ],
 )
 def test_events_are_on_the_subjects_clock(write, text, options):
-    cohort = read_study(write(text), None, ReadOptions(**options), events=True)
+    cohort = read_study(write(text), None, ReadOptions(**options), events=["event"])
     assert cohort.subjects.loc["a", ["event", "event_month"]].tolist() == pytest.approx([1, 24], abs=0.1)
     assert names(cohort)["measures"] == ["x"]
 
@@ -113,4 +113,4 @@ def test_faulty_events_matter_only_to_a_task_that_needs_them(write, second, mess
     path = write(f"subject,month,x,event,event_month\na,0,1,1,24\na,6,1,{second}\n")
     assert names(read_cohort(path)) == {"measures": ["x"]}
     with pytest.raises(InputError, match=message):
-        read_study(path, None, ReadOptions(), events=True)
+        read_study(path, None, ReadOptions(), events=["event"])

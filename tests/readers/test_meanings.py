@@ -13,11 +13,13 @@ GIVEAWAYS = (
     "CDR CDRSB cdr_global dx_bl DX_code SDx is_demented converted isAD time_to_event months_to_dementia survival_time"
     " age_at_onset age_at_death n_visits MRN IMAGEUID scan_id row_number scanner FIELD_STRENGTH batch scan_year dob"
     " followup_years family_id CDGLOBAL sum_of_boxes DXCHANGE cogdx MCI_to_AD agedem rowid mmse_final"
+    " conversion conversion_age years_to_conversion dementia_conversion_ratio progression_ratio death_year"
 )
 MEASURES = (
     "MMSE SES platelets caudate Angiotensin_Converting_Enzyme Death_Receptor_5 survivin time_to_peak reaction_time drug"
     " dose size histologic smoking_status nyha_class father_dementia dementia_signature_cortex sleep_onset_latency"
     " hypertension_dx dementia_risk_score label_free_intensity batch_corrected_nfl"
+    " conversion_ratio ConversionFactor ratio_of_conversion label_efficiency dead_space endpoint_ng_ml"
 )
 
 
@@ -40,6 +42,18 @@ def test_names_that_give_the_answer_away_are_kept_out_and_can_be_brought_back():
     assert "--features +NAME" in kept_out(cohort)["CDR"]
     assert set(read_cohort(table, features="+CDR,!SES").features.index) == {"CDR", *MEASURES.split()} - {"SES"}
     assert "CDR" not in read_cohort(table, features="*").features.index
+
+
+def test_a_quantity_with_an_outcomes_word_is_judged_by_what_it_holds():
+    table, stage, rng = planted()
+    table = table.assign(
+        conversion_ratio=rng.normal(stage),
+        conversion_factor=rng.integers(0, 2, len(stage)),
+        conversion_yield=rng.normal(stage, 0.01),
+    )
+    cohort = read_cohort(table)
+    assert list(cohort.features.index) == ["conversion_ratio"]
+    assert set(kept_out(cohort)) == {"conversion_factor", "conversion_yield"}
 
 
 def test_copies_of_the_label_and_serial_numbers_are_kept_out_and_strong_biomarkers_stay():
@@ -212,6 +226,18 @@ def test_files_of_statistics_packages(tmp_path, view, suffix):
     path.write_text("subject,x\n")
     with pytest.raises(InputError, match=f"cannot be read as a .{suffix} file"):
         read_cohort(path)
+
+
+def test_a_sas_date_with_no_format_counts_from_1960(tmp_path, write, view):
+    pyreadstat.write_xport(pd.DataFrame({"id": ["a"], "date": [21915], "x": [1]}), tmp_path / "t.xpt")
+    cohort = read_cohort([tmp_path / "t.xpt", write("id,date,y\na,2021-01-01,2\n")], encoding="latin-1")
+    assert view(cohort).months("a") == [0, 12]
+
+
+def test_a_folder_gives_every_format_and_a_portable_file_needs_no_encoding(tmp_path):
+    pyreadstat.write_por(pd.DataFrame({"ID": ["a"], "X": [1.5]}), tmp_path / "t.por")
+    pd.DataFrame({"id": ["a"], "y": [2.5]}).to_parquet(tmp_path / "u.pq")
+    assert sorted(read_cohort(tmp_path, encoding="cp1252").features.index) == ["X", "y"]
 
 
 def test_one_analyte_in_two_fluids_is_two_features(write):

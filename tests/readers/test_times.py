@@ -78,6 +78,24 @@ def test_each_modality_takes_the_time_that_names_it(read, header, times):
     assert found == {"csf": [24], "mri": [0], "plasma": [6]}
 
 
+def test_samples_keep_their_dates_beside_an_undated_scan(read):
+    rows = "a,AD,1,2,3,2020-01-01,2022-01-01\nb,CN,4,5,6,2021-07-01,2021-01-01\nc,CN,7,,,,\n"
+    cohort = read(f"subject,dx,Left-Caudate,ptau,AV45,lp_date,pet_date\n{rows}")
+    found = {name: own.visits.months.round().tolist() for name, own in cohort.cohort.modalities.items()}
+    assert found == {"csf": [0, 6], "mri": [0, 0, 0], "pet": [24, 0]}
+    assert (cohort.of("a", "AV45"), cohort.of("a", "label")) == ([None, 3], ["AD", "AD"])
+    assert "or at month 0" in cohort.notes
+    assert cohort.left_out("row", "") == 0
+
+
+@pytest.mark.parametrize(
+    ("other", "months"), [("AV45", {"mri": [0], "pet": [24]}), ("x", {"measures": [0], "pet": [24]})]
+)
+def test_a_region_takes_the_date_of_pet_only_where_nothing_else_can(read, other, months):
+    cohort = read(f"subject,date,pet_date,precuneus,{other}\na,2020-01-01,2022-01-01,1,2\n").cohort
+    assert {name: own.visits.months.round().tolist() for name, own in cohort.modalities.items()} == months
+
+
 def test_two_columns_of_dates_need_a_choice(read):
     csf = "subject,tau,drawn,assayed\na,1,2022-01-01,2023-01-01\n"
     with pytest.raises(InputError, match=r"drawn and assayed.*--time"):
@@ -171,6 +189,31 @@ def test_wide_visits_take_their_own_dates(read):
 )
 def test_other_endings_are_no_visits(read, header):
     assert sorted(read(f"subject,label,{header}\na,CN,1,2,3,4\n").features) == sorted(header.split(","))
+
+
+@pytest.mark.parametrize(
+    "lone", ["cortisol_d1,cortisol_d2", "vitamin_d2,vitamin_d3", "cortisol_day1", "cortisol_week1"]
+)
+def test_a_lone_measure_of_the_first_week_is_no_visit(read, lone):
+    names = lone.split(",")
+    assert read(f"subject,{lone}\na{',1' * len(names)}\n").features == names
+    beside_visits = read(f"subject,x_d0,x_d1,x_d365,{lone}\na,3,2,1{',1' * len(names)}\n")
+    assert (beside_visits.features, beside_visits.of("a", "x")) == ([*names, "x"], [3, 2, 1])
+
+
+@pytest.mark.parametrize(
+    ("header", "days"),
+    [
+        ("p,x_d1,x_d90,x_d365", [1, 90, 365]),
+        ("p_d1,p_d2,x_d1,x_d2", [1, 2]),
+        ("dx_d1,dx_d2,x_d1,x_d2", [1, 2]),
+        ("p,q,r,x_day730", [730]),
+        ("p,q,r,x_wk52", [364]),
+    ],
+)
+def test_days_are_visits_if_they_are_late_or_shared(read, header, days):
+    visits = read(f"subject,{header}\na,1,1,1,1\n").scans.dropna(subset="x")
+    assert (visits["month"] * 365.25 / 12).tolist() == pytest.approx(days)
 
 
 def test_many_numbered_features_are_no_visits(read):

@@ -7,7 +7,7 @@ sheets      a file's header and columns, and its cells as text, numbers or dates
 columns     what each column means
 layouts     each study's and tool's own codes and rules
 join        the tables together
-genotypes   PLINK files, VCFs and allele pairs
+genotypes   PLINK files, VCFs and allele pairs; `subject_genotypes` matches them to the tables
 summary     a cohort in words, and `export` as one table
 """
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,32 +11,30 @@ import pandas as pd
 import pyarrow as pa
 
 from longmark.cohort import Cohort
-from longmark.cohort.genotype_table import GenotypeTable
-from longmark.cohort.sessions import planned_month
 from longmark.errors import InputError
 from longmark.options.keywords import known_keywords
 from longmark.options.reading import ReadOptions, join_names, with_modalities
-from longmark.readers.columns.choice import Choice, find_columns
+from longmark.readers.columns.choice import Choice
+from longmark.readers.columns.event_columns import require_event_time
 from longmark.readers.columns.features import choose
+from longmark.readers.columns.lookup import find_columns
+from longmark.readers.columns.modality_times import split_by_times
 from longmark.readers.columns.model_features import absent_features, choose_for_model
 from longmark.readers.columns.roles import NAMED_ROLES
 from longmark.readers.columns.table import Table
-from longmark.readers.columns.times import lacks_unit, split_by_times, with_assumed_unit
-from longmark.readers.genotypes import Attached, allele_pair_columns, attach, from_allele_pairs, read_genotypes
+from longmark.readers.columns.time_units import require_trained_scale, with_assumed_units
+from longmark.readers.genotypes import Attached
 from longmark.readers.join.assembly import assemble
 from longmark.readers.join.diagnoses import with_best_labels
+from longmark.readers.join.facts import known_demographics
 from longmark.readers.join.ids import require_shared_subjects, unify_subjects
-from longmark.readers.join.pool import Pool, subject_ids
 from longmark.readers.layouts import reconciled
 from longmark.readers.sheets.sheet import no_such_column
-from longmark.readers.sources import Data, Inputs, read_inputs
+from longmark.readers.sources import Data, read_inputs
+from longmark.readers.subject_genotypes import allele_pairs_apart, subjects_genotypes, with_genotypes
 
 # How a file was saved is no guide to the next file, so `decimal`, `encoding` and `sheet` do not carry over.
 CARRIED_OVER = (*NAMED_ROLES, "covariates", "window", "date_order", "missing", "cdr_half", "long_stream")
-# Years read as months are 12 times too close, and days 30 times too far apart.
-FARTHEST_SCALE = 5
-# Times with no unit that lie this long after those of every other table are no months.
-LONGEST_GAP_MONTHS = 240
 
 
 @known_keywords(ReadOptions)
@@ -67,26 +65,29 @@ def read(
     *,
     scores: Iterable[str] = (),
     attributes: Iterable[str] = (),
-    events: bool = False,
+    events: Collection[str] = (),
 ) -> Cohort:
     """A study's cohort.
 
     `scores` are the columns that its tasks predict, and `attributes` those that choose or group its subjects. `events`
-    says that a task needs the event columns, so that their faults are errors.
+    are what its tasks predict the time to: a diagnosis, or "event" for the column of events. With any, a fault in the
+    times of events or deaths is an error.
     """
-    inputs = _with_unit(_understood(data, options, named=options), None)
-    choice, attached = _with_genotypes(choose(inputs.tables, options, scores, events), inputs, genotypes, options, None)
-    pool = Pool.of(choice.tables, options.window)
-    known = _known_demographics(pool, attached)
-    if by_age := [table.roles["age"] for table in pool.tables if table.roles.get("age", "") == table.roles.get("time")]:
-        # A few new subjects could not show that their ages are their times, so a model remembers it.
-        options = replace(options, time=options.time or by_age[0])
+    needs_event = "event" in map(str.casefold, events)
+    tables, options, filesets, notes = read_inputs(data, options, find_event=needs_event)
+    tables = with_assumed_units(_joinable(tables, named=options))
+    if needs_event:
+        require_event_time(tables)
+    choice = choose(tables, options, scores, bool(events))
+    require_shared_subjects(choice)
+    choice, calls = allele_pairs_apart(choice, None)
+    attached = subjects_genotypes(choice.tables, calls, genotypes, filesets, options, None)
+    apoe4 = attached.apoe4 if attached else None
+    known = _known_demographics(choice, apoe4)
     choice = replace(choice, demographics={role: use for role, use in choice.demographics.items() if role in known})
-    cohort = assemble(
-        pool, choice, options, apoe4=attached.apoe4 if attached else None, attributes=attributes, events=events
-    )
-    notes = inputs.notes
-    del inputs, choice, pool
+    options = _with_age_as_time(options, tables)
+    cohort = assemble(choice, options, apoe4=apoe4, attributes=attributes, events=bool(events))
+    del tables, choice  # so that their memory can be released
     return _finished(cohort, notes, attached)
 
 
@@ -110,41 +111,19 @@ def read_for_model(
     Times that state no unit are refused if their `visit_gap` is far from `trained_gap`. A version 1 model asks for
     `one_clock`.
     """
-    unset = [name for name in CARRIED_OVER if (value := getattr(options, name)) is None or value is False]
-    merged = replace(options, **{name: getattr(trained_with, name) for name in unset})
-    unit = trained_with.time_unit if options.time_unit is None and merged.time == trained_with.time else None
-    features = join_names(name for names in modalities.values() for name in names)
-    merged = replace(merged, features=features, modality=None, variants=None)
-    inputs = _understood(data, merged, named=options)
-    unitless = [table for table in inputs.tables if lacks_unit(table) or _has_only_visit_numbers(table)]
-    inputs = _with_unit(inputs, unit)
-    choice = choose_for_model(inputs.tables, merged, modalities, scores)
-    choice, attached = _with_genotypes(choice, inputs, genotypes, merged, variants, in_tables=variants is not None)
-    pool = Pool.of(choice.tables, merged.window)
-    given = _known_demographics(pool, attached).union(*(table.roles for table in choice.tables))
-    absent = [role for role in choice.demographics if role not in given]
-    if "age" in absent and (ages := find_columns(choice.tables, "age")):
-        index, column = min(ages.items())
-        raise InputError(f"{choice.tables[index].sheet.name}: column {column!r} must hold ages in years. Convert it.")
-    if absent and (len(absent) < len(choice.demographics) or not (choice.modalities or attached)):
-        raise absent_features(choice.tables, absent, sum(map(len, modalities.values())))
-    cohort = assemble(
-        pool,
-        choice,
-        merged,
-        apoe4=attached.apoe4 if attached else None,
-        attributes=attributes,
-        events=events,
-        one_clock=one_clock,
-    )
-    gap = visit_gap(cohort)
-    if unitless and gap and trained_gap and not 1 / FARTHEST_SCALE < gap / trained_gap < FARTHEST_SCALE:
-        column = unitless[0].roles.get("time") or unitless[0].roles["session"]
-        raise InputError(
-            f"{unitless[0].sheet.name}: by {column!r}, visits are {gap:.3g} months apart, but the model learned from"
-            f" visits {trained_gap:.3g} months apart. Give true times, and their unit with --time-unit."
-        )
-    return _finished(cohort, inputs.notes, attached)
+    merged = _with_training_options(options, trained_with, modalities)
+    tables, _, filesets, notes = read_inputs(data, merged)
+    tables = _joinable(tables, named=options)
+    trained_unit = trained_with.time_unit if options.time_unit is None and merged.time == trained_with.time else None
+    choice = choose_for_model(with_assumed_units(tables, trained_unit), merged, modalities, scores)
+    require_shared_subjects(choice)
+    choice, calls = allele_pairs_apart(choice, variants) if variants is not None else (choice, [])
+    attached = subjects_genotypes(choice.tables, calls, genotypes, filesets, merged, variants)
+    _require_demographics(choice, attached, needed=sum(map(len, modalities.values())))
+    apoe4 = attached.apoe4 if attached else None
+    cohort = assemble(choice, merged, apoe4=apoe4, attributes=attributes, events=events, one_clock=one_clock)
+    require_trained_scale(tables, visit_gap(cohort), trained_gap)
+    return _finished(cohort, notes, attached)
 
 
 def visit_gap(cohort: Cohort) -> float | None:
@@ -153,88 +132,49 @@ def visit_gap(cohort: Cohort) -> float | None:
     return float(np.median(np.concatenate(gaps))) if any(map(len, gaps)) else None
 
 
-def _has_only_visit_numbers(table: Table) -> bool:
-    rows = table.rows
-    is_numbered = rows["session"].dropna().map(planned_month).isna().any() and "session" in table.roles
-    return bool(is_numbered and rows[["date", "month"]].isna().all(axis=None))
+def _with_training_options(
+    options: ReadOptions, trained_with: ReadOptions, modalities: Mapping[str, Sequence[str]]
+) -> ReadOptions:
+    """The options, with a model's features, and with its options where these are not set."""
+    unset = [name for name in CARRIED_OVER if (value := getattr(options, name)) is None or value is False]
+    carried = {name: getattr(trained_with, name) for name in unset}
+    features = join_names(name for names in modalities.values() for name in names)
+    return replace(options, **carried, features=features, modality=None, variants=None)
 
 
-def _with_unit(inputs: Inputs, unit: str | None) -> Inputs:
-    ends = pd.Series([table.rows["month"].max() for table in inputs.tables if not lacks_unit(table)], dtype=float)
-    latest = ends.max() + LONGEST_GAP_MONTHS
-    return replace(inputs, tables=[with_assumed_unit(table, unit, latest) for table in inputs.tables])
+def _with_age_as_time(options: ReadOptions, tables: Sequence[Table]) -> ReadOptions:
+    """The options with `time` set, if ages were taken as the times. A model's few new subjects could not show that."""
+    ages = [table.roles["age"] for table in tables if table.roles.get("age", "") == table.roles.get("time")]
+    return replace(options, time=ages[0]) if ages and not options.time else options
 
 
-def _understood(data: Data, options: ReadOptions, named: ReadOptions) -> Inputs:
-    """The tables, with one id a subject and one source of labels. `named` holds the columns that must exist."""
-    inputs = read_inputs(data, options)
-    sheets = [table.sheet for table in inputs.tables]
+def _joinable(tables: Sequence[Table], named: ReadOptions) -> list[Table]:
+    """The tables with one id a subject, one time a row and one source of labels. The columns `named` must exist."""
+    sheets = [table.sheet for table in tables]
     for role in NAMED_ROLES:
         if (name := getattr(named, role)) and not any(sheet.has(name) for sheet in sheets):
             raise no_such_column(role, name, sheets)
-    tables = [part for table in unify_subjects(reconciled(inputs.tables)) for part in split_by_times(table)]
-    return replace(inputs, tables=with_best_labels(tables))
+    return with_best_labels([part for table in unify_subjects(reconciled(tables)) for part in split_by_times(table)])
 
 
-def _known_demographics(pool: Pool, attached: Attached | None) -> set[str]:
-    rows = pool.rows
-    known = set(rows.columns[rows.notna().any()])
-    if "baseline_age" in known or {"born", "date"} <= known:
-        known.add("age")
-    return known | {"apoe4"} if attached and attached.apoe4 is not None else known
+def _known_demographics(choice: Choice, apoe4: np.ndarray | None) -> set[str]:
+    return known_demographics(choice.tables) | ({"apoe4"} if apoe4 is not None else set())
 
 
-def _with_genotypes(
-    choice: Choice,
-    inputs: Inputs,
-    genotypes: Data | None,
-    options: ReadOptions,
-    wanted: pd.DataFrame | None,
-    in_tables: bool = True,
-) -> tuple[Choice, Attached | None]:
-    """The choice with the columns of allele pairs set aside, and the subjects' genotypes from every source."""
-    require_shared_subjects(choice.tables, [choice.features_of(index) for index in range(len(choice.tables))])
-    tables, calls = [], []
-    for index, table in enumerate(choice.tables):
-        taken = {*table.roles.values(), *(columns.get(index) for columns in choice.covariates.values())}
-        table, found = _allele_pairs(table, taken, wanted) if table.is_tidy and in_tables else (table, None)
-        tables.append(table)
-        calls += [found] if found else []
-    if genotypes is not None and len(genotypes if isinstance(genotypes, list | tuple) else [genotypes]):
-        if nameless := [table.sheet.name for table in tables if "subject" not in table.roles]:
-            raise InputError(f"{nameless[0]} has no ids to match genotypes by. Name their column with --subject.")
-        calls.append(read_genotypes(genotypes, options.variants, wanted, options.encoding))
-    elif inputs.filesets:
-        calls.append(read_genotypes(inputs.filesets, options.variants, wanted))
-    elif options.variants and not calls:
-        raise InputError("--variants needs genotypes. Give them with --genotypes.")
-    return replace(choice, tables=tables), attach(calls, subject_ids(tables)) if calls else None
-
-
-def _allele_pairs(
-    table: Table, taken: set[str | None], wanted: pd.DataFrame | None
-) -> tuple[Table, GenotypeTable | None]:
-    sheet = table.sheet
-    columns = [name for name in sheet.columns if name not in taken and sheet.may_hold_words(name)]
-    cells = pd.DataFrame({name: sheet.text(name) for name in columns}, table.rows.index)
-    pairs = allele_pair_columns(cells)
-    if not pairs or (cells[pairs].isna().all(axis=None) and wanted is None):
-        return table, None
-    by_subject = cells[pairs].set_axis(pd.Index(table.rows["subject"]))
-    table = table.with_roles(**{f"genotypes {column}": column for column in pairs})
-    return table, from_allele_pairs(by_subject, table.options.variants, wanted, sheet.name)
+def _require_demographics(choice: Choice, attached: Attached | None, needed: int) -> None:
+    """Refuse new data that lacks some of a model's demographics. It may lack them all, if it has anything else."""
+    given = _known_demographics(choice, attached.apoe4 if attached else None)
+    given.update(*(table.roles for table in choice.tables))
+    absent = [role for role in choice.demographics if role not in given]
+    if "age" in absent and (ages := find_columns(choice.tables, "age")):
+        index, column = min(ages.items())
+        raise InputError(f"{choice.tables[index].sheet.name}: column {column!r} must hold ages in years. Convert it.")
+    if absent and (len(absent) < len(choice.demographics) or not (choice.modalities or attached)):
+        raise absent_features(choice.tables, absent, needed)
 
 
 def _finished(cohort: Cohort, notes: Sequence[str], attached: Attached | None) -> Cohort:
     # Arrow keeps freed memory for its next table, and there is none.
     pa.default_memory_pool().release_unused()
     cohort = replace(cohort, notes=(*notes, *cohort.notes))
-    if attached is None:
-        return cohort
-    return replace(
-        cohort,
-        genotypes=attached.genotypes,
-        exclusions=cohort.exclusions + attached.exclusions,
-        sources=tuple(dict.fromkeys(cohort.sources + attached.sources)),
-        notes=cohort.notes + attached.notes,
-    )
+    return with_genotypes(cohort, attached) if attached else cohort

@@ -10,11 +10,12 @@ from pathlib import Path
 
 from longmark.readers.layouts import bids, cat12, clinica
 from longmark.readers.layouts.stats_files import best_files, is_stats_file
+from longmark.readers.sheets.frames import PACKAGE_READERS, PARQUET_SUFFIXES
+from longmark.readers.sheets.workbooks import WORKBOOK_SUFFIXES
 from longmark.text import counted, listed
 
-TABLE_FILE = re.compile(
-    r".*\.((csv|tsv)(\.gz)?|xls[xm]?|ods|parquet|table(\.dat)?|dta|z?sav|sas7bdat|xpt|tab|pheno|phe|covar)", re.I
-)
+TEXT_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".tab", ".table", ".table.dat", ".pheno", ".phe", ".covar")
+TABLE_SUFFIXES = (*TEXT_SUFFIXES, *WORKBOOK_SUFFIXES, *PARQUET_SUFFIXES, *PACKAGE_READERS)
 NO_TABLES = re.compile(r"\..*|fsaverage\w*|surf|label|scripts|touch|tmp|trash")
 PROSE = re.compile(r"readme|licen[cs]e|changes|citation", re.I)
 
@@ -26,7 +27,7 @@ def files_in(root: Path) -> tuple[list[Path], list[Path]]:
     """
     paths = list(_walk(root))
     runs = [path for path in paths if is_stats_file(path)]
-    tables = [path for path in paths if TABLE_FILE.fullmatch(path.name)]
+    tables = [path for path in paths if path.name.lower().endswith(TABLE_SUFFIXES)]
     filesets = [path for path in paths if path.parent == root and path.suffix in (".bed", ".pgen")]
     # A .txt file may be a table or prose, so it is read only if it is named.
     texts = [path for path in paths if path.parent == root and path.suffix == ".txt" and not PROSE.match(path.name)]
@@ -42,6 +43,7 @@ def passed_over(paths: Collection[Path]) -> str:
 
 
 def _walk(root: Path) -> Iterator[Path]:
+    """Every file below a folder, less hidden ones and those in folders that hold no tables. Links may form loops."""
     visited = set()
     for folder, subfolders, names in os.walk(root, followlinks=True):
         here = Path(folder)

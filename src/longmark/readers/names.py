@@ -1,4 +1,7 @@
-"""What column names say: the role of a column, and the unit of a time."""
+"""What column names say: the role of a column, and the unit of a time.
+
+A name is matched in two ways. `fits` tests all of it, as `text.key` spells it, and `says` the start of each word.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +15,21 @@ UNIT = "(month|year|yr|week|wk|day)s?"
 SAMPLE = "(lp|csf|pet|plasma|blood|sample|draw)"
 PERSON = "(subject|subj|sub|participant|patient|pat|person|individual|proband)"
 # The time of one modality, as a number.
-OWN_TIME = (f"{SAMPLE}{UNIT}|{UNIT}(to|at){SAMPLE}",)
+SAMPLE_TIME = f"{SAMPLE}{UNIT}|{UNIT}(to|at){SAMPLE}"
+MONTH = "months?"
+# The names that can mean nothing but the time of a visit.
+VISIT_TIMES = (
+    MONTH,
+    f"(time|visit|followup|fu)(in)?{UNIT}|{UNIT}(since|from|after|to)?(baseline|bl|entry|visit)",
+    "(scan|exam|mri|acq|acquisition)date|dateof(scan|mri)|acqtime",
+    "(visit|vis|session|assessment|study)?(date|datum)|dateof(visit|exam)",
+)
+ELAPSED_TIMES = (
+    "(scan|mri|exam|study|test)(months?|days?|weeks?|years)|obstime|elapsedtime"
+    f"|{SAMPLE_TIME}|(elapsed|delay){UNIT}|{UNIT}elapsed"
+    f"|{UNIT}(since|from|after)(first|start|enrol|inclusion|randomi|screening|scan|mri).*",
+    UNIT,
+)
 HEAD_SIZES = (
     "icv|etiv|tiv|headsize|(estimated)?(total)?intracranial(vol(ume)?)?",
     "stiv|segmented(total)?intracranial(vol(ume)?)?",
@@ -37,17 +54,7 @@ ROLES: dict[str, tuple[str, ...]] = {
         "(session|visit|timepoint|tp|wave)(id|code|label|name|number|num|no|nr)?",
         "sesid|eventid|(fu|followup)(visit|wave|number|no)",
     ),
-    "time": (
-        "months?",
-        f"(time|visit|followup|fu)(in)?{UNIT}|{UNIT}(since|from|after|to)?(baseline|bl|entry|visit)",
-        "(scan|exam|mri|acq|acquisition)date|dateof(scan|mri)|acqtime",
-        "(visit|vis|session|assessment|study)?(date|datum)|dateof(visit|exam)",
-        "(scan|mri|exam|study|test)(months?|days?|weeks?|years)|obstime|elapsedtime"
-        f"|{OWN_TIME[0]}|(elapsed|delay){UNIT}|{UNIT}elapsed"
-        f"|{UNIT}(since|from|after)(first|start|enrol|inclusion|randomi|screening|scan|mri).*",
-        UNIT,
-        "time",
-    ),
+    "time": (*VISIT_TIMES, *ELAPSED_TIMES, "time"),
     "label": ("label", "diagnosis|diagnose|diagnostic|dx", "class|casecontrol|(diagnosis|diagnostic|dx|research)group"),
     "age": (
         "metaage",
@@ -97,16 +104,20 @@ IDENTIFIER = re.compile(r"(^|[\W_])(?i:u?id)$|[a-z]I[Dd]$|^(?i:[fi]id|rid|imageu
 ROW_NUMBERS = re.compile(r"unnamed\d*|index|indexlevel0|rownames|row|x|1|")
 DATE = re.compile(r"(?<!cau)(?<!se)(?<!candi)date$|^date|datum|acqtime")
 COGNITIVE = re.compile(r"cdr|mmse|moca|adas|faq|ravlt|ecog|mpacc|ldeltotal|digitscor|trabscor|sumbox|dx|diagnosis")
+BRACKETS = re.compile(r"(?<=.)[(\[].*")
+WORD = re.compile(r"[^\W\d_]+|\d+")
+INNER_CAPITAL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 @lru_cache(maxsize=1 << 16)
-def _stem(name: str) -> str:
-    """A unit in brackets is no part of a name."""
-    return key(re.sub(r"(?<=.)[(\[].*", "", name))
+def stem(name: str) -> str:
+    """A name as `key` spells it, less any unit in brackets."""
+    return key(BRACKETS.sub("", name))
 
 
 def fits(name: str, patterns: Iterable[str]) -> bool:
-    return _any_of(tuple(patterns)).fullmatch(_stem(name)) is not None
+    """Whether the whole `stem` of a name matches any of these patterns."""
+    return _any_of(tuple(patterns)).fullmatch(stem(name)) is not None
 
 
 @cache
@@ -116,19 +127,24 @@ def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
 
 def best_match(columns: Iterable[str], patterns: Iterable[str]) -> str | None:
     """The column that fits the earliest pattern; of several, that with the shortest name."""
-    stems = {column: _stem(column) for column in columns}
+    stems = {column: stem(column) for column in columns}
     for pattern in map(re.compile, patterns):
-        if found := [column for column, stem in stems.items() if pattern.fullmatch(stem)]:
+        if found := [column for column, own in stems.items() if pattern.fullmatch(own)]:
             return min(found, key=lambda column: (len(stems[column]), column))
     return None
 
 
 def says_date(name: str) -> bool:
     folded = name.casefold()
-    return ("dat" in folded or "acq" in folded) and bool(DATE.search(_stem(name)) or says(name, r"date\b"))
+    return ("dat" in folded or "acq" in folded) and bool(DATE.search(stem(name)) or says(name, r"date\b"))
+
+
+def is_age(name: str) -> bool:
+    return fits(name, ROLES["age"]) or key(name).startswith("age")
 
 
 def time_unit(name: str) -> str | None:
+    """The unit that the name of a time states, if any: a key of `MONTHS_PER_UNIT`."""
     if unit := re.search("month|year|week|day", name.casefold()):
         return f"{unit[0]}s"
     if says(name, r"wks?\b"):
@@ -150,6 +166,7 @@ def _word_starts(words: str) -> re.Pattern[str]:
 
 @lru_cache(maxsize=1 << 16)
 def _words(name: str) -> str:
-    """A capital may start a word, as in `LeftHippo`, or not, as in `MoCA`: so each reading is on a line of its own."""
-    readings = dict.fromkeys((name, re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
-    return "\n".join(" ".join(re.findall(r"[^\W\d_]+|\d+", text.casefold())) for text in readings)
+    """A name's words. A capital may start one, as in `LeftHippo`, or not, as in `MoCA`, so each reading has a line."""
+    spaced = INNER_CAPITAL.sub(" ", name)
+    words = " ".join(WORD.findall(name.casefold()))
+    return words if spaced == name else f"{words}\n{' '.join(WORD.findall(spaced.casefold()))}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import textwrap
+from collections import defaultdict
 from collections.abc import Iterable
 
 import numpy as np
@@ -20,20 +21,18 @@ MOST_NAMES = 2000
 
 def describe(cohort: Cohort) -> str:
     """Each table's layout, columns and rows; the subjects, classes, visits and genotypes; and all that was left out."""
+    by_source = defaultdict(list)
+    for exclusion in cohort.exclusions:
+        by_source[exclusion.source].append(exclusion)
     tables = {table.name for table in cohort.tables}
     others = [exclusion for exclusion in cohort.exclusions if exclusion.source not in tables]
+    notes = [textwrap.fill(note, WIDTH, initial_indent="  - ", subsequent_indent="    ") for note in cohort.notes]
     sections = [
-        *(
-            _table(table, [found for found in cohort.exclusions if found.source == table.name])
-            for table in cohort.tables
-        ),
+        *(_table(table, by_source[table.name]) for table in cohort.tables),
         ["Cohort", *_cohort(cohort)],
         *([f"Modality {name}", *_modality(name, modality)] for name, modality in cohort.modalities.items()),
-        ["Left out of the genotypes", *(_line(found.source, _exclusion(found)) for found in others)],
-        [
-            "Notes",
-            *(textwrap.fill(note, WIDTH, initial_indent="  - ", subsequent_indent="    ") for note in cohort.notes),
-        ],
+        ["Left out of the genotypes", *(_line(exclusion.source, _exclusion(exclusion)) for exclusion in others)],
+        ["Notes", *notes],
     ]
     text = "\n\n".join("\n".join(lines) for lines in sections if len(lines) > 1)
     # Users' text must not steer the terminal.
@@ -55,9 +54,8 @@ def _exclusion(exclusion: Exclusion) -> str:
 def _table(table: TableSummary, exclusions: list[Exclusion]) -> list[str]:
     lines = [f"{table.name}: {table.layout}"]
     for role, columns in table.roles.items():
-        lines.append(
-            _line(role.replace("_", " "), (f"{len(columns):,}: " if len(columns) > 1 else "") + listed(columns, 8))
-        )
+        count = f"{len(columns):,}: " if len(columns) > 1 else ""
+        lines.append(_line(role.replace("_", " "), count + listed(columns, 8)))
     lost = sum(exclusion.count for exclusion in exclusions if exclusion.unit == "row")
     lines.append(_line("rows", f"{table.rows:,} read = {table.rows - lost:,} used + {lost:,} left out"))
     in_order = sorted(exclusions, key=lambda exclusion: (exclusion.unit != "row", exclusion.unit != "value"))
@@ -99,11 +97,8 @@ def _modality(name: str, modality: Modality) -> Iterable[str]:
     if not len(counts):
         return
     if name != DEMOGRAPHICS:
-        each = (
-            f"{counts.min()} to {counts.max()} a subject (median {np.median(counts):g})"
-            if counts.max() > 1
-            else "1 a subject"
-        )
+        spread = f"{counts.min()} to {counts.max()} a subject (median {np.median(counts):g})"
+        each = spread if counts.max() > 1 else "1 a subject"
         months = f", from month {visits.months.min():.1f} to {visits.months.max():.1f}" if visits.months.any() else ""
         yield _line("visits", f"{counts.sum():,}, {modality.context['label'].count():,} with a label; {each}{months}")
     missing = np.isnan(visits.values).mean()

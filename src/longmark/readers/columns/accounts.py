@@ -17,26 +17,34 @@ from longmark.text import listed
 
 def accounts(choice: Choice) -> tuple[tuple[TableSummary, ...], tuple[Exclusion, ...], list[str]]:
     """Each table's summary, and all their exclusions and notes."""
-    summaries, exclusions, notes = [], [], []
+    summaries, exclusions = [], []
+    notes: list[str] = []
     for index, table in enumerate(choice.tables):
         features = choice.features_of(index)
-        covariates = tuple(columns[index] for columns in choice.covariates.values() if index in columns)
-        roles: dict[str, tuple[str, ...]] = defaultdict(tuple)
-        for role, column in table.roles.items():
-            roles[role.split()[0]] += (column,)
-        roles |= {"covariates": covariates, "features": tuple(features)}
-        filled = {role: names for role, names in roles.items() if names}
-        summaries.append(TableSummary(table.sheet.name, table.layout.name, len(table.sheet), filled))
-        read = dict.fromkeys([*features.values(), *covariates, *filter(None, [table.roles.get("head_size")])])
+        covariates = [columns[index] for columns in choice.covariates.values() if index in columns]
+        summaries.append(_summary(table, covariates, features))
+        measured = dict.fromkeys([*features.values(), *covariates, *table.roles_by_column(["head_size"])])
         in_roles = [column for column in table.roles.values() if table.kept_out.get(column) != EVENTS]
-        exclusions += [entry for entry in table.log if isinstance(entry, Exclusion)]
-        exclusions += [*_unused_columns(table, {*read, *in_roles}), *_faults(table, read)]
-        notes += [*table.sheet.notes, *(entry for entry in table.log if isinstance(entry, str))]
-        if death := table.roles.get("death"):
-            notes.append(f"{death!r} is read as the time of death, and is no feature.")
-        if bounded := table.sheet.bounded:
-            notes.append(f"Censored values such as <200 or 89+ are read as their bound, in {listed(sorted(bounded))}.")
+        exclusions += [*table.exclusions, *_unused_columns(table, {*measured, *in_roles}), *_faults(table, measured)]
+        notes += _notes(table)
     return tuple(summaries), tuple(exclusions), notes
+
+
+def _summary(table: Table, covariates: Iterable[str], features: Iterable[str]) -> TableSummary:
+    roles = defaultdict(list)
+    for role, column in table.roles.items():
+        roles[role.split()[0]].append(column)
+    roles |= {"covariates": list(covariates), "features": list(features)}
+    filled = {role: tuple(names) for role, names in roles.items() if names}
+    return TableSummary(table.sheet.name, table.layout.name, len(table.sheet), filled)
+
+
+def _notes(table: Table) -> Iterator[str]:
+    yield from (*table.sheet.notes, *table.notes)
+    if death := table.roles.get("death"):
+        yield f"{death!r} is read as the time of death, and is no feature."
+    if bounded := table.sheet.bounded:
+        yield f"Censored values such as <200 or 89+ are read as their bound, in {listed(sorted(bounded))}."
 
 
 def _unused_columns(table: Table, used: set[str]) -> Iterator[Exclusion]:
@@ -51,18 +59,17 @@ def _unused_columns(table: Table, used: set[str]) -> Iterator[Exclusion]:
 def _why_unused(table: Table, column: str) -> str:
     if column in table.barred:
         return "holds the diagnosis, or times"
-    is_feature = table.layout.is_feature
-    reason = table.kept_out.get(column) or (
-        "not one of the layout's measures"
-        if is_feature and not is_feature(column)
-        else "not among the features asked for"
-        if table.sheet.is_numeric(column)
-        else "text"
-    )
+    if column in table.kept_out:
+        reason = table.kept_out[column]
+    elif not table.is_tidy and not table.layout.measures(column):
+        reason = "not one of the layout's measures"
+    else:
+        reason = "not among the features asked for" if table.sheet.is_numeric(column) else "text"
     return reason if reason in ("no values", EVENTS) else f"{reason}; --features +NAME adds one"
 
 
 def _faults(table: Table, columns: Iterable[str]) -> Iterator[Exclusion]:
+    """The values of these columns that count as missing, each under the first fault that it has."""
     counts: dict[str, dict[str, int]] = defaultdict(dict)
     for column in filter(table.sheet.is_numeric, columns if table.faults else ()):
         values = table.sheet.numbers(column)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from longmark.errors import InputError
-from longmark.readers.columns.choice import Place
+from longmark.readers.columns.choice import ColumnId
 from longmark.readers.columns.coding import plain
 from longmark.readers.columns.table import Table
 from longmark.text import key
@@ -15,10 +15,12 @@ from longmark.text import key
 MOST_LEVELS = 50
 
 
-def with_levels(tables: Sequence[Table], places: Iterable[Place]) -> tuple[list[Table], dict[Place, list[Place]]]:
+def with_levels(
+    tables: Sequence[Table], columns: Iterable[ColumnId]
+) -> tuple[list[Table], dict[ColumnId, list[ColumnId]]]:
     """The tables with the levels of those columns that hold text, and the new columns of each."""
     tables = list(tables)
-    texts = [(index, column) for index, column in places if not tables[index].sheet.is_numeric(column)]
+    texts = [(index, column) for index, column in columns if not tables[index].sheet.is_numeric(column)]
     levels: dict[str, set[str]] = defaultdict(set)
     for index, column in texts:
         levels[key(column)].update(tables[index].sheet.text(column, _level)[tables[index].rows.index].dropna())
@@ -31,10 +33,6 @@ def with_levels(tables: Sequence[Table], places: Iterable[Place]) -> tuple[list[
     return tables, made
 
 
-def _level(text: str) -> str:
-    return plain(text).casefold()
-
-
 def with_levels_of(table: Table, name: str, levels: Sequence[str]) -> Table:
     """With a column for each of these levels of a column."""
     column = str(table.column_of(name))
@@ -44,3 +42,7 @@ def with_levels_of(table: Table, name: str, levels: Sequence[str]) -> Table:
     unknown = (cells.notna() & ~known)[table.rows.index]
     table = table.excluding("value", unknown.index[unknown], f"a level of {column!r} that the model never saw")
     return replace(table, sheet=table.sheet.with_columns(columns)).with_roles(**{f"category {column}": column})
+
+
+def _level(text: str) -> str:
+    return plain(text).casefold()

@@ -1,4 +1,4 @@
-"""How cohorts write sex, APOE and labels. Text that is no known code gives None."""
+"""How cohorts write sex, APOE, events and labels."""
 
 from __future__ import annotations
 
@@ -15,6 +15,12 @@ E4_WORDS = {
     **dict.fromkeys((*YES, "carrier", "positive", "pos", "present", "+", "heterozygote", "heterozygous"), 1.0),
     **dict.fromkeys(("2", "homozygote", "homozygous"), 2.0),
 }
+EVENT_CODES = {
+    **dict.fromkeys((*NO, "censored", "alive", "living", "stable", "none", "no event"), 0),
+    **dict.fromkeys((*YES, "event", "dead", "died", "deceased", "converted", "converter", "progressed"), 1),
+    "2": 2,
+}
+UNKNOWN_EVENT = -1
 MONTH_NUMBERS = {"feb": "2", "mar": "3", "mär": "3", "mrz": "3", "apr": "4"}
 
 
@@ -39,7 +45,7 @@ def stated_sex_codes(header: str, found: set[str]) -> dict[str, float]:
 
 
 def usual_sex_codes(found: set[str]) -> dict[str, float]:
-    """Both usual codings, 1/0 and 1/2, have 1 for male. Beside 2, a 0 is unknown, as in PLINK."""
+    """The codes of a column whose header states none. Both 1/0 and 1/2 have 1 for male, and beside 2 a 0 is unknown."""
     if "h" in found:  # homme and femme, or hombre and mujer
         return {"h": 1.0, "m": float("f" in found)}
     return {"1": 1.0, "true": 1.0, "false": 0.0, "2" if "2" in found else "0": 0.0}
@@ -52,7 +58,7 @@ def sex_word(text: str) -> str:
 
 
 def e4_count(text: str) -> float | None:
-    """The e4 alleles in a count or a genotype, even one that a spreadsheet has turned into a date.
+    """The e4 alleles in a count or a genotype, even one that a spreadsheet has turned into a date; or None.
 
     `3/4` becomes 3 April or 4 March, and either way has one 4.
     """
@@ -65,10 +71,17 @@ def e4_count(text: str) -> float | None:
     return float(alleles.groups().count("4")) if alleles else None
 
 
+def event_code(text: str) -> int:
+    """0 for censored, 1 for the event and 2 for a competing one; or `UNKNOWN_EVENT`."""
+    return EVENT_CODES.get(plain(text).casefold(), UNKNOWN_EVENT)
+
+
 def one_spelling(labels: pd.Series) -> pd.Series:
-    """Names that differ only in case take the commonest spelling, or else the first in the alphabet."""
+    """The labels, with those that differ only in case in their commonest spelling, or else the alphabet's first."""
     counts = labels.value_counts()
     best: dict[str, str] = {}
     for spelling in sorted(counts.index, key=lambda text: (-counts[text], text)):
         best.setdefault(spelling.casefold(), spelling)
+    if len(best) == len(counts):
+        return labels.astype(object)
     return labels.map({spelling: best[spelling.casefold()] for spelling in counts.index}).astype(object)

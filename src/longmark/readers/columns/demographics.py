@@ -20,6 +20,7 @@ YOUNGEST_MEDIAN, OLDEST = 3, 122
 
 
 def with_demographics(table: Table) -> Table:
+    """With each row's age, year of birth, education, sex and APOE. A column that holds none loses its role."""
     sheet = table.sheet
     numbers = [role for role in ("age", "education", "head_size") if role in table.roles]
     table = table.with_roles(**{role: None for role in numbers if not sheet.is_numeric(table.roles[role])})
@@ -39,7 +40,7 @@ def years_in(table: Table, column: str) -> np.ndarray:
 
 
 def _birth_year(text: str) -> float | None:
-    """A year; or a date as a year with its fraction, less the half that is later added to any year."""
+    """A year of birth. A date gives its fraction too, less the half year that `timeline.ages` adds to any year."""
     if re.fullmatch(r"(18|19|20)\d\d", text := coding.plain(text)):
         return float(text)
     days = [day for day in date_readings(text) if day]
@@ -47,7 +48,7 @@ def _birth_year(text: str) -> float | None:
 
 
 def _with_codes(table: Table, role: str, values: pd.Series, what: str) -> Table:
-    """A column that holds mostly something else, such as the level of the protein APOE, loses its role."""
+    """With a role's decoded `values`. A column of mostly something else, such as the protein APOE, loses the role."""
     unknown = values.isna() & table.sheet.text(table.roles[role]).notna()
     if unknown.sum() > values.count():
         return table.with_roles(**{role: None})
@@ -58,20 +59,22 @@ def _with_sex(table: Table) -> Table:
     if (column := table.roles.get("sex")) is None:
         return table
     typed = table.sheet.text(column, coding.sex_word)
-    stated = coding.stated_sex_codes(column, set(typed.dropna()))
-    codes = stated or coding.usual_sex_codes(set(typed.dropna()))
+    found = set(typed.unique()) - {None}
+    stated = coding.stated_sex_codes(column, found)
+    codes = stated or coding.usual_sex_codes(found)
     table = _with_codes(table, "sex", typed.map(coding.SEXES | codes).astype(float), "sex")
-    is_assumed = table.is_tidy and not stated and "sex" in table.roles and typed.isin(codes.keys() - {"h", "m"}).any()
+    is_coded = not found.isdisjoint(codes.keys() - {"h", "m"})
+    is_assumed = table.is_tidy and "sex" in table.roles and is_coded and not stated
     note = f"In {column!r}, 1 is taken as male. If it is not, write M and F, or name the column 'sex (1=F, 2=M)'."
     return table.noting(note, is_assumed)
 
 
 def _with_apoe(table: Table) -> Table:
-    """APOE is one column, of counts or genotypes, or one for each allele."""
+    """With the count of e4 alleles, from one column of counts or genotypes, or from one for each allele."""
     sheet = table.sheet
     if column := table.roles.get("apoe4"):
         return _with_codes(table, "apoe4", sheet.text(column, coding.e4_count).astype(float), "APOE genotype")
-    alleles = [column for column in sheet.columns if re.fullmatch(r"(apoe(a|allele)?|apgen)[12]", key(column))]
+    alleles = sheet.matching("(apoe(a|allele)?|apgen)[12]")
     if len(alleles) != 2:
         return table
     first, second = (sheet.text(column, coding.plain) for column in alleles)
@@ -81,7 +84,7 @@ def _with_apoe(table: Table) -> Table:
 
 
 def with_plausible_ages(table: Table) -> Table:
-    """Ages that are plainly not in years are an ordinary feature, and a single impossible one is missing."""
+    """With each impossible age missing. A column of ages that are plainly not years becomes an ordinary feature."""
     ages = table.rows["age"].fillna(table.rows["baseline_age"]).dropna()
     if ages.empty or "age" not in table.roles:
         return table
@@ -97,6 +100,7 @@ def with_plausible_ages(table: Table) -> Table:
 
 
 def with_head_size(table: Table) -> Table:
+    """With each row's head size in cubic millimetres. In a tool's own output, an impossible one is a failed fit."""
     if (column := table.roles.get("head_size")) is None:
         return table
     if not table.is_tidy:
@@ -106,9 +110,11 @@ def with_head_size(table: Table) -> Table:
 
 
 def _in_cubic_millimetres(sizes: np.ndarray) -> np.ndarray:
-    """Tables that are joined, or used for training and for prediction, must agree on the unit of head size."""
+    """Head sizes in one unit, whether given so, in millilitres or in litres. Joined tables and models must agree."""
     median = pd.Series(sizes).dropna().median()
-    return sizes * (1000 if 300 < median < 5000 else 1e6 if 0.8 < median < 2.6 else 1)
+    if 300 < median < 5000:
+        return sizes * 1000
+    return sizes * 1e6 if 0.8 < median < 2.6 else sizes
 
 
 def _failed_fit(sizes: np.ndarray) -> np.ndarray:

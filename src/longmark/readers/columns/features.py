@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import fnmatch
-import re
-from collections import defaultdict
+import math
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -13,209 +12,136 @@ from longmark.cohort import COGNITION, MRI
 from longmark.errors import InputError
 from longmark.options.reading import ReadOptions, modality_patterns
 from longmark.readers.columns.categories import with_levels
-from longmark.readers.columns.choice import (
-    EVENT_ROLES,
-    NEVER_FEATURES,
-    NOT_BY_DEFAULT,
-    Choice,
-    Feature,
-    Place,
-    find_columns,
-    find_covariates,
-    names_in,
-)
-from longmark.readers.columns.copies import copies_in, outcomes_of
-from longmark.readers.columns.giveaways import EVENTS, why_no_measure
-from longmark.readers.columns.grouping import by_modality, modality_of, with_fluids_apart
-from longmark.readers.columns.measures import BIOMARKERS, known_modality
-from longmark.readers.columns.table import DEMOGRAPHIC_ROLES, Table
-from longmark.readers.names import says
-from longmark.readers.sheets.sheet import no_such_column
+from longmark.readers.columns.choice import Choice, ColumnId, Feature
+from longmark.readers.columns.copies import without_copies
+from longmark.readers.columns.giveaways import without_giveaways
+from longmark.readers.columns.grouping import as_features, by_modality, modality_of, with_fluids_apart
+from longmark.readers.columns.lookup import find_covariates, find_score, is_pattern, matching_columns, names_in
+from longmark.readers.columns.measures import known_modality
+from longmark.readers.columns.table import DEMOGRAPHIC_ROLES, NEVER_FEATURES, Table
 from longmark.solvers.threads import spread
-from longmark.text import key, listed
+
+BLOCK_FEATURES = 100
 
 
 def choose(tables: Sequence[Table], options: ReadOptions, scores: Iterable[str] = (), events: bool = False) -> Choice:
     """A study's features: the default ones, as `--features` changes them, and the scores that its tasks name."""
     covariates = find_covariates(tables, options)
-    tables = with_fluids_apart(_judged(tables, covariates, events))
+    tables = with_fluids_apart(without_giveaways(tables, covariates, events))
     claimed = {
-        place: modality
+        column: modality
         for modality, patterns in modality_patterns(options.modality).items()
         for pattern in patterns
-        for place in _matches(tables, pattern, "modality")
+        for column in matching_columns(tables, pattern, "modality")
     }
     uses, named = _asked_uses(tables, names_in(options.features, tables), _default_uses(tables, claimed))
-    targets = [place for name in scores for place in _score(tables, name)]
-    tables = _without_copies(tables, [place for place in uses if place not in named and uses[place] == "default"])
-    uses = {place: use for place, use in uses.items() if place in named or place[1] not in tables[place[0]].kept_out}
-    uses = dict.fromkeys(targets, "target") | uses
+    targets = [column for name in scores for column in find_score(tables, name)]
+    unnamed = [column for column, use in uses.items() if use == "default" and column not in named]
+    tables = without_copies(tables, unnamed)
+    kept_out = {(index, name) for index, table in enumerate(tables) for name in table.kept_out} - named
+    uses = dict.fromkeys(targets, "target") | {column: use for column, use in uses.items() if column not in kept_out}
+    demographics, uses = _demographics_apart(tables, uses)
 
-    roles = {place: tables[place[0]].role_of(place[1], DEMOGRAPHIC_ROLES) for place in uses}
-    chosen = {role for place, role in roles.items() if uses[place] == "default"}
-    demographics = {role: "default" if role in chosen else "named" for role in DEMOGRAPHIC_ROLES}
-    uses = {place: use for place, use in uses.items() if roles[place] is None}
     tables, levels = with_levels(tables, uses)
-    origins = {level: place for place in uses for level in levels.get(place, [place])}
-    said = {level: claimed.get(place) or modality_of(tables[place[0]], place[1]) for level, place in origins.items()}
-    tables, features = _without_empty(
-        tables, _features(tables, {level: uses[place] for level, place in origins.items()})
-    )
-    return Choice(tables, by_modality(tables, features, said), demographics, covariates)
+    modalities = {column: claimed.get(column) or modality_of(tables[column[0]], column[1]) for column in uses}
+    for category, columns in levels.items():
+        uses |= dict.fromkeys(columns, uses.pop(category))
+        modalities |= dict.fromkeys(columns, modalities.pop(category))
+    tables, features = _without_empty(tables, as_features(tables, uses))
+    return Choice(tables, by_modality(tables, features, modalities), demographics, covariates)
 
 
-def _judged(tables: Sequence[Table], covariates: Mapping[str, Mapping[int, str]], events: bool) -> list[Table]:
-    """With a reason for each column that is no measure by its name. An event without a time is one, and the reverse."""
-    roles = {role for table in tables for role in table.roles}
-    if not {"event", "event_time"} <= roles:
-        tables = [table.with_roles(event=None, event_time=None, censoring_time=None) for table in tables]
-    judged = []
-    for index, table in enumerate(tables):
-        reasons = {name: why_no_measure(table, name, "label" in roles) for name in table.free_columns}
-        others = [*(columns.get(index) for columns in covariates.values()), *map(table.roles.get, NOT_BY_DEFAULT)]
-        reasons |= dict.fromkeys(filter(None, others), "has another role")
-        unused = [table.roles[role] for role in EVENT_ROLES if role in table.roles and role != "death" and not events]
-        reasons |= dict.fromkeys(unused, EVENTS)
-        judged.append(
-            table.keeping_out_each({name: why for name, why in reasons.items() if why and name not in table.kept_out})
-        )
-    return judged
-
-
-def _asked_uses(
-    tables: Sequence[Table], asked: Sequence[str], defaults: Mapping[Place, str]
-) -> tuple[dict[Place, str], set[Place]]:
-    """The use of each column once `--features` is applied, and the columns that it names outright."""
-    wanted = [name for name in asked if not name.startswith("!")]
-    added = [name for name in wanted if name.startswith("+") and not any(name in table.by_name for table in tables)]
-    uses = {place: use for place, use in defaults.items() if wanted == added or use == "named"}
-    named = set()
-    for name in (name[1:] if name in added else name for name in wanted):
-        places = _matches(tables, name, "features")
-        uses |= dict.fromkeys(places, "default")
-        named.update([] if _is_pattern(tables, name) else places)
-    for name in (name[1:] for name in asked if name.startswith("!")):
-        for place in _matches(tables, name, "features", leaving_out=True):
-            uses.pop(place, None)
-    return uses, named
-
-
-def _without_copies(tables: Sequence[Table], places: Sequence[Place]) -> list[Table]:
-    """With those columns kept out that give the answer away by what they hold. A known measure never does."""
-    unknown = defaultdict(list)
-    for index, column in places:
-        is_known = modality_of(tables[index], column) or says(column, BIOMARKERS) or column in ("A+", "T+", "N+")
-        if not is_known and column not in tables[index].roles.values():
-            unknown[index].append(column)
-    if not unknown:
-        return list(tables)
-    outcomes = outcomes_of(tables)
-    return [table.keeping_out_each(copies_in(table, unknown[index], *outcomes)) for index, table in enumerate(tables)]
-
-
-def _default_uses(tables: Sequence[Table], claimed: Mapping[Place, str]) -> dict[Place, str]:
+def _default_uses(tables: Sequence[Table], claimed: Mapping[ColumnId, str]) -> dict[ColumnId, str]:
+    """The use of each column that is a feature without `--features`. `claimed` holds those that `--modality` names."""
     uses = {}
     for index, table in enumerate(tables):
-        is_feature = table.layout.is_feature
+        never = table.forbidden(NEVER_FEATURES).union(table.kept_out)
+        roles = table.roles_by_column((*DEMOGRAPHIC_ROLES, "head_size"))
         for column in table.sheet.columns:
-            if column in table.kept_out or table.bars(column, NEVER_FEATURES):
-                continue
             modality = claimed.get((index, column)) or table.modalities.get(column)
-            own_choice = table.is_tidy and not column.startswith("meta_")
-            said = None if own_choice else known_modality(table.name_of(column))
-            if table.role_of(column, DEMOGRAPHIC_ROLES):
-                uses[index, column] = "default" if own_choice else "named"
-            elif column == table.roles.get("head_size"):
-                uses |= {(index, column): "default"} if own_choice or table.layout.head_size_is_feature else {}
-            elif (
-                is_feature is None or is_feature(column) or modality or said not in (None, MRI)
-            ) and table.sheet.is_numeric(column):
-                uses[index, column] = "named" if (modality or said) == COGNITION and not own_choice else "default"
+            if column not in never and (use := _default_use(table, column, roles.get(column), modality)):
+                uses[index, column] = use
     return uses
 
 
-def _matches(tables: Sequence[Table], name: str, option: str, leaving_out: bool = False) -> list[Place]:
-    """A name selects its column. Only where no column has that very name is it a pattern, which selects measures."""
-    if _is_pattern(tables, name):
-        match = re.compile(fnmatch.translate(name), re.I).match
-        found = [
-            (index, column)
-            for index, table in enumerate(tables)
-            for column in table.sheet.columns
-            if (match(column) or match(table.name_of(column))) and (leaving_out or _is_measure(table, column))
-        ]
-    else:
-        found = list(find_columns(tables, name).items())
-        if not leaving_out and any(tables[index].bars(column, NEVER_FEATURES) for index, column in found):
-            raise InputError(f"--{option}: {name!r} holds ids or the outcome, which would leak. Leave it out.")
-    if not found:
-        raise no_such_column(option, name, [table.sheet for table in tables])
-    return found
+def _default_use(table: Table, column: str, role: str | None, modality: str | None) -> str | None:
+    # The author of a tidy table chose its columns. A study's own export holds whatever was recorded.
+    is_chosen = table.is_tidy and not column.startswith("meta_")
+    if role in DEMOGRAPHIC_ROLES:
+        return "default" if is_chosen else "named"
+    if role == "head_size":
+        return "default" if is_chosen or table.layout.head_size_is_feature else None
+    by_name = None if is_chosen else known_modality(table.name_of(column))
+    is_measure = table.is_tidy or table.layout.measures(column) or modality or by_name not in (None, MRI)
+    if not (is_measure and table.sheet.is_numeric(column)):
+        return None
+    return "named" if (modality or by_name) == COGNITION and not is_chosen else "default"
 
 
-def _is_pattern(tables: Sequence[Table], name: str) -> bool:
-    return re.search(r"[*?\[]", name) is not None and not any(name in table.by_name for table in tables)
+def _asked_uses(
+    tables: Sequence[Table], asked: Sequence[str], defaults: Mapping[ColumnId, str]
+) -> tuple[dict[ColumnId, str], set[ColumnId]]:
+    """The use of each column once `--features` is applied, and the columns that it names outright."""
+    removed, added, listed = [], [], []
+    for name in asked:
+        if name.startswith("!"):
+            removed.append(name[1:])
+        elif name.startswith("+") and not any(name in table.by_name for table in tables):
+            added.append(name[1:])
+        else:
+            listed.append(name)
+    # A plain list replaces the default features.
+    uses = {column: use for column, use in defaults.items() if not listed or use == "named"}
+    named = set()
+    for name in (*listed, *added):
+        columns = matching_columns(tables, name, "features")
+        uses |= dict.fromkeys(columns, "default")
+        if not is_pattern(tables, name):
+            named.update(columns)
+    for name in removed:
+        for column in matching_columns(tables, name, "features", leaving_out=True):
+            uses.pop(column, None)
+    return uses, named
 
 
-def _is_measure(table: Table, column: str) -> bool:
-    is_number = table.sheet.is_numeric(column) or table.role_of(column, DEMOGRAPHIC_ROLES) is not None
-    return is_number and column not in table.kept_out and not table.bars(column, NEVER_FEATURES)
-
-
-def _score(tables: Sequence[Table], name: str) -> list[Place]:
-    found = find_columns(tables, name)
-    if not found:
-        raise no_such_column("task", name, [table.sheet for table in tables])
-    if not all(tables[index].sheet.is_numeric(column) for index, column in found.items()):
-        raise InputError(f"--task: column {name!r} holds text, and a score must be numbers.")
-    return list(found.items())
-
-
-def _features(tables: Sequence[Table], uses: Mapping[Place, str]) -> list[Feature]:
-    """Columns of one name are one feature. They are sorted, so that the order of files and columns changes nothing."""
-    spellings: dict[str, list[tuple[str, int, str]]] = defaultdict(list)
-    for index, column in uses:
-        name = tables[index].name_of(column)
-        spellings["" if column == tables[index].roles.get("head_size") else key(name) or name].append(
-            (name, index, column)
-        )
-    features = []
-    for alike in map(sorted, spellings.values()):
-        # Within one table, `a.b` and `ab` are two measures.
-        is_one = len({index for _, index, _ in alike}) == len(alike)
-        for name in [alike[0][0]] if is_one else dict.fromkeys(name for name, _, _ in alike):
-            places = [(index, column) for spelling, index, column in alike if is_one or spelling == name]
-            if len(dict(places)) < len(places):
-                raise InputError(
-                    f"{tables[places[0][0]].sheet.name}: {listed(repr(column) for _, column in places)} are one"
-                    " measure. Delete one."
-                )
-            features.append(Feature(name, min(uses[place] for place in places), dict(places)))
-    return sorted(
-        features, key=lambda feature: (re.sub(r"\d+", lambda n: n[0].zfill(9), feature.name.casefold()), feature.name)
-    )
+def _demographics_apart(
+    tables: Sequence[Table], uses: Mapping[ColumnId, str]
+) -> tuple[dict[str, str], dict[ColumnId, str]]:
+    """The use of each demographic role, and of each column that has none."""
+    demographics, others = dict.fromkeys(DEMOGRAPHIC_ROLES, "named"), dict(uses)
+    for index, table in enumerate(tables):
+        for column, role in table.roles_by_column(DEMOGRAPHIC_ROLES).items():
+            if others.pop((index, column), None) == "default":
+                demographics[role] = "default"
+    return demographics, others
 
 
 def _without_empty(tables: Sequence[Table], features: Sequence[Feature]) -> tuple[list[Table], list[Feature]]:
-    in_use = [np.isin(np.arange(len(table.sheet)), table.rows.index) for table in tables]
+    """The features that have values, and the tables with the others kept out. This is where the numbers are parsed."""
+    in_use = [table.rows.index.to_numpy() for table in tables]
+
+    def is_empty(index: int, column: str) -> bool:
+        values, rows = tables[index].sheet.numbers(column), in_use[index]
+        # Most columns have a value in their first row.
+        return len(rows) == 0 or (math.isnan(values[rows[0]]) and bool(np.isnan(values[rows]).all()))
 
     def why_unusable(feature: Feature) -> str | None:
         try:
-            filled = [
-                (in_use[index] > np.isnan(tables[index].sheet.numbers(column))).any()
-                for index, column in feature.columns.items()
-            ]
+            empty = [is_empty(index, column) for index, column in feature.columns.items()]
         except InputError:
             if feature.use != "named":
                 raise
             return "a test score that holds text"
-        return None if any(filled) else "no values"
+        return "no values" if all(empty) else None
 
-    blocks = spread(lambda start: [*map(why_unusable, features[start : start + 100])], range(0, len(features), 100))
-    reasons = [reason for block in blocks for reason in block]
-    unusable = [(feature.columns, reason) for feature, reason in zip(features, reasons, strict=True) if reason]
-    tables = [
-        table.keeping_out_each({columns[index]: reason for columns, reason in unusable if index in columns})
-        for index, table in enumerate(tables)
-    ]
-    return tables, [feature for feature, reason in zip(features, reasons, strict=True) if not reason]
+    blocks = [features[start : start + BLOCK_FEATURES] for start in range(0, len(features), BLOCK_FEATURES)]
+    reasons = chain.from_iterable(spread(lambda block: list(map(why_unusable, block)), blocks))
+    usable = []
+    kept_out: list[dict[str, str]] = [{} for _ in tables]
+    for feature, reason in zip(features, reasons, strict=True):
+        if reason is None:
+            usable.append(feature)
+            continue
+        for index, column in feature.columns.items():
+            kept_out[index][column] = reason
+    return [table.keeping_out_each(own) for table, own in zip(tables, kept_out, strict=True)], usable

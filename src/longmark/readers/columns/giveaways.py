@@ -2,10 +2,24 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Mapping, Sequence
+
 from longmark.readers.columns import coding
 from longmark.readers.columns.measures import known_modality
-from longmark.readers.columns.table import Table
-from longmark.readers.names import IDENTIFIER, ROLES, ROW_NUMBERS, UNIT, VAGUE_LABELS, fits, says, says_date
+from longmark.readers.columns.table import DEMOGRAPHIC_ROLES, EVENT_ROLES, Table
+from longmark.readers.names import (
+    ELAPSED_TIMES,
+    IDENTIFIER,
+    ROLES,
+    ROW_NUMBERS,
+    UNIT,
+    VAGUE_LABELS,
+    VISIT_TIMES,
+    fits,
+    says,
+    says_date,
+)
 from longmark.text import key
 
 IDS = "ids or row numbers"
@@ -33,7 +47,8 @@ NAMES = {
     # A bare "time" can be a measure, such as a reaction time.
     TIMES: (
         *ROLES["session"],
-        *ROLES["time"][:-1],
+        *VISIT_TIMES,
+        *ELAPSED_TIMES,
         *ROLES["event_time"],
         *ROLES["born"],
         f"(os|pfs|dfs)(time|{UNIT})?|tt[dep]|followup|fu|{UNIT}(of)?(followup|fu)",
@@ -54,12 +69,18 @@ WORDS = {
 }
 # These give way to the name of a known measure, such as `dementia_signature_thickness`, and to `NO_OUTCOME`.
 OUTCOME_WORDS = (
-    r"s?dx\b|diagnos|dement|alzheimer|conver(t(ed|er|or)?s?\b|sion)|progress(or|er|ed|ion)|decliner|label\b|outcome"
-    r"|case ?control|death(?! ?(receptor|ligand|domain|protein|assoc))|dead\b(?! ?(box|space))|died|deceased|mortality"
+    r"s?dx\b|diagnos|dement|alzheimer|progress(or|er|ed|ion)|decliner|outcome|case ?control|died|deceased|mortality"
     r"|censor|surv(iv(al|ed|or)|time|\b)|event (time|status|flag)|endpoint"
     r"|(cn|mci) to (mci|ad)\b|global deterioration|reisberg|(gds|fast) stag"
-    rf"|(time|{UNIT}) (to|until) (ad|mci|event|onset|end|relapse|failure|recurr)"
+    rf"|(time|{UNIT}) (to|until) (ad|mci|conver|death|event|onset|end|relapse|failure|recurr)"
 )
+# These have another sense in the laboratory. They also give way to one of `QUANTITIES`, unless the column holds codes.
+TWO_SENSES = r"conver(t(ed|er|or)?s?\b|sion)|label\b|death|dead\b"
+QUANTITIES = (
+    r"ratio\b|factor|efficiency|coefficient|constant|yield|intensity|signal"
+    r"|enzyme|receptor|ligand|domain|protein|assoc|box\b|space\b"
+)
+CODE = re.compile(r"-?\d|[^\W\d]+")
 # Among patients these are measures, but they tell patients from controls.
 PATIENT_WORDS = (
     r"age .*onset|onset (age|year)|since onset|onset$|(disease|illness|symptom) duration|duration of (dis|ill)"
@@ -68,28 +89,64 @@ PATIENT_WORDS = (
 NO_OUTCOME = (
     r"fam|fh\b|parent|mother|father|maternal|paternal|sibling|prs\b|polygenic|risk\b|marker|label free|cell death|sleep"
     r"|hypertens|diabet|depress|anxiety|stroke|cancer|cardi|heart|apn[oe]"
+    r"|[pnμum]g [md]?l\b|[pnμum]mol\b"
 )
 # With one of these, a word of `RECORDS` says how a measure was processed.
 PROCESSED = r"corrected|adjusted|normali[sz]ed|harmoni[sz]ed"
+# Roles whose columns are features only if `--features` names them.
+NOT_BY_DEFAULT = ("time", "session", "site", "born", "apoe_allele")
+DEMOGRAPHIC_NAMES = tuple(pattern for role in DEMOGRAPHIC_ROLES for pattern in ROLES[role])
 
 
-def why_no_measure(table: Table, column: str, labelled: bool) -> str | None:
+def without_giveaways(
+    tables: Sequence[Table], covariates: Mapping[str, Mapping[int, str]], events: bool
+) -> list[Table]:
+    """The tables, with each column kept out that is no measure by its name or role. `events` says a task uses those."""
+    roles = {role for table in tables for role in table.roles}
+    if not {"event", "event_time"} <= roles:
+        # Either is no use without the other, and is judged by its name.
+        tables = [table.with_roles(**dict.fromkeys(EVENT_ROLES)) for table in tables]
+    judged = []
+    for index, table in enumerate(tables):
+        reasons = {name: why for name in table.free_columns if (why := _why_no_measure(table, name, "label" in roles))}
+        own_covariates = (columns[index] for columns in covariates.values() if index in columns)
+        reasons |= dict.fromkeys([*own_covariates, *table.roles_by_column(NOT_BY_DEFAULT)], "has another role")
+        if not events:
+            reasons |= dict.fromkeys(table.roles_by_column(EVENT_ROLES), EVENTS)
+        # The layout's own reasons stand.
+        judged.append(table.keeping_out_each(reasons | dict(table.kept_out)))
+    return judged
+
+
+def _why_no_measure(table: Table, column: str, labelled: bool) -> str | None:
     """What a column without a role is by its name, if that is no measure."""
     name = table.name_of(column)
     if IDENTIFIER.search(column) or (ROW_NUMBERS.fullmatch(key(column)) and _numbers_rows(table, column)):
         return IDS
     if name.startswith("meta_"):
         return "not a feature, by its name"
-    found = [reason for reason, words in WORDS.items() if says(name, words)]
-    found = [reason for reason in found if reason != RECORDS or not says(name, PROCESSED)]
-    found += [reason for reason, patterns in NAMES.items() if fits(name, patterns)]
-    if found or says_date(name):
-        return found[0] if found else TIMES
-    if says(name, OUTCOME_WORDS) or (labelled and says(name, PATIENT_WORDS)):
+    for reason, words in WORDS.items():
+        if says(name, words) and not (reason == RECORDS and says(name, PROCESSED)):
+            return reason
+    for reason, patterns in NAMES.items():
+        if fits(name, patterns):
+            return reason
+    if says_date(name):
+        return TIMES
+    if _says_outcome(table, column, labelled):
         return None if known_modality(name) or says(name, NO_OUTCOME) else OUTCOMES
     if says(name, r"(last|final)\b") and known_modality(name):
         return "measured at the end of follow-up"
-    return "more demographics" if _repeats_a_role(table, column) else None
+    return "more demographics" if fits(column, DEMOGRAPHIC_NAMES) and _repeats_a_role(table, column) else None
+
+
+def _says_outcome(table: Table, column: str, labelled: bool) -> bool:
+    name = table.name_of(column)
+    if says(name, OUTCOME_WORDS) or (labelled and says(name, PATIENT_WORDS)):
+        return True
+    if not says(name, TWO_SENSES):
+        return False
+    return not says(name, QUANTITIES) or all(map(CODE.fullmatch, table.sheet.examples(column)))
 
 
 def _numbers_rows(table: Table, column: str) -> bool:
@@ -100,6 +157,7 @@ def _numbers_rows(table: Table, column: str) -> bool:
 
 
 def _repeats_a_role(table: Table, column: str) -> bool:
-    role = next((role for role in ("age", "sex", "apoe4", "education") if fits(column, ROLES[role])), None)
+    """Whether a column with a demographic name says again what another says."""
+    role = next(role for role in DEMOGRAPHIC_ROLES if fits(column, ROLES[role]))
     is_protein = role == "apoe4" and table.sheet.share(column, lambda text: coding.e4_count(text) is not None) < 0.5
     return role in table.roles and not is_protein

@@ -1,4 +1,4 @@
-"""Grouping features into modalities."""
+"""Grouping columns into features, and features into modalities."""
 
 from __future__ import annotations
 
@@ -7,50 +7,91 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from longmark.cohort import DEMOGRAPHICS, MRI, SNP
-from longmark.readers.columns.choice import Feature, Place, is_head_size
+from longmark.errors import InputError
+from longmark.readers.columns.choice import ColumnId, Feature, head_sizes
 from longmark.readers.columns.measures import known_modality, modality_of_file
 from longmark.readers.columns.table import Table
-from longmark.text import key
+from longmark.text import key, listed
 
 MEASURES = "measures"
+DIGITS = re.compile(r"\d+")
+# A file's suffix, and the note in brackets that names a part of its table.
+ENDING = re.compile(r"(\.\w+(\.gz)?( \(.*\))?| \(.*\))$")
+
+
+def as_features(tables: Sequence[Table], uses: Mapping[ColumnId, str]) -> list[Feature]:
+    """The columns of one name as one feature. They are sorted, so that the order of files and columns is no matter."""
+    alike: dict[str, list[tuple[str, int, str]]] = defaultdict(list)
+    for index, column in uses:
+        name = tables[index].name_of(column)
+        is_head_size = column == tables[index].roles.get("head_size")  # one feature, whatever each table calls it
+        alike["" if is_head_size else key(name) or name].append((name, index, column))
+    features: dict[str, Feature] = {}
+    for spellings in map(sorted, alike.values()):
+        # Within one table, `a.b` and `ab` are two measures.
+        is_one = len(spellings) == 1 or len({index for _, index, _ in spellings}) == len(spellings)
+        for spelling, index, column in spellings:
+            name, use, columns = spellings[0][0] if is_one else spelling, uses[index, column], {index: column}
+            if known := features.get(name):
+                if index in known.columns:
+                    twins = listed(map(repr, (known.columns[index], column)))
+                    raise InputError(f"{tables[index].sheet.name}: {twins} are one measure. Delete one.")
+                use, columns = min(use, known.use), {**known.columns, **columns}
+            features[name] = Feature(name, use, columns)
+    return [features[name] for name in sorted(sorted(features), key=_natural_order)]
+
+
+def _natural_order(name: str) -> str:
+    """A key by which `roi2` comes before `roi10`."""
+    return DIGITS.sub(lambda number: number[0].zfill(9), name.casefold())
 
 
 def modality_of(table: Table, column: str) -> str | None:
-    """The modality that a column's layout or name gives it."""
-    is_own = table.layout.is_feature is not None and table.layout.is_feature(column)
+    """The modality that a column's layout or name gives it. A head size has none of its own."""
+    if column == table.roles.get("head_size"):
+        return None
     said = table.modalities.get(column) or known_modality(table.name_of(column), table.sheet.file_name)
-    return None if column == table.roles.get("head_size") else said or (table.layout.modality if is_own else None)
+    return said or (table.layout.modality if table.layout.measures(column) else None)
 
 
 def by_modality(
-    tables: Sequence[Table], features: Sequence[Feature], said: Mapping[Place, str | None]
+    tables: Sequence[Table], features: Sequence[Feature], known: Mapping[ColumnId, str | None]
 ) -> dict[str, list[Feature]]:
-    """Features of no known modality take their file's stem; files that share any take the first of their stems."""
-    known = {
-        feature.name: min(filter(None, map(said.get, feature.columns.items())), default=None) for feature in features
+    """The features of each modality, from the `known` modality of each column.
+
+    A head size goes with MRI, if there is any. Any other feature of no known modality takes its file's stem, and files
+    that share such a feature take the first of their stems.
+    """
+    modality_by_name = {
+        feature.name: min(filter(None, map(known.get, feature.columns.items())), default=None) for feature in features
     }
-    stems = [_stem(table) for table in tables]
-    stems = stems if len(set(stems)) > 1 else [MEASURES] * len(stems)
+    sizes = head_sizes(tables, features)
+    if MRI in modality_by_name.values():
+        modality_by_name |= {name: modality_by_name[name] or MRI for name in sizes}
+    stems = [_file_stem(table) for table in tables]
+    if len(set(stems)) == 1:
+        stems = [MEASURES] * len(stems)
     for feature in features:
-        if known[feature.name] is None and is_head_size(tables, feature):
-            known[feature.name] = MRI if MRI in known.values() else None
-        elif known[feature.name] is None and len(shared := {stems[index] for index in feature.columns}) > 1:
+        if len(feature.columns) > 1 and modality_by_name[feature.name] is None and feature.name not in sizes:
+            shared = {stems[index] for index in feature.columns}
             stems = [min(shared) if stem in shared else stem for stem in stems]
     modalities = defaultdict(list)
     for feature in features:
-        modalities[known[feature.name] or min(stems[index] for index in feature.columns)].append(feature)
+        modalities[modality_by_name[feature.name] or min(stems[index] for index in feature.columns)].append(feature)
     return dict(sorted(modalities.items()))
 
 
-def _stem(table: Table) -> str:
-    stem = re.sub(
-        r"[^\w-]+", "_", re.sub(r"(\.\w+(\.gz)?( \(.*\))?| \(.*\))$", "", table.sheet.file_name, count=1).lower()
-    ).strip("_")
+def _file_stem(table: Table) -> str:
+    """A table's file name as the name of a modality."""
+    stem = re.sub(r"[^\w-]+", "_", ENDING.sub("", table.sheet.file_name, count=1).lower()).strip("_")
     return MEASURES if stem in ("", DEMOGRAPHICS, SNP, "both") else stem
 
 
 def with_fluids_apart(tables: Sequence[Table]) -> list[Table]:
-    """`tau` in csf.csv and in plasma.csv becomes `csf_tau` and `plasma_tau`. So with a region in pet.csv."""
+    """The tables with a name for each measure that a fluid's file, or PET's, shares with another modality.
+
+    `tau` in csf.csv and in plasma.csv becomes `csf_tau` and `plasma_tau`.
+    """
     files = [modality_of_file(table.sheet.file_name) for table in tables]
     if not any(files):
         return list(tables)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from functools import lru_cache
 
 from longmark.cohort import COGNITION, MRI
-from longmark.readers.names import says
+from longmark.readers.names import says, stem
 from longmark.text import key
 
 CSF, PLASMA, PET = "csf", "plasma", "pet"
@@ -23,6 +24,7 @@ VOLUME_NAMES = (
     rf"{SIDE}((hippocampal(tail|fissure)|(pre|para)?subiculum|ca[1-4]|gcmldg|molecularlayer(hp)?|fimbria|hata)"
     rf"(head|body)?|whole(hippocampus|hippocampal(head|body)|amygdala|thalamus|brainstem)){SIDE}",
 )
+BARE_VOLUME = re.compile("|".join(VOLUME_NAMES))
 AAL_REGION = re.compile(
     r"(precentral|frontal|rolandic|supp|olfactory|rectus|ofc[a-z]*|insula|cingul[a-z]+|parahippocampal|calcarine|cuneus"
     r"|lingual|occipital|fusiform|postcentral|parietal|supramarginal|angular|precuneus|paracentral|heschl|temporal"
@@ -77,9 +79,9 @@ OCCASIONS = {
 }
 # Whole names of analytes, with their modality where neither they nor their file name one.
 ANALYTES = {
-    CSF: r"(a(myloid)?beta|ab|aβ)(1?4[02])*(ratio)?|(t|p|total|phospho)?tau(181)?",
-    PLASMA: r"ptau(217|231)",
-    None: r"nfl|gfap",
+    CSF: re.compile(r"(a(myloid)?beta|ab|aβ)(1?4[02])*(ratio)?|(t|p|total|phospho)?tau(181)?"),
+    PLASMA: re.compile(r"ptau(217|231)"),
+    None: re.compile(r"nfl|gfap"),
 }
 
 
@@ -88,22 +90,20 @@ def is_volume(name: str) -> bool:
     """Whether a feature scales with head size."""
     if NOT_VOLUME.search(name):
         return False
-    return bool(
-        SAYS_VOLUME.search(name) or AAL_REGION.fullmatch(name) or re.fullmatch("|".join(VOLUME_NAMES), key(name))
-    )
+    return bool(SAYS_VOLUME.search(name) or AAL_REGION.fullmatch(name) or BARE_VOLUME.fullmatch(key(name)))
 
 
 @lru_cache(maxsize=1 << 16)
 def known_modality(name: str, file: str = "") -> str | None:
     """The modality that a feature's name says. Its file's name settles which fluid, or whether a region is PET's."""
     volume = is_volume(name)
-    said = next((modality for modality, words in MODALITY_WORDS.items() if says(name, words)), None)
+    said = _first_said(name, MODALITY_WORDS)
     if said and not (said == CSF and volume):
         return said
     of_file = modality_of_file(file)
-    bare = key(re.sub(r"(?<=.)[(\[].*|[pn]g.?ml$", "", name, flags=re.I))
+    bare = stem(name).removesuffix("pgml").removesuffix("ngml")
     for modality, analytes in ANALYTES.items():
-        if re.fullmatch(analytes, bare):
+        if analytes.fullmatch(bare):
             return of_file or modality
     if volume or says(name, BRAIN):
         return PET if of_file == PET and not SAYS_VOLUME.search(name) else MRI
@@ -113,10 +113,16 @@ def known_modality(name: str, file: str = "") -> str | None:
 @lru_cache
 def modality_of_file(name: str) -> str | None:
     """The fluid or PET that a file's name says."""
-    return next((modality for modality in (PET, PLASMA, CSF) if says(name, OCCASIONS[modality])), None)
+    return _first_said(name, {modality: OCCASIONS[modality] for modality in (PET, PLASMA, CSF)})
 
 
 def modality_of_date(column: str) -> str | None:
     """The modality whose date a column's name says that it is."""
-    name = re.sub("(?i)date", " ", column)
-    return next((modality for modality, words in OCCASIONS.items() if says(name, words)), None)
+    return _first_said(re.sub("(?i)date", " ", column), OCCASIONS)
+
+
+def _first_said(name: str, words_by_modality: Mapping[str, str]) -> str | None:
+    for modality, words in words_by_modality.items():
+        if says(name, words):
+            return modality
+    return None

@@ -9,9 +9,10 @@ from longmark.cohort import DEMOGRAPHICS
 from longmark.errors import InputError
 from longmark.options.reading import ReadOptions
 from longmark.readers.columns.categories import with_levels_of
-from longmark.readers.columns.choice import ID_ROLES, Choice, Feature, find_columns, find_covariates
+from longmark.readers.columns.choice import Choice, Feature
+from longmark.readers.columns.lookup import find_columns, find_covariates
 from longmark.readers.columns.measures import modality_of_file
-from longmark.readers.columns.table import Table
+from longmark.readers.columns.table import ID_ROLES, Table
 from longmark.text import listed
 
 
@@ -29,8 +30,8 @@ def choose_for_model(
         modality: [Feature(name, "default", _model_columns(tables, name, features)) for name in names]
         for modality, names in dated.items()
     }
-    present = [features for features in found.values() if any(feature.columns for feature in features)]
-    needed = [feature for features in present or found.values() for feature in features]
+    present = [own for own in found.values() if any(feature.columns for feature in own)]
+    needed = [feature for own in present or found.values() for feature in own]
     if absent := [feature.name for feature in needed if not feature.columns]:
         raise absent_features(tables, absent, len(needed))
     for name in set(scores) - features:
@@ -42,6 +43,7 @@ def choose_for_model(
 
 
 def absent_features(tables: Sequence[Table], absent: Sequence[str], needed: int) -> InputError:
+    """The error for new data that lacks some of the features that a model needs."""
     return InputError(
         f"{listed(table.sheet.name for table in tables)}: {len(absent):,} of the model's {needed:,} features"
         f" have no column: {listed(absent, 20)}. Add them, empty where they were not measured."
@@ -49,12 +51,13 @@ def absent_features(tables: Sequence[Table], absent: Sequence[str], needed: int)
 
 
 def _model_columns(tables: Sequence[Table], name: str, features: set[str]) -> dict[int, str]:
-    found = {
-        index: column
-        for index, column in find_columns(tables, name).items()
-        if not tables[index].role_of(column, ID_ROLES)
-        and not (tables[index].names.get(column, name) != name and tables[index].names[column] in features)
-    }
+    """A model feature's column in each table. One that is kept out serves only where no table has a better."""
+    found = {}
+    for index, column in find_columns(tables, name).items():
+        own_name = tables[index].names.get(column, name)
+        is_another_feature = own_name != name and own_name in features
+        if not is_another_feature and column not in tables[index].roles_by_column(ID_ROLES):
+            found[index] = column
     return {index: column for index, column in found.items() if column not in tables[index].kept_out} or found
 
 
@@ -63,6 +66,7 @@ def _with_model_levels(tables: Sequence[Table], features: Iterable[str]) -> list
     levels = defaultdict(list)
     for feature in features:
         if "=" in feature and not any(feature in table.by_name for table in tables):
+            # A column's name, and a level, may each hold an "=" of their own.
             cuts = (at for at, letter in enumerate(feature) if letter == "=")
             if cut := next((at for at in cuts if any(table.column_of(feature[:at]) for table in tables)), None):
                 levels[feature[:cut]].append(feature[cut + 1 :])

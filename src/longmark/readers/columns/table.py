@@ -17,6 +17,11 @@ from longmark.readers.sheets import Sheet
 from longmark.text import key
 
 DEMOGRAPHIC_ROLES = ("age", "sex", "apoe4", "education")
+ID_ROLES = ("subject", "scan", "label_month", "group")
+EVENT_ROLES = ("event", "event_time", "censoring_time")
+OUTCOME_ROLES = ("label", *EVENT_ROLES, "death")
+NEVER_FEATURES = (*ID_ROLES, *OUTCOME_ROLES)
+
 TEXT_FIELDS = ("subject", "scan", "session", "label", "site", "group")
 NUMBER_FIELDS = ("date", "month", "label_month", "baseline_age", "born", "head_size", *DEMOGRAPHIC_ROLES)
 # A diagnosis that is known to be none of the classes. Unlike a missing one, no nearby visit's stands in for it.
@@ -58,6 +63,15 @@ class Layout:
     date_order: str | None = None
     missing: tuple[str, ...] = ()
 
+    @property
+    def is_tidy(self) -> bool:
+        """Whether the table's author chose its columns."""
+        return self.is_feature is None
+
+    def measures(self, column: str) -> bool:
+        """Whether a column is one of the layout's own measures. A tidy table has none."""
+        return self.is_feature is not None and bool(self.is_feature(column))
+
 
 @dataclass(frozen=True)
 class Fault:
@@ -73,7 +87,7 @@ class Table:
 
     Attributes
     ----------
-    roles : the column that fills each role.
+    roles : the column that fills each role. Where many columns have one, each is under `"role column"`.
     rows : the rows still in use, indexed by position in the sheet, with `TEXT_FIELDS` and `NUMBER_FIELDS`. `scan` is an
         id that names a scan, `session` a `visit_key`, `date` a day number and `born` a year.
     names : the feature name of each column that has a better one than its own.
@@ -81,7 +95,8 @@ class Table:
     kept_out : the columns that are features only if `--features` names them, and why.
     barred : the columns that hold the diagnosis, and are never features.
     rowless : subjects who stay in the cohort even if none of their rows does.
-    log : notes, and what was left out.
+    faults : the rules for values that count as missing.
+    notes, exclusions : what users should know, and what was left out.
     """
 
     sheet: Sheet
@@ -95,11 +110,17 @@ class Table:
     barred: frozenset[str] = frozenset()
     rowless: frozenset[str] = frozenset()
     faults: tuple[Fault, ...] = ()
-    log: tuple[str | Exclusion, ...] = ()
+    notes: tuple[str, ...] = ()
+    exclusions: tuple[Exclusion, ...] = ()
 
     @property
     def is_tidy(self) -> bool:
-        return self.layout.is_feature is None
+        return self.layout.is_tidy
+
+    @property
+    def expects_visits(self) -> bool:
+        """Whether a column gives the time or the visit, or the layout has its own rule for finding one."""
+        return any(role in self.roles or role in self.layout.roles for role in ("time", "session"))
 
     @property
     def free_columns(self) -> list[str]:
@@ -120,12 +141,13 @@ class Table:
     def name_of(self, column: str) -> str:
         return self.names.get(column, column)
 
-    def role_of(self, column: str, among: Iterable[str]) -> str | None:
-        return next((role for role in among if self.roles.get(role) == column), None)
+    def roles_by_column(self, among: Sequence[str]) -> dict[str, str]:
+        """The columns that have any of these roles, each with the first that it has."""
+        return {self.roles[role]: role for role in reversed(among) if role in self.roles}
 
-    def bars(self, column: str, roles: Iterable[str]) -> bool:
-        """Whether a column holds the diagnosis, or has one of these roles."""
-        return column in self.barred or column in map(self.roles.get, roles)
+    def forbidden(self, roles: Sequence[str]) -> frozenset[str]:
+        """The columns that hold the diagnosis, or have one of these roles."""
+        return self.barred.union(self.roles_by_column(roles))
 
     def values(self, column: str) -> np.ndarray:
         """A numeric column, by position in the sheet, with NaN for its faults."""
@@ -144,8 +166,10 @@ class Table:
 
     def with_rows(self, **fields: Any) -> Table:
         """With these fields of `rows` set: each a scalar, or an array or Series by position in the sheet."""
-        aligned = {name: pd.Series(new) if isinstance(new, np.ndarray) else new for name, new in fields.items()}
-        return replace(self, rows=self.rows.assign(**aligned))
+        rows = self.rows.copy(deep=False)
+        for name, new in fields.items():
+            rows[name] = pd.Series(new) if isinstance(new, np.ndarray) else new
+        return replace(self, rows=rows)
 
     def with_roles(self, **columns: str | None) -> Table:
         """With these columns in these roles. None empties a role."""
@@ -174,13 +198,13 @@ class Table:
         return replace(self, barred=self.barred.union(columns))
 
     def noting(self, note: str, when: object = True) -> Table:
-        return replace(self, log=(*self.log, note)) if when else self
+        return replace(self, notes=(*self.notes, note)) if when else self
 
     def excluding(self, unit: str, positions: Iterable[int], reason: str) -> Table:
         """With an account of the rows or values that are left out at these positions."""
-        spots = tuple(self.sheet.spot(position) for position in sorted(positions))
-        exclusion = Exclusion(unit, len(spots), reason, self.sheet.name, spots)
-        return replace(self, log=(*self.log, exclusion)) if spots else self
+        places = tuple(map(self.sheet.short_place, sorted(positions)))
+        exclusion = Exclusion(unit, len(places), reason, self.sheet.name, places)
+        return replace(self, exclusions=(*self.exclusions, exclusion)) if places else self
 
     def without(self, marked: pd.Series, reason: str) -> Table:
         """Without the marked rows."""
@@ -194,3 +218,10 @@ class Table:
         ranks = pd.concat(merits, axis=1, ignore_index=True).loc[self.rows.index]
         rows = self.rows.loc[ranks.sort_values(list(ranks), ascending=False, kind="stable").index, list(same)]
         return self.without(rows.duplicated() & rows.notna().all(axis=1), reason)
+
+
+def empty_rows(index: pd.Index) -> pd.DataFrame:
+    """A table's `rows`, with nothing known."""
+    numbers = pd.DataFrame(np.nan, index, list(NUMBER_FIELDS))
+    texts = pd.DataFrame(np.full((len(index), len(TEXT_FIELDS)), None), index, list(TEXT_FIELDS), dtype=object)
+    return pd.concat([numbers, texts], axis=1)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import fnmatch
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from longmark.cohort.sessions import UNITS, planned_month, visit_key, visit_numb
 from longmark.errors import InputError
 from longmark.options.reading import ReadOptions, split_names
 from longmark.readers.columns.measures import known_modality
-from longmark.readers.names import FOLLOW_UP, ROLES, UNIT, best_match, fits, time_unit
+from longmark.readers.names import FOLLOW_UP, ROLES, UNIT, VISIT_TIMES, best_match, fits, time_unit
 from longmark.readers.sheets import Sheet
 from longmark.readers.sheets.reshaping import has_value, stacked
 from longmark.text import key, listed
@@ -33,17 +33,19 @@ CODES = {
 }
 SEPARATOR = r"[ _.:(\[-]+"
 SHAPES = (
-    rf"(?P<stem>.*?[^\W_].*?)(?:{SEPARATOR}|(?-i:(?<=[a-z])(?=[A-Z]))|(?<=[a-z])(?=\d+$))(?P<code>{{}})[)\]]?",
+    rf"(?P<stem>[\W_]*[^\W_].*?)(?:{SEPARATOR}|(?-i:(?<=[a-z])(?=[A-Z]))|(?<=[a-z])(?=\d+$))(?P<code>{{}})[)\]]?",
     rf"(?P<code>{{}}){SEPARATOR}(?P<stem>[^\W\d_].*)",
 )
 # Codes that can mean nothing but a later visit, as `m2` (square metres), `6m` (a walk) and `T2` (a contrast) can.
-SURELY_LATER = re.compile(r"m\d\d+|(month|year|week|visit|wave)[\W_]?\d+|follow.?up.*", re.I)
+SURELY_LATER = re.compile(r"m\d\d+|(month|year|week|wk|day|visit|wave)[\W_]?\d+|follow.?up.*", re.I)
 # Codes that are visits if one measure has two.
 LIKELY_VISIT = re.compile(r"bl|base.*|[mt]0|[vw]\d|\d+[\W_]?[a-z]+|[a-z]{2,}[\W_]?\d*", re.I)
 FEW_VISITS, MOST_VISITS = 5, 12
+WEEK = 0.25  # in months, rounded up
+FOLLOW_UP_VISITS = ("fu", "followup")
 
 # The rest are patterns for whole names, as `text.key` spells them. Two columns of one of these are two visits.
-PER_VISIT = (*ROLES["label"], *ROLES["age"], *ROLES["time"][:4])
+PER_VISIT = (*ROLES["label"], *ROLES["age"], *VISIT_TIMES)
 # So are a few columns of one of these measures. Many are its items or parcels.
 ONE_A_VISIT = (
     "(mmse|moca)(total|score)?|cdr(sb|sob|global)|icv|e?tiv|n?wbv|ventricles",
@@ -59,12 +61,16 @@ NO_VISITS = (
 VISUAL_AREA = re.compile(r"(?<![A-Za-z])(MT|MST|V3[ABabdv]|hV4|LO[12]|FFA|FEF)(?![A-Za-z])")
 
 
-class Cell(NamedTuple):
-    """A column that holds one measure, its `stem`, at one visit."""
+class VisitColumn(NamedTuple):
+    """A column that holds one measure, its `stem`, at the visit that its `code` names."""
 
     column: str
     stem: str
     code: str
+
+    @property
+    def measure(self) -> str:
+        return key(self.stem)
 
     @property
     def visit(self) -> str:
@@ -73,72 +79,122 @@ class Cell(NamedTuple):
 
 def lengthened(sheet: Sheet, options: ReadOptions) -> Sheet:
     """A wide sheet with a row a visit; any other as it is."""
-    subject = (options.subject and sheet.find(options.subject)) or best_match(sheet.columns, ROLES["subject"])
-    whole = {options.label, options.site, options.group, options.event, options.event_time, options.time, subject}
-    whole |= {*split_names(options.covariates)}
-    columns = sorted(sheet.columns.keys() - {sheet.find(name) for name in whole if name})
-    asked = [name.lstrip("!+") for name in split_names(options.features)]
-    candidates = (_cells(columns, family, shape, asked) for family in CODES for shape in SHAPES)
-    cells = max(candidates, key=len)
-    if not cells or best_match(sheet.columns, ROLES["session"]) or _names_a_visit(asked, cells):
+    if best_match(sheet.columns, ROLES["session"]):
         return sheet
+    subject = (options.subject and sheet.find(options.subject)) or best_match(sheet.columns, ROLES["subject"])
     if subject and not sheet.text(subject).dropna().is_unique:
         return sheet
-    if undated := next((cell.code for cell in cells if cell.visit in ("fu", "followup")), None):
-        lengths = set(filter(time_unit, columns)) - {cell.column for cell in cells}
+    named = [options.label, options.site, options.group, options.event, options.event_time, options.time, subject]
+    named += split_names(options.covariates)
+    columns = sorted(sheet.columns.keys() - {sheet.find(name) for name in named if name})
+    asked = [name.lstrip("!+") for name in split_names(options.features)]
+    found = max((_visit_columns(columns, family, shape, asked) for family in CODES for shape in SHAPES), key=len)
+    if not found or _names_a_visit(asked, found):
+        return sheet
+    # The length of follow-up is the time of a visit that is called only "follow-up".
+    if code := next((one.code for one in found if one.visit in FOLLOW_UP_VISITS), None):
+        lengths = set(filter(time_unit, columns)) - {one.column for one in found}
         if length := best_match(lengths, FOLLOW_UP):
-            cells.append(Cell(length, str(time_unit(length)), undated))
-    return _melted(sheet, subject, cells)
+            found.append(VisitColumn(length, str(time_unit(length)), code))
+    return _melted(sheet, subject, found)
 
 
-def _cells(columns: Sequence[str], family: str, shape: str, asked: Sequence[str]) -> list[Cell]:
+def _visit_columns(columns: Sequence[str], family: str, shape: str, asked: Sequence[str]) -> list[VisitColumn]:
     """The columns that are visits written in one way, if there is evidence that they are."""
-    pattern = re.compile(shape.format(CODES[family]), re.I)
-    matches = filter(None, map(pattern.fullmatch, filter(re.compile(CODES[family], re.I).search, columns)))
-    cells = [Cell(match[0], match["stem"], match["code"]) for match in matches if not fits(match[0], NO_VISITS)]
-    if any(map(VISUAL_AREA.search, columns if cells else ())):
-        cells = [cell for cell in cells if cell.code[0] != "V"]
-    # The length of follow-up is the time of a visit only if something else was measured then.
-    telling = [cell for cell in cells if not fits(cell.column, FOLLOW_UP)]
-    if not telling:
+    wanted = set(map(key, asked))
+    found = _with_codes(columns, family, shape)
+    # A length of follow-up is no evidence: it is the time of a visit only if something else was measured then.
+    if all(fits(one.column, FOLLOW_UP) for one in found):
         return []
-    plain = set(map(key, columns)) - {key(cell.column) for cell in cells}
-    counts = Counter(key(cell.stem) for cell in cells) + Counter(plain)
-    repeated = [cell for cell in telling if counts[key(cell.stem)] > 1]
-    per_visit = {stem for stem in {key(cell.stem) for cell in repeated} if _is_per_visit(stem, counts[stem], family)}
-    wanted = set(map(key, asked)) - plain
+    plain = set(map(key, columns)) - {key(one.column) for one in found}
+    wanted -= plain
+    # The columns of each measure, among them the one with no code.
+    counts = Counter(one.measure for one in found) + Counter(plain)
     if family == "bare":
-        # New subjects may have had only the first visit.
-        firsts = {key(cell.stem) for cell in cells if cell.code in ("0", "1") and counts[key(cell.stem)] == 1}
-        shown = per_visit | (wanted & firsts)
-        # `roi_1` and `roi_2` are visits only beside `dx_1` and `dx_2`, and not if there is also a `roi_3`.
-        numbers = {cell.code.casefold().lstrip("0") for cell in cells if key(cell.stem) in shown}
-        others = {key(cell.stem) for cell in cells if cell.code.casefold().lstrip("0") not in numbers}
-        cells = [cell for cell in cells if key(cell.stem) not in others]
-        has_measures = any(counts[key(cell.stem)] > 1 and not fits(cell.stem, PER_VISIT) for cell in cells)
-        return cells if has_measures or any(key(cell.stem) in wanted for cell in cells) else []
-    codes = {cell.code.casefold() for cell in repeated}
-    if len(codes) > MOST_VISITS and not (per_visit or any(map(re.compile(NAMED).fullmatch, codes))):
+        return _bare_visits(found, counts, wanted)
+    return _coded_visits(_without_lone_samples(found, wanted), counts, wanted, plain, len(columns))
+
+
+def _with_codes(columns: Sequence[str], family: str, shape: str) -> list[VisitColumn]:
+    """The columns whose names have one family's codes in one shape, less those that are known to be no visits."""
+    pattern = re.compile(shape.format(CODES[family]), re.I)
+    matches = filter(None, map(pattern.fullmatch, columns))
+    found = [VisitColumn(match[0], match["stem"], match["code"]) for match in matches]
+    found = [one for one in found if not fits(one.column, NO_VISITS)]
+    if any(one.code[0] == "V" for one in found) and any(map(VISUAL_AREA.search, columns)):
+        return [one for one in found if one.code[0] != "V"]
+    return found
+
+
+def _bare_visits(found: Sequence[VisitColumn], counts: Counter[str], wanted: set[str]) -> list[VisitColumn]:
+    """Those whose bare numbers are visits: `roi_1` and `roi_2` beside `dx_1` and `dx_2`, but not beside `roi_3`."""
+    evidence = _per_visit_measures(found, counts, is_bare=True)
+    # A model's new subjects may have had only the first visit.
+    evidence |= wanted & {one.measure for one in found if one.code in ("0", "1") and counts[one.measure] == 1}
+    if not evidence:
         return []
-    sure = [cell for cell in telling if SURELY_LATER.fullmatch(cell.code) or key(cell.stem) in wanted]
-    is_most = 2 * len(repeated) >= len(columns) and not codes <= {"t1", "t2"}
-    if not (sure or per_visit or is_most or {"t1", "t2", "t3"} <= codes or any(map(LIKELY_VISIT.fullmatch, codes))):
+    numbers = {one.code.casefold().lstrip("0") for one in found if one.measure in evidence}
+    others = {one.measure for one in found if one.code.casefold().lstrip("0") not in numbers}
+    visits = [one for one in found if one.measure not in others]
+    has_measures = any(counts[one.measure] > 1 and not fits(one.stem, PER_VISIT) for one in visits)
+    return visits if has_measures or any(one.measure in wanted for one in visits) else []
+
+
+def _without_lone_samples(found: Sequence[VisitColumn], wanted: set[str]) -> list[VisitColumn]:
+    """Without the measures that have codes only within the first week, unless several were repeated then.
+
+    `cortisol_d1` and `cortisol_d2` are one visit's samples, and `vitamin_d3` is no time at all.
+    """
+    months = defaultdict(list)
+    for one in found:
+        months[one.measure].append(planned_month(one.visit))
+    brief = {
+        measure
+        for measure, own in months.items()
+        if any(own) and all(month is not None and month < WEEK for month in own) and measure not in wanted
+    }
+    if sum(len(months[measure]) > 1 for measure in brief) > 1 or any(fits(measure, PER_VISIT) for measure in brief):
+        return list(found)
+    return [one for one in found if one.measure not in brief]
+
+
+def _coded_visits(
+    found: Sequence[VisitColumn], counts: Counter[str], wanted: set[str], plain: set[str], width: int
+) -> list[VisitColumn]:
+    """Those whose codes, such as `m12` or `v2`, are visits. `plain` holds the names of the columns with no code."""
+    telling = [one for one in found if not fits(one.column, FOLLOW_UP)]
+    repeated = [one for one in telling if counts[one.measure] > 1]
+    codes = {one.code.casefold() for one in repeated}
+    per_visit = _per_visit_measures(found, counts, is_bare=False)
+    if len(codes) > MOST_VISITS and not (per_visit or any(re.fullmatch(NAMED, code) for code in codes)):
         return []
-    visits = {cell.visit for cell in (*repeated, *sure)} | {"m0"}
+    sure = [one for one in telling if SURELY_LATER.fullmatch(one.code) or one.measure in wanted]
+    # T1 and T2 alone are MRI's contrasts.
+    is_most = 2 * len(repeated) >= width and not codes <= {"t1", "t2"}
+    is_likely = is_most or {"t1", "t2", "t3"} <= codes or any(map(LIKELY_VISIT.fullmatch, codes))
+    if not (sure or per_visit or is_likely):
+        return []
+    shown = {one.visit for one in (*repeated, *sure)} | {"m0"}
     # Beside `x`, the column `x_bl` is a copy and no visit.
-    cells = [cell for cell in cells if cell.visit in visits and not (cell.visit == "m0" and key(cell.stem) in plain)]
-    return cells if sure or any(cell.visit != "m0" for cell in cells) else []
+    visits = [one for one in found if one.visit in shown and not (one.visit == "m0" and one.measure in plain)]
+    return visits if sure or any(one.visit != "m0" for one in visits) else []
 
 
-def _is_per_visit(stem: str, count: int, family: str) -> bool:
-    """Whether this many columns of one stem show that their codes are visits. Only MRI has contrasts."""
-    is_measure = fits(stem, ONE_A_VISIT) or (family != "bare" and known_modality(stem) not in (None, MRI))
-    return fits(stem, PER_VISIT) or (count <= FEW_VISITS and is_measure)
+def _per_visit_measures(found: Sequence[VisitColumn], counts: Counter[str], is_bare: bool) -> set[str]:
+    """The measures that have one value a visit, so that their several columns show that the codes are visits."""
+
+    def is_per_visit(measure: str) -> bool:
+        # Of the known modalities, only MRI has contrasts.
+        has_one = fits(measure, ONE_A_VISIT) or (not is_bare and known_modality(measure) not in (None, MRI))
+        return fits(measure, PER_VISIT) or (has_one and counts[measure] <= FEW_VISITS)
+
+    repeated = {one.measure for one in found if counts[one.measure] > 1 and not fits(one.column, FOLLOW_UP)}
+    return set(filter(is_per_visit, repeated))
 
 
-def _names_a_visit(asked: Sequence[str], cells: Sequence[Cell]) -> bool:
+def _names_a_visit(asked: Sequence[str], found: Sequence[VisitColumn]) -> bool:
     """Whether `--features` chooses among the columns as they are, as `'*_bl'` does."""
-    columns, stems = ({text.casefold() for text in texts} for texts in list(zip(*cells, strict=True))[:2])
+    columns, stems = {one.column.casefold() for one in found}, {one.stem.casefold() for one in found}
     patterns = [name.casefold() for name in asked]
     is_pattern = re.compile(r"[*?]").search
     return any(
@@ -147,42 +203,51 @@ def _names_a_visit(asked: Sequence[str], cells: Sequence[Cell]) -> bool:
     )
 
 
-def _melted(sheet: Sheet, subject: str | None, cells: Sequence[Cell]) -> Sheet:
-    """Columns that name no visit go with the first."""
-    if all(len(cell.code) == 4 and cell.code.isdecimal() for cell in cells):
-        start = min(int(cell.code) for cell in cells)
-        cells = [cell._replace(code=f"year {int(cell.code) - start}") for cell in cells]
-    rest = sheet.without([cell.column for cell in cells]).columns
-    codes = {cell.visit: cell.code for cell in cells}
-    if any(map(planned_month, codes)) or not any(map(str.isdecimal, codes)):
-        codes.setdefault("m0", "baseline")
-    order = sorted(codes, key=lambda visit: visit_number(visit) if visit != "m0" else -1)
-    if "m0" not in codes and {key(cell.stem) for cell in cells if cell.visit == order[0]} & set(map(key, rest)):
-        codes["m0"], order = "baseline", ["m0", *order]
+def _melted(sheet: Sheet, subject: str | None, found: Sequence[VisitColumn]) -> Sheet:
+    """The sheet with a row for each visit that a subject came to. Columns that name no visit go with the first."""
+    if all(len(one.code) == 4 and one.code.isdecimal() for one in found):
+        start = min(int(one.code) for one in found)
+        found = [one._replace(code=f"year {int(one.code) - start}") for one in found]
+    rest = sheet.without([one.column for one in found]).columns
+    codes = _codes_in_order(found, rest)
     ids = {subject: rest[subject]} if subject else {"subject": pa.chunked_array([_numbers_or_names(sheet, rest)])}
-    parts, rows = [], []
-    for visit in order:
-        columns = dict(rest) if visit == order[0] else {}
-        for cell in (cell for cell in cells if cell.visit == visit):
-            if cell.stem in columns:
-                raise InputError(f"{sheet.name}: two columns hold {cell.stem!r} at visit {cell.code}. Delete one.")
-            columns[cell.stem] = sheet.columns[cell.column]
-        if visit == order[0]:
-            # A table may give only the later visits' months since the first.
-            lags = [cell.stem for cell in cells if fits(cell.stem, (UNIT, "time")) and sheet.is_numeric(cell.column)]
+    # A table may give only the later visits' months since the first.
+    lags = [one.stem for one in found if fits(one.stem, (UNIT, "time")) and sheet.is_numeric(one.column)]
+    parts: list[Sheet] = []
+    rows = []
+    for visit, code in codes.items():
+        is_first = not parts
+        columns = dict(rest) if is_first else {}
+        for one in (one for one in found if one.visit == visit):
+            if one.stem in columns:
+                raise InputError(f"{sheet.name}: two columns hold {one.stem!r} at visit {one.code}. Delete one.")
+            columns[one.stem] = sheet.columns[one.column]
+        if is_first:
             columns = dict.fromkeys(lags, pa.chunked_array([np.zeros(len(sheet))])) | columns
-        came = np.any([has_value(data) for data in columns.values()], axis=0) | np.full(len(sheet), visit == order[0])
+            came = np.ones(len(sheet), dtype=bool)
+        else:
+            came = np.any([has_value(data) for data in columns.values()], axis=0)
         columns = {name: data.filter(came) for name, data in (ids | columns).items()}
-        part = replace(sheet, columns=columns, places=sheet.places[came])
-        parts.append(part.with_columns({"visit": codes[visit]}))
+        parts.append(replace(sheet, columns=columns, places=sheet.places[came]).with_columns({"visit": code}))
         rows.append(np.flatnonzero(came))
     note = (
-        f"Columns such as {cells[0].column!r} are read as the visits {listed((codes[visit] for visit in order), 12)}."
+        f"Columns such as {found[0].column!r} are read as the visits {listed(codes.values(), 12)}."
         " --features keeps the columns as they are if it names any."
     )
     by_row = np.argsort(np.concatenate(rows), kind="stable")
     columns = {name: data.take(by_row) for name, data in stacked(parts).columns.items()}
     return replace(sheet, columns=columns, places=sheet.places[np.concatenate(rows)[by_row]]).noting(note)
+
+
+def _codes_in_order(found: Sequence[VisitColumn], plain: Iterable[str]) -> dict[str, str]:
+    """Each visit's code, first visit first. A baseline is added, unless visits are numbered and the first is one."""
+    codes = {one.visit: one.code for one in found}
+    order = sorted((visit for visit in codes if visit != "m0"), key=visit_number)
+    is_numbered = any(map(str.isdecimal, codes)) and not any(map(planned_month, codes))
+    # Beside `x`, the column `x_v1` is a later visit.
+    has_earlier = not {one.measure for one in found if one.visit in order[:1]}.isdisjoint(map(key, plain))
+    baseline = {"m0": codes.get("m0", "baseline")} if "m0" in codes or has_earlier or not is_numbered else {}
+    return baseline | {visit: codes[visit] for visit in order}
 
 
 def _numbers_or_names(sheet: Sheet, columns: dict[str, pa.ChunkedArray]) -> pa.Array:

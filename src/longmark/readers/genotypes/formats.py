@@ -26,7 +26,7 @@ from longmark.readers.genotypes.variant_filter import VariantFilter
 from longmark.readers.genotypes.variant_lists import VariantChoice
 from longmark.readers.genotypes.variant_tables import with_unique_ids
 from longmark.readers.genotypes.vcf import read_vcf
-from longmark.readers.sheets import SheetFormat, from_frame, load_sheet
+from longmark.readers.sheets import from_frame, load_sheet
 
 Source: TypeAlias = PathLike | pd.DataFrame | GenotypeTable
 
@@ -108,8 +108,8 @@ def _read_file(path: Path, choose: VariantFilter, encoding: str | None) -> Genot
         raise InputError(f"{path}: {_format(path)} files are not read. Convert it with plink2 --make-pgen.")
     if _format(path) in READERS:
         return READERS[_format(path)](path, choose)
-    form = SheetFormat(ReadOptions(encoding=encoding), keep_text=lambda name: subject_column([name]) is not None)
-    return read_table(load_sheet(path, form), choose)
+    sheet = load_sheet(path, ReadOptions(encoding=encoding), keep_text=lambda name: subject_column([name]) is not None)
+    return read_table(sheet, choose)
 
 
 def _narrowed(table: GenotypeTable, choose: VariantFilter) -> GenotypeTable:

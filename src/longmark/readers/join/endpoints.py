@@ -6,22 +6,17 @@ import numpy as np
 import pandas as pd
 
 from longmark.errors import InputError
-from longmark.readers.columns.coding import NO, YES, plain
+from longmark.readers.columns.coding import UNKNOWN_EVENT, event_code
 from longmark.readers.columns.date_columns import holds_dates
 from longmark.readers.columns.table import Table
-from longmark.readers.columns.times import is_age, read_times
+from longmark.readers.columns.time_units import LONGEST_STUDY_MONTHS, assumed_unit_note
+from longmark.readers.columns.times import read_times
 from longmark.readers.join.pool import Pool
 from longmark.readers.join.timeline import DAY
-from longmark.readers.names import ROLES, fits, time_unit
+from longmark.readers.names import ROLES, fits, is_age, time_unit
 
-EVENT_CODES = {
-    **dict.fromkeys((*NO, "censored", "alive", "living", "stable", "none", "no event"), 0),
-    **dict.fromkeys((*YES, "event", "dead", "died", "deceased", "converted", "converter", "progressed"), 1),
-    "2": 2,
-}
 # Under these names, 1 means that there was no event.
 CENSORED = ("(is|was)?censored|cnsr",)
-LONGEST_FOLLOW_UP_MONTHS = 1500
 FEWEST_SUBJECTS = 20
 # Day numbers below this are ages, and no dates.
 OLDEST_DAYS = 60_000
@@ -62,15 +57,18 @@ def _events(pool: Pool, ages: pd.Series) -> tuple[Pool, dict[str, pd.Series]]:
             )
         months = months.mask(censored, last)
         pool = pool.noting("Subjects without the event have no time, so they are censored at their last visit.")
-    for table in codes.values():
+    return _noting_assumptions(pool), {"event": events, "event_month": months}
+
+
+def _noting_assumptions(pool: Pool) -> Pool:
+    for table in _holders(pool, "event").values():
         column = table.roles["event"]
         pool = pool.noting(f"In {column!r}, 1 is taken as censored and 0 as the event.", fits(column, CENSORED))
-    for table in times.values():
+    for table in _holders(pool, "event_time").values():
         column = table.roles["event_time"]
-        is_bare = not (time_unit(column) or table.options.time_unit or holds_dates(table.sheet, column))
-        unit = _unit(pool, table, column) or "months"
-        pool = pool.noting(f"The times in {column!r} are taken as {unit}. --time-unit says otherwise.", is_bare)
-    return pool, {"event": events, "event_month": months}
+        is_stated = time_unit(column) or table.options.time_unit or holds_dates(table.sheet, column)
+        pool = pool.noting(assumed_unit_note(column, _unit(pool, table, column) or "months"), not is_stated)
+    return pool
 
 
 def _deaths(pool: Pool, ages: pd.Series) -> tuple[Pool, dict[str, pd.Series]]:
@@ -80,13 +78,15 @@ def _deaths(pool: Pool, ages: pd.Series) -> tuple[Pool, dict[str, pd.Series]]:
 
 
 def _holders(pool: Pool, role: str) -> dict[int, Table]:
+    """The tables that have a column in a role, by position."""
     return {index: table for index, table in enumerate(pool.tables) if role in table.roles}
 
 
 def _codes(table: Table) -> pd.Series:
+    """Each row's event: 0 for censored, 1, or 2 for a competing one."""
     column = table.roles["event"]
-    codes = table.sheet.text(column, lambda text: EVENT_CODES.get(plain(text).casefold(), -1)).astype(float)
-    if (odd := codes[table.rows.index] < 0).any():
+    codes = table.text(column, event_code).astype(float)
+    if (odd := codes[table.rows.index] == UNKNOWN_EVENT).any():
         problem = "an event is 0 (censored), 1, or 2 (a competing event). Recode it, or name another with --event."
         raise table.sheet.error(odd.idxmax(), column, problem)
     if set(codes.dropna()) == {1, 2} and codes.count() >= FEWEST_SUBJECTS and not fits(column, ROLES["event"]):
@@ -105,6 +105,7 @@ def _unit(pool: Pool, table: Table, column: str) -> str | None:
 
 
 def _months(pool: Pool, role: str, ages: pd.Series) -> pd.Series:
+    """The times in a role's columns, at the pool's rows and on their subjects' clocks."""
     parts = []
     for index, table in _holders(pool, role).items():
         column = table.roles[role]
@@ -113,28 +114,37 @@ def _months(pool: Pool, role: str, ages: pd.Series) -> pd.Series:
         times = pool.of_sheets({index: values})
         rows = pool.rows.loc[times.index]
         if field == "date":
-            starts = rows["origin"].where((rows["origin"] < OLDEST_DAYS) == is_age(column))
-            starts = starts.fillna(rows["owner"].map(ages) * 12 / DAY) if is_age(column) else starts
-            if starts.isna().all() and times.notna().any():
-                kind = "ages" if is_age(column) else "dates"
+            origins = _origins(rows, ages, is_age(column))
+            if origins.isna().all() and times.notna().any():
                 raise InputError(
-                    f"{table.sheet.name}: {column!r} holds {kind}, but the visits have none."
-                    " Give it as months since baseline."
+                    f"{table.sheet.name}: {column!r} holds {'ages' if is_age(column) else 'dates'}, but the visits have"
+                    " none. Give it as months since baseline."
                 )
-            times = (times - starts) * DAY
-        elif (times := times - rows["shift"]).max() > LONGEST_FOLLOW_UP_MONTHS and unit is None:
-            raise InputError(f"{table.sheet.name}: column {column!r} spans too long for months. Give --time-unit.")
-        parts.append(times.round(9))
+            months = (times - origins) * DAY
+        else:
+            months = times - rows["shift"]
+            if unit is None and months.max() > LONGEST_STUDY_MONTHS:
+                raise InputError(f"{table.sheet.name}: column {column!r} spans too long for months. Give --time-unit.")
+        parts.append(months.round(9))
     return pd.concat(parts)
 
 
+def _origins(rows: pd.DataFrame, ages: pd.Series, as_age: bool) -> pd.Series:
+    """Month 0 of each row's subject in days: as an age, or else as a date. It is NaN where it is not known so."""
+    origins = rows["origin"]
+    if as_age:
+        return origins.where(origins < OLDEST_DAYS).fillna(rows["owner"].map(ages) * 12 / DAY)
+    return origins.where(origins >= OLDEST_DAYS)
+
+
 def _once_each(pool: Pool, values: pd.Series, what: str) -> pd.Series:
+    """Each subject's one value among those of their rows."""
     values = values.dropna()
     by_subject = values.groupby(pool.rows["owner"])
     if (differs := ~np.isclose(values, by_subject.transform("first"))).any():
         row = values.index[differs.argmax()]
         raise InputError(
-            f"{pool.place(row)}: subject {pool.rows.at[row, 'subject']!r} has more than one {what}."
+            f"{pool.place(row)}: subject {pool.subject(row)!r} has more than one {what}."
             " Give the same on each of a subject's rows, or on only one."
         )
     return by_subject.min()

@@ -2,53 +2,68 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 
 from longmark.errors import InputError
-from longmark.readers.columns.choice import find_columns
 from longmark.readers.columns.coding import one_spelling, plain
+from longmark.readers.columns.lookup import require_columns
+from longmark.readers.columns.table import DEMOGRAPHIC_ROLES, Table
 from longmark.readers.join.pool import Pool
 from longmark.readers.join.timeline import ages
-from longmark.readers.sheets.sheet import no_such_column
 from longmark.text import counted
 
 
 def first_known(pool: Pool, values: pd.Series) -> pd.Series:
     """Each subject's earliest value among some of the pool's rows. One that holds at all times comes first."""
-    rows = pool.rows[["owner", "month"]].assign(value=values).dropna(subset="value")
-    rows = rows.sort_values(["month", "value"], na_position="first").drop_duplicates("owner")
-    return rows.set_index("owner")["value"].reindex(range(len(pool.ids)))
+    ranks, distinct = pool.ranked(values)
+    owners, months = pool.rows["owner"].to_numpy(), np.nan_to_num(pool.rows["month"].to_numpy(), nan=-np.inf)
+    known = np.flatnonzero(ranks < len(distinct))
+    known = known[np.lexsort((ranks[known], months[known]))]
+    subjects, firsts = np.unique(owners[known], return_index=True)
+    found = np.full(len(pool.ids), len(distinct))
+    found[subjects] = ranks[known[firsts]]
+    return distinct.reindex(found).reset_index(drop=True)
+
+
+def known_demographics(tables: Sequence[Table]) -> set[str]:
+    """The demographic roles of which any row has a value."""
+
+    def has(field: str) -> bool:
+        return any(table.rows[field].notna().any() for table in tables)
+
+    known = set(filter(has, DEMOGRAPHIC_ROLES))
+    return known | {"age"} if has("baseline_age") or (has("born") and has("date")) else known
 
 
 def subject_facts(pool: Pool) -> tuple[Pool, pd.DataFrame]:
     """Each subject's age at month 0, sex, APOE, education, site and group, of those that anyone has."""
-    rows = pool.rows.assign(age=ages(pool.rows))
-    names = [name for name in ("age", "sex", "apoe4", "education", "site", "group") if rows[name].notna().any()]
-    varying = rows.groupby("owner")[["sex", "apoe4", "group"]].nunique() > 1
-    if varying["group"].any():
-        row = rows[rows["owner"] == varying["group"].idxmax()].dropna(subset="group").drop_duplicates("group").index[1]
-        subject = rows.at[row, "subject"]
-        raise InputError(f"{pool.place(row)}: subject {subject!r} is in two groups. Give each one --group.")
+    fields = {name: pool.rows[name] for name in (*DEMOGRAPHIC_ROLES, "site", "group")} | {"age": ages(pool.rows)}
+    facts = {name: first_known(pool, values) for name, values in fields.items() if values.notna().any()}
+
+    def contradicting(name: str) -> pd.Series:
+        """The `owner` of each row that differs from its subject's first."""
+        owners, values = pool.rows["owner"], fields[name]
+        return owners[values.notna() & (values != facts[name].to_numpy()[owners])]
+
+    if "group" in facts and len(strays := contradicting("group")):
+        row = strays.index[0]
+        raise InputError(f"{pool.place(row)}: subject {pool.subject(row)!r} is in two groups. Give each one --group.")
     for name, what in (("sex", "sex"), ("apoe4", "APOE genotype")):
-        count = int(varying[name].sum())
+        count = contradicting(name).nunique() if name in facts else 0
         note = f"The {what} of {counted(count, 'subject')} differs between rows; the first is used. Check the ids."
         pool = pool.noting(note, count)
-    return pool, pd.DataFrame({name: first_known(pool, rows[name]) for name in names}, range(len(pool.ids)))
+    return pool, pd.DataFrame(facts, range(len(pool.ids)))
 
 
 def column_values(pool: Pool, columns: Mapping[int, str]) -> pd.Series:
-    """A column of some tables at the pool's rows, as numbers or else as text."""
-    tables = pool.tables
-    if all(
-        tables[index].sheet.is_numeric(column) and column != tables[index].roles.get("site")
-        for index, column in columns.items()
-    ):
-        return pool.of_sheets({index: tables[index].values(column) for index, column in columns.items()})
-    return one_spelling(
-        pool.of_sheets({index: tables[index].sheet.text(column, plain) for index, column in columns.items()})
-    )
+    """A column of some tables at the pool's rows, as numbers or else as text. A site is text, even if numbered."""
+    own = {index: (pool.tables[index], column) for index, column in columns.items()}
+    if all(table.sheet.is_numeric(column) and column != table.roles.get("site") for table, column in own.values()):
+        return pool.of_sheets({index: table.values(column) for index, (table, column) in own.items()})
+    return one_spelling(pool.of_sheets({index: table.text(column, plain) for index, (table, column) in own.items()}))
 
 
 def attribute(pool: Pool, subjects: pd.DataFrame, name: str) -> pd.Series:
@@ -59,6 +74,4 @@ def attribute(pool: Pool, subjects: pd.DataFrame, name: str) -> pd.Series:
         return subjects[role]
     if role == "label" and not is_column:
         return first_known(pool, one_spelling(pool.rows["label"]))
-    if not (columns := find_columns(pool.tables, name)):
-        raise no_such_column("where or --subgroups", name, [table.sheet for table in pool.tables])
-    return first_known(pool, column_values(pool, columns))
+    return first_known(pool, column_values(pool, require_columns(pool.tables, name, "where or --subgroups")))

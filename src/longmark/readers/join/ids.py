@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ import pandas as pd
 from longmark.cohort.adni_ids import rid_of
 from longmark.cohort.sessions import visit_key
 from longmark.errors import InputError
+from longmark.readers.columns.choice import Choice
 from longmark.readers.columns.table import Table
 from longmark.text import key, listed
 
@@ -29,6 +31,7 @@ VISIT_SUFFIX = re.compile(
     re.I,
 )
 RID = re.compile(r"(?:sub-AIBL)?0*(\d+)", re.I)
+LEADING_ZEROS = re.compile(r"(?<!\d)0+(?=\d)")
 
 
 class ScanId(NamedTuple):
@@ -37,8 +40,9 @@ class ScanId(NamedTuple):
 
 
 def split_scan_id(text: str, patterns: Sequence[re.Pattern[str]] = STANDARD_SCAN_IDS) -> ScanId | None:
+    """The subject and visit in the id or path of a scan, or None if it fits no pattern."""
     if "_" not in text and patterns is STANDARD_SCAN_IDS:
-        return None
+        return None  # each of those has one
     name = re.split(r"[/\\]", text)[-1]
     for pattern in patterns:
         if match := pattern.fullmatch(name):
@@ -64,6 +68,7 @@ def split_scan_ids(table: Table, patterns: Sequence[re.Pattern[str]] = STANDARD_
 
 
 def without_rescans(table: Table, among: pd.Series) -> Table:
+    """Without the marked rows that are another scan of a visit that has one."""
     rows = table.rows[among].sort_values("scan", kind="stable")
     visit = ["subject", "session", "date", "month"]
     repeats = rows.duplicated(visit) & ~rows.duplicated([*visit, "scan"])
@@ -77,26 +82,34 @@ def unify_subjects(tables: Sequence[Table]) -> list[Table]:
         tables = [_with_rids(table, prefix="AIBL" if len(studies) > 1 else "") for table in tables]
     if len(tables) == 1:
         return tables
-    everyone = set().union(*(table.rows["subject"] for table in tables))
-    return [
-        table
-        if any(text.startswith("sub-") for text in table.rows["subject"])
-        else _respelled(table, lambda text: f"sub-{text}" if f"sub-{text}" in everyone else text)
-        for table in tables
-    ]
+    everyone = set().union(*(table.rows["subject"].unique() for table in tables))
+    return [_with_bids_prefix(table, everyone) for table in tables]
+
+
+def _with_bids_prefix(table: Table, everyone: set[str]) -> Table:
+    """With `01` as `sub-01` where another table has that id, unless this one has such ids of its own."""
+    if any(text.startswith("sub-") for text in table.rows["subject"].unique()):
+        return table
+    return _respelled(table, lambda text: f"sub-{text}" if f"sub-{text}" in everyone else text)
 
 
 def _with_rids(table: Table, prefix: str) -> Table:
+    """With each id of ADNI or AIBL as its RID, after a `prefix` if it is AIBL's."""
+
     def rid(text: str) -> str:
         match = RID.fullmatch(rid_of(text) or text)
-        return text if match is None else (prefix if table.layout.study == "AIBL" or "AIBL" in text else "") + match[1]
+        if match is None:
+            return text
+        return prefix + match[1] if table.layout.study == "AIBL" or "AIBL" in text else match[1]
 
     note = "ADNI and AIBL use the same RIDs for different people, so AIBL's ids start with AIBL."
     return _respelled(table, rid).noting(note, prefix)
 
 
 def _following_scan_ids(tables: Sequence[Table]) -> list[Table]:
-    """A table that lists scans with their subjects, as a qdec table does, speaks for those that only name the scans."""
+    """The tables, with those that only name scans given their subjects by one that lists both, as a qdec table does."""
+    if all(table.rows["scan"].isna().all() for table in tables):
+        return list(tables)
     lists = [table for table in tables if table.roles.get("scan") not in (None, table.roles.get("subject"))]
     others = [table for table in tables if table not in lists]
     listed_subjects = set().union(*(table.rows["subject"] for table in lists))
@@ -114,11 +127,15 @@ def _following_scan_ids(tables: Sequence[Table]) -> list[Table]:
     return [follow(table) if owners and table in others else table for table in tables]
 
 
-def require_shared_subjects(tables: Sequence[Table], features: Sequence[Iterable[str]]) -> None:
-    """Refuse a table that neither shares a subject with another nor continues one with more subjects."""
-    ids = [set(table.rows["subject"]) for table in tables]
-    shapes = [set(map(key, own or table.sheet.columns)) for table, own in zip(tables, features, strict=True)]
+def require_shared_subjects(choice: Choice) -> None:
+    """Refuse a table that neither shares a subject with another nor continues one, with mostly the same columns."""
+    tables = choice.tables
+    if len(tables) == 1:
+        return
+    ids = [set(table.rows["subject"].unique()) for table in tables]
+    shapes = [set(map(key, choice.features_of(index) or table.sheet.columns)) for index, table in enumerate(tables)]
     for index, table in enumerate(tables):
+        # These two studies are often read together, and share nobody.
         rival = {"ADNI": "AIBL", "AIBL": "ADNI"}.get(table.layout.study or "", "")
         others = [other for other in range(len(tables)) if other != index and tables[other].layout.study != rival]
         if not others or not ids[index] or any(ids[index] & ids[other] for other in others):
@@ -134,8 +151,9 @@ def require_shared_subjects(tables: Sequence[Table], features: Sequence[Iterable
 
 
 def lookalike_note(ids: pd.Index) -> list[str]:
-    loose = pd.Series([re.sub(r"(?<!\d)0+(?=\d)", "", text.casefold()) for text in ids], dtype=object)
-    count = int(loose.duplicated(keep=False).sum())
+    """A note on the ids that could be one subject's, if there are any."""
+    spellings = Counter(LEADING_ZEROS.sub("", text.casefold()) for text in ids)
+    count = sum(alike for alike in spellings.values() if alike > 1)
     note = f"{count:,} ids differ from another only in letter case or leading zeros. They are different subjects."
     return [note] if count else []
 
@@ -147,4 +165,5 @@ def _respelled(table: Table, spell: Callable[[str], str]) -> Table:
 
 
 def _mapped(texts: pd.Series, mapping: dict, keep: bool = False) -> pd.Series:
+    """Texts through a mapping, with None for one that it lacks, or itself if we `keep` it. `Series.map` gives NaN."""
     return pd.Series([mapping.get(text, text if keep else None) for text in texts], texts.index, object)

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
 
 SPREADSHEET_ERRORS = ("#N/A", "#NV", "#NA", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
 MISSING = ("", ".", "?", "NA", "N/A", "n/a", "NaN", "NULL", "<NA>", *SPREADSHEET_ERRORS)
@@ -15,11 +18,23 @@ MEANS_MISSING = re.compile(
     r"missing.*|unknown|refused|don.?t know|n/?a|not (known|done|available|applicable|collected|assessed|reported)",
     re.I,
 )
-_TRUTH = {"true": 1.0, "false": 0.0}
-ANSWERS = {"yes": "1", "y": "1", "no": "0", "n": "0"}
+_WORD_VALUES = {
+    "true": 1.0,
+    "false": 0.0,
+    **dict.fromkeys(_NO_NUMBER, np.nan),
+    **{sign + word: np.inf for sign in ("", "+", "-") for word in ("inf", "infinity")},
+}
+_ANSWERS = {"yes": "1", "y": "1", "no": "0", "n": "0"}
 
 # A cell's value with a decimal point, and with a decimal comma. Either is None where the cell cannot be read so.
 Readings = tuple[float | None, float | None]
+
+
+class BadCell(ValueError):
+    """The text at `index` among a column's texts cannot be read. `problem` completes a sentence about it."""
+
+    def __init__(self, index: int, problem: str) -> None:
+        self.index, self.problem = index, problem
 
 
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -28,12 +43,13 @@ def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 
 
 _WITH_POINT, _WITH_COMMA = _number_pattern(".", ","), _number_pattern(",", ".")
+_SIMPLE = re.compile(r"[\w.-]+", re.ASCII)
 _BOUND = re.compile(r"[<>≤≥]=? ?(?P<before>.+)|(?P<after>\d+)\+")
 
 
 def cleaned(cell: str) -> str | None:
     """The text without stray spaces, NULs or the apostrophe that guards a formula; None if it means missing."""
-    if cell.isascii() and cell.isalnum():
+    if _SIMPLE.fullmatch(cell):
         return None if cell.casefold() in _MISSING else cell
     text = " ".join(unicodedata.normalize("NFC", cell).replace("\0", "").replace("\ufeff", "").split())
     if text.casefold() in _MISSING:
@@ -43,7 +59,7 @@ def cleaned(cell: str) -> str | None:
 
 def is_answer(text: str) -> bool:
     """Whether a cell says yes or no, or that the answer is not known."""
-    return text.casefold() in ANSWERS or text.casefold() in _NO_NUMBER
+    return text.casefold() in _ANSWERS or text.casefold() in _NO_NUMBER
 
 
 def is_bound(text: str) -> bool:
@@ -51,12 +67,11 @@ def is_bound(text: str) -> bool:
     return _BOUND.fullmatch(text) is not None
 
 
-def readings(text: str) -> Readings:
-    """Read cleaned text as a number. A censored value is its bound."""
+def number_readings(text: str) -> Readings:
+    """Cleaned text as a number, with each decimal mark. A censored value is its bound."""
     word = text.casefold()
-    if word in _NO_NUMBER or word in _TRUTH or word.lstrip("+-") in ("inf", "infinity"):
-        value = float("nan") if word in _NO_NUMBER else _TRUTH.get(word, float("inf"))
-        return value, value
+    if word in _WORD_VALUES:
+        return _WORD_VALUES[word], _WORD_VALUES[word]
     if bound := _BOUND.fullmatch(text):
         text = bound["before"] or bound["after"]
     text = text.replace("\N{MINUS SIGN}", "-").replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
@@ -70,9 +85,37 @@ def readings(text: str) -> Readings:
 def proven_mark(reading: Readings) -> str | None:
     """The decimal mark that a cell proves, by being a number with that mark alone."""
     point, comma = reading
-    return None if (point is None) == (comma is None) else "." if comma is None else ","
+    if (point is None) == (comma is None):
+        return None
+    return "." if comma is None else ","
 
 
 def looks_numeric(text: str) -> bool:
     """Whether text is meant as a number, even in a form that is not read, such as `(1.5)`."""
-    return readings(text.strip("()-") or text) != (None, None)
+    return number_readings(text.strip("()-") or text) != (None, None)
+
+
+def parse_numbers(texts: Sequence[str | None], file_marks: frozenset[str]) -> np.ndarray:
+    """A column's cleaned texts as numbers. Where all are answers, yes is 1 and no is 0.
+
+    A text such as `1,234` takes the decimal mark that the column's other texts prove, or else the file's.
+    """
+    if all(text is None or is_answer(text) for text in texts):
+        texts = [text and _ANSWERS.get(text.casefold(), text) for text in texts]
+    found = [(np.nan, np.nan) if text is None else number_readings(text) for text in texts]
+    marks = set(filter(None, map(proven_mark, found))) or file_marks
+    values = np.empty(len(texts))
+    for index, (point, comma) in enumerate(found):
+        if point is None and comma is None:
+            raise BadCell(
+                index, "is not a number. Correct or empty it, or leave the column out with --features '!NAME'."
+            )
+        if point is None or comma is None:
+            values[index] = comma if point is None else point
+            continue
+        # With no proof either way, a point is decimal, and a comma is in doubt.
+        is_unsettled = len(marks) > 1 or (not marks and "," in str(texts[index]))
+        if is_unsettled and abs(point - comma) > 0:
+            raise BadCell(index, f"could be {point:g} or {comma:g}. Use one decimal mark, and give it with --decimal.")
+        values[index] = comma if marks == {","} else point
+    return values

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from longmark.errors import InputError
 from longmark.readers.names import ROLES, fits
@@ -14,27 +14,30 @@ MAX_COLUMNS = 50_000
 
 
 def find_header(rows: Sequence[Sequence[str]], subject: str | None) -> int:
-    """The header is the first full row, unless a row of words just below it names the subject column."""
+    """The position of the header: the first full row, unless a row of words below it names the subject column."""
     top = [list(filter(str.strip, row)) for row in rows[:HEADER_DEPTH]]
     counts = [0 if row and row[0].startswith("# ") else len(row) for row in top]
     most = max(counts)
     wide = [index for index, count in enumerate(counts) if count > most / 2]
     if not wide:
         return 0
-    for index in wide:
-        is_words = not any(map(cells.looks_numeric, top[index]))
-        # "patient" is also a class, so it does not mark a row as the header.
-        names = [cell for cell in top[index] if index == wide[0] or key(cell) not in ("patient", "proband")]
-        if (is_words or index == wide[0]) and names_subject(names, subject):
+    if names_subject(top[wide[0]], subject):
+        return wide[0]
+    for index in wide[1:]:
+        # "patient" is also a class, so it does not mark a lower row as the header.
+        names = (cell for cell in top[index] if key(cell) not in ("patient", "proband"))
+        if not any(map(cells.looks_numeric, top[index])) and names_subject(names, subject):
             return index
     return next(index for index in wide if counts[index] >= most - 1)
 
 
-def names_subject(names: Sequence[str], subject: str | None) -> bool:
+def names_subject(names: Iterable[str], subject: str | None) -> bool:
+    """Whether any name is a usual one for subject ids, or is that which `--subject` gives."""
     return any(fits(name, ROLES["subject"]) or (subject and key(name) == key(subject)) for name in names)
 
 
 def column_names(header: Sequence[str], source: str) -> list[str]:
+    """A header's cells as clean names. An empty one becomes `unnamed 3`, after its position."""
     if len(header) > MAX_COLUMNS:
         raise InputError(
             f"{source} has {len(header):,} columns, and the limit is {MAX_COLUMNS:,}. Give genotypes with --genotypes."

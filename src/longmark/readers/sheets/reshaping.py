@@ -24,9 +24,10 @@ def filled(sheet: Sheet, columns: Iterable[str]) -> np.ndarray:
     """Whether each row has a value in any of these columns."""
     found = np.zeros(len(sheet), dtype=bool)
     for column in columns:
-        found |= (
-            has_value(sheet.columns[column]) if sheet.holds_floats(column) else sheet.text(column).notna().to_numpy()
-        )
+        if sheet.holds_floats(column):
+            found |= has_value(sheet.columns[column])
+        else:
+            found |= sheet.text(column).notna().to_numpy()
     return found
 
 
@@ -51,6 +52,7 @@ def stacked(sheets: Sequence[Sheet], name: str | None = None) -> Sheet:
     """The rows of several sheets, one below another. Each row still knows its file and line."""
     if len(sheets) == 1:
         return sheets[0]
+    # Columns whose names differ only in case or punctuation are one, under its first spelling.
     spellings: dict[str, str] = {}
     parts = [
         {spellings.setdefault(key(column), column): data for column, data in sheet.columns.items()} for sheet in sheets
