@@ -14,8 +14,9 @@ from longmark.text import listed
 FOUND = (*USABLE, "ambiguous")
 PREFERENCE = {status: rank for rank, status in enumerate((*FOUND, "mismatched"))}
 PSEUDO_AUTOSOMAL = dict.fromkeys(["XY", "PAR1", "PAR2"], "X")
+CHROMOSOME = r"(?i:(?:chr)?(?:\d\d?|X|Y|XY|MT?|PAR[12]))"
 # An id that only spells a position.
-PLACE_ID = r"^(?:[Cc]hr)?(?:\d\d?|X|Y|XY|MT?|PAR[12])[:_]\d+"
+PLACE_ID = rf"^{CHROMOSOME}[:_]\d+"
 # A dense file on another build has a variant at some of the positions by chance.
 MIN_SHARE_BY_PLACE = 0.2
 

@@ -10,10 +10,11 @@ import pandas as pd
 
 from longmark.cohort import Exclusion
 from longmark.cohort.alleles import USABLE, Alleles, alleles_of, orient
+from longmark.cohort.matching import CHROMOSOME
 from longmark.errors import InputError
 from longmark.readers.genotypes.variant_tables import left_out
 
-VARIANT_NAME = re.compile(r"(.*[\W_])?(rs|kgp|exm|snp)[_.-]?\d+.*|(chr)?(\d\d?|x|y|mt?):\d+.*", re.IGNORECASE)
+VARIANT_NAME = re.compile(rf"(.*[\W_])?(rs|kgp|exm|snp)[_.-]?\d+.*|{CHROMOSOME}:\d+.*", re.IGNORECASE)
 PAIR = re.compile(r"([A-Z0.?-])([A-Z0.?-])|([A-Z]+|[0.?-])\s*[/|:_ ]\s*([A-Z]+|[0.?-])")
 ALPHABETS = (re.compile("[ACGT]*"), re.compile("[DI]*"), re.compile("[AB]*"))
 UNCALLED_ALLELES = set("0.?-N")

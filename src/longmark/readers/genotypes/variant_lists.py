@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from longmark.cohort.matching import CHROMOSOME
 from longmark.errors import InputError
 from longmark.files import PathLike
 from longmark.readers.genotypes.plink_text import opened
@@ -15,12 +16,13 @@ from longmark.readers.genotypes.variant_tables import chromosome_name
 
 VariantChoice = PathLike | Iterable[str] | None
 
+# A position, perhaps with commas between its thousands.
 NUMBER = r"(\d{1,3}(?:,\d{3})+(?![\w:])|\d+)"
 REGION = re.compile(rf"(?<![^\s,;])(\w+):{NUMBER}\s*[-\u2013]\s*{NUMBER}(?![^\s,;])")
-CHROMOSOME = re.compile(r"(chr)?(\d\d?|x|y|xy|par[12]|mt?)")
-RANGE_LINE = re.compile(r"\s*(\w+)[\s,;]+(\d+)[\s,;]+(\d+)([\s,;].*)?", re.DOTALL)
+WHOLE_CHROMOSOME = re.compile(CHROMOSOME)
+RANGE_LINE = re.compile(rf"\s*({CHROMOSOME})[\s,;]+(\d+)[\s,;]+(\d+)([\s,;].*)?", re.DOTALL)
 # What tables of variants hold beside their ids: chromosomes, numbers and alleles.
-DETAIL = re.compile(rf"{CHROMOSOME.pattern}|[\d.e+-]+|[acgt]+")
+DETAIL = re.compile(rf"{CHROMOSOME}|[\d.e+-]+|[acgt]+")
 WORD = re.compile(r"[^\s,;]+")
 LIST_SUFFIXES = (".txt", ".csv", ".tsv", ".snplist", ".list", ".in", ".gz")
 CHROMOSOME_END = 2**31 - 1
@@ -44,7 +46,7 @@ def parse_variants(variants: PathLike | Iterable[str]) -> tuple[list[str], list[
     text = "\n".join(map(_text_of, items)).lower().replace('"', " ")
     ids, regions = [], [_region(match) for match in REGION.finditer(text)]
     for word in dict.fromkeys(WORD.findall(REGION.sub(" ", text))):
-        if CHROMOSOME.fullmatch(word):
+        if WHOLE_CHROMOSOME.fullmatch(word):
             regions.append(Region(chromosome_name(word)))
         elif not HEADER.fullmatch(word):
             ids.append(word)
@@ -66,7 +68,7 @@ def _text_of(item: PathLike) -> str:
 
 def _of_line(line: str) -> str:
     """A line is a region as chromosome, start and end; or words, among which a chromosome is only a column."""
-    if (match := RANGE_LINE.fullmatch(line)) and CHROMOSOME.fullmatch(match[1].lower()):
+    if match := RANGE_LINE.fullmatch(line):
         return f"{match[1]}:{match[2]}-{match[3]}"
     words = WORD.findall(line)
     if len(words) == 1 or REGION.search(line):

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from longmark.cohort import Exclusion
-from longmark.cohort.matching import PSEUDO_AUTOSOMAL
+from longmark.cohort.matching import CHROMOSOME, PSEUDO_AUTOSOMAL
 from longmark.cohort.visits import offsets_of
 
 # A site is one line of a VCF, .pvar or .bim. The last two columns are optional.
@@ -27,7 +27,7 @@ MIN_QUALITY = 0.3
 # PLINK sets this flag in INFO where it does not know which allele is the genome's.
 PROVISIONAL = "PR"
 # An id that spells a chromosome, a position and perhaps two alleles.
-PLACED = re.compile(r"((?:chr)?(?:\d\d?|X|Y|XY|PAR[12]|MT?)):(\d{1,18})(?:[:_]([ACGT]+)[:_]([ACGT]+))?", re.IGNORECASE)
+PLACED = re.compile(rf"({CHROMOSOME}):(\d{{1,18}})(?:[:_]([ACGT]+)[:_]([ACGT]+))?", re.IGNORECASE)
 
 
 def from_sites(sites: pd.DataFrame) -> pd.DataFrame:
