@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
+import longmark
 from longmark.cohort.alignment import align
 from longmark.errors import InputError
 from longmark.readers.genotypes import allele_pair_columns, attach, from_allele_pairs, read_genotypes
@@ -105,3 +106,12 @@ def test_a_frame_may_hold_its_ids_in_the_index(files):
 def test_tables_that_are_not_genotypes(table, message):
     with pytest.raises(InputError, match=message):
         read_genotypes(pd.DataFrame(table))
+
+
+def test_a_models_variant_is_found_in_a_table_of_one_homozygous_subject():
+    rng = np.random.default_rng(0)
+    copies = rng.integers(0, 3, 60)
+    table = pd.DataFrame({"subject": range(60), "x": rng.normal(size=60), "BDNF": np.array(["AA", "AG", "GG"])[copies]})
+    model = longmark.fit(table.assign(label=np.where(copies == 2, "AD", "CN")), method="baseline+logistic")
+    alone = longmark.predict(model, table[copies == 2].head(1)).set_index("subject")["p_AD"]
+    assert_allclose(alone, longmark.predict(model, table).set_index("subject")["p_AD"][alone.index])
