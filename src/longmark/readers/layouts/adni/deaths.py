@@ -7,7 +7,7 @@ from longmark.readers.columns.coding import YES, plain
 from longmark.readers.columns.table import Layout, Table
 from longmark.readers.layouts.adni import conventions
 from longmark.readers.sheets import Sheet
-from longmark.readers.sheets.cells import readings
+from longmark.readers.sheets.cells import number_readings
 
 DEATH_YEAR = "AEHDTHDT"
 # Whether an event led to death, in RECADV and in ADVERSE.
@@ -26,7 +26,7 @@ def _with_death_dates(sheet: Sheet, options: ReadOptions) -> Sheet:
 
 def _date(cell: str) -> str | None:
     """The middle of a year, which is all that ADNI gives of a death. Anything else is left to be read as a date."""
-    numbers = [number for number in readings(cell) if number is not None]
+    numbers = [number for number in number_readings(cell) if number is not None]
     if NO_YEAR.intersection(numbers):
         return None
     return next((f"{number:.0f}-07-02" for number in numbers if number in range(2000, 2100)), cell)
