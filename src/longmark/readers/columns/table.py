@@ -24,8 +24,6 @@ NEVER_FEATURES = (*ID_ROLES, *OUTCOME_ROLES)
 
 TEXT_FIELDS = ("subject", "scan", "session", "label", "site", "group")
 NUMBER_FIELDS = ("date", "month", "label_month", "baseline_age", "born", "head_size", *DEMOGRAPHIC_ROLES)
-# A diagnosis that is known to be none of the classes. Unlike a missing one, no nearby visit's stands in for it.
-NO_CLASS = " no class"
 
 
 @dataclass(frozen=True, kw_only=True)

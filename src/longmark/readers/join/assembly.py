@@ -12,7 +12,6 @@ from longmark.cohort import DEMOGRAPHICS, MRI, Cohort
 from longmark.options.reading import ReadOptions
 from longmark.readers.columns.accounts import accounts
 from longmark.readers.columns.choice import Choice, Feature
-from longmark.readers.columns.table import NO_CLASS
 from longmark.readers.join.diagnoses import diagnosis_rows
 from longmark.readers.join.endpoints import endpoints
 from longmark.readers.join.facts import attribute, subject_facts
@@ -51,12 +50,12 @@ def assemble(
 
     pool, subjects = endpoints(pool, subjects, events)
     asked = pd.DataFrame({name: attribute(pool, subjects, name) for name in attributes}, subjects.index)
-    history = diagnoses[diagnoses["label"] != NO_CLASS].drop_duplicates()
+    history = diagnoses.drop_duplicates().sort_values(["owner", "month"], ignore_index=True)
     summaries, exclusions, notes = accounts(replace(choice, tables=pool.tables))
     return Cohort(
         subjects=subjects.set_axis(pool.ids),
         modalities=dict(sorted(modalities.items())),
-        diagnoses=history.sort_values(["owner", "month"], ignore_index=True).rename(columns={"owner": "subject"}),
+        diagnoses=history.rename(columns={"owner": "subject"}),
         attributes=asked.set_axis(pool.ids),
         exclusions=exclusions,
         layouts=tuple(dict.fromkeys(table.layout.name for table in pool.tables)),

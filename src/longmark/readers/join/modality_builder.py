@@ -13,7 +13,7 @@ from longmark.cohort.visits import offsets_of
 from longmark.readers.columns.choice import Feature, head_sizes
 from longmark.readers.columns.demographics import years_in
 from longmark.readers.columns.measures import CSF, PET, PLASMA, is_volume
-from longmark.readers.columns.table import DEMOGRAPHIC_ROLES, NO_CLASS, Table
+from longmark.readers.columns.table import DEMOGRAPHIC_ROLES, Table
 from longmark.readers.join.facts import column_values
 from longmark.readers.join.matrices import feature_matrix
 from longmark.readers.join.pool import Pool
@@ -81,7 +81,7 @@ class ModalityBuilder:
         dated = replace(visits, links=visits.links[rows["month"].notna().to_numpy()[visits.links["row"]]])
         labels = at_visits(self.pool, dated, self.diagnoses["label"], self.diagnoses["month"], carry=False)
         others = {name: self._carried(visits, rows[name]) for name in ("head_size", "site") if rows[name].count()}
-        return pd.DataFrame({"label": labels.mask(labels == NO_CLASS)} | others)
+        return pd.DataFrame({"label": labels} | others)
 
     def _covariate(self, visits: VisitRows, columns: Mapping[int, str]) -> pd.Series:
         """A covariate at each visit. Demographics are in their usual coding; any other column is numbers or text."""
