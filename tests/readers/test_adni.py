@@ -260,7 +260,7 @@ def test_aibls_deaths_can_come_from_a_table_of_ones_own(fixtures):
 def test_a_year_of_death_is_never_taken_for_months(fixtures, write):
     def death_months(year):
         log = write(f"PHASE;RID;AEHDTHDT\nADNI1;1903;{year}\n")
-        return readers.read([*fixtures.glob(MERGE), log], None, ReadOptions(), events=True).subjects["death_month"]
+        return readers.read([*fixtures.glob(MERGE), log], None, ReadOptions(), events=["AD"]).subjects["death_month"]
 
     assert death_months("2.008")["1903"] == death_months("2008")["1903"]
     with pytest.raises(InputError, match="'12' is not a date"):
