@@ -75,6 +75,12 @@ def test_a_gap_in_another_label_is_no_unknown_code(raw, view):
     assert view(read_cohort(raw(MERGE).assign(mine=["a", "b", None] * 10), label="mine")).left_out("value", "code") == 0
 
 
+def test_adnimerges_keys_with_ones_own_measures(raw, view):
+    table = raw(MERGE)[["RID", "VISCODE", "EXAMDATE", "DX_bl", "DX", "AGE", "MMSE", "M"]].assign(texture=range(30))
+    cohort = view(read_cohort(table))
+    assert (cohort.features, cohort.history("1902")) == (["texture"], HISTORIES["1902"])
+
+
 def test_tadpole_takes_one_stream(sample):
     assert sample(TADPOLE).of("1903", "Left-Hippocampus") == [3389, 3218]
     longitudinal = sample(TADPOLE, long_stream=True)

@@ -166,3 +166,15 @@ def test_bids_phenotype(sample, write, tmp_path):
         "mmse_total": ["cognition", "named"],
         "sleep_total": ["sleep", "default"],
     }
+
+
+def test_runs_segmented_by_different_tools_are_noted(write, tmp_path, view):
+    write(ASEG.format(4000), "P01/stats/aseg.stats")
+    write(ASEG.format(4100), "P02/stats/aseg+DKT.stats")
+    assert "come from aseg+DKT.stats and aseg.stats, whose values differ" in view(read_cohort(tmp_path)).notes
+
+
+def test_a_damaged_sidecar_is_refused(write):
+    write('{"age": ', "participants.json")
+    with pytest.raises(InputError, match="is not a BIDS sidecar"):
+        read_cohort(write("participant_id\tage\nsub-01\t70\n", "participants.tsv"))

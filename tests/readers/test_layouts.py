@@ -201,3 +201,15 @@ def test_a_plink_fileset_alone_is_a_cohort(write, view):
         assert cohort.cohort.diagnoses["label"].tolist() == ["1", "0"]
         assert cohort.subjects["group"].tolist() == ["f", "f", "g"]
         assert cohort.cohort.genotypes.read([0]).ravel().tolist() == [2, 1, 0]
+
+
+def test_a_measured_phenotype_is_no_label(write, view):
+    fam = write("".join(f"f s{n} 0 0 1 {n + 0.5} {1 + n % 2}\n" for n in range(12)), "set.fam")
+    cohort = view(read_cohort(fam))
+    assert cohort.cohort.diagnoses.empty
+    assert "as in --label phenotype2" in cohort.notes
+
+
+def test_freesurfers_intensities_are_no_volumes(read):
+    features = read("Measure:mean,Left-Hippocampus\na,71.2\nb,69.0\n").cohort.features
+    assert features["kind"].to_dict() == {"Left-Hippocampus_mean_intensity": "other"}

@@ -146,3 +146,11 @@ def test_a_variant_is_chosen_by_any_of_its_ids(vcf):
 def test_pseudo_autosomal_codes_are_x(vcf):
     records = [f"{name} 5 rs{at} A G . . . {E4}" for at, name in enumerate(["25", "XY", "PAR1", "chrPAR2", "23"])]
     assert list(read_genotypes(vcf(*records), "chrX").variants["chromosome"]) == ["X"] * 5
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 4])
+def test_batches_of_any_size_give_the_same(vcf, monkeypatch, size):
+    monkeypatch.setattr("longmark.readers.genotypes.vcf.MAX_BATCH", size)
+    table = read_genotypes(vcf("1 5 rs1 A C,G . . . GT 0/1 1/2 2/2 ./.", "1 6 rs2 A G . low . GT 0 0 0 0", ANCHOR))
+    assert_array_equal(table.to_frame().T, [[1, 1, 0, np.nan], [0, 1, 2, np.nan], [0, 1, 2, 0]])
+    assert [exclusion.items for exclusion in table.exclusions] == [("rs2",)]
