@@ -12,6 +12,7 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import check_estimator
 
 from longmark import HMFSSClassifier
+from longmark.solvers.level import solve_lasso
 from longmark.solvers.neighbors import positive_votes
 
 pytestmark = pytest.mark.filterwarnings("ignore:Level . would leave no feature")
@@ -122,3 +123,16 @@ def test_soft_labels_count_the_nearest_rows_and_the_first_of_equals(labelled, un
     X, others = X.round(), others.round()
     nearest = cdist(others, X, "sqeuclidean").argsort(axis=1, kind="stable")[:, :k]
     np.testing.assert_array_equal(positive_votes(np.vstack([X, others]).T, y == 1, k), y[nearest].sum(axis=1))
+
+
+@pytest.mark.parametrize(("subjects", "features", "shared"), [(30, 200, 3), (60, 150, 30), (120, 80, 10)])
+def test_the_lasso_is_optimal_on_wide_correlated_and_repeated_features(subjects, features, shared):
+    random = np.random.default_rng(subjects)
+    X = random.normal(size=(subjects, features)) + shared * random.normal(size=(subjects, 1))
+    X[:, 1] = X[:, 0]
+    X, y = StandardScaler().fit_transform(X), np.arange(subjects) % 2 == 0
+    w = solve_lasso(X.T, y, np.zeros(features), sparsity=0.004, precision=1e-8)
+    gradient = 2 * X.T @ (X @ w - (2.0 * y - 1)) / subjects
+    assert np.count_nonzero(w) > 10
+    np.testing.assert_allclose(gradient[w != 0], -0.004 * np.sign(w[w != 0]), atol=5e-5)
+    assert np.abs(gradient[w == 0]).max() < 0.004 + 5e-5

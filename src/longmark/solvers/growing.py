@@ -33,11 +33,9 @@ class Shape(NamedTuple):
 def random_pools(width: int) -> np.ndarray:
     """Normal noise, where in its range a feature is cut, and the order in which lanes are tried."""
     random, pools = np.random.default_rng(0), aligned(3, POOL, BLOCK, dtype=np.float32)
-    pools[NOISE], pools[FRACTIONS], pools[RANKS] = (
-        random.normal(size=(POOL, BLOCK)),
-        random.random((POOL, BLOCK)),
-        np.inf,
-    )
+    pools[NOISE] = random.normal(size=(POOL, BLOCK))
+    pools[FRACTIONS] = random.random((POOL, BLOCK))
+    pools[RANKS] = np.inf
     pools[RANKS, :, :width] = random.random((POOL, width)).argsort(axis=1)
     return pools
 
@@ -79,13 +77,12 @@ def grow(
     for tree in range(len(roots)):
         if rate > 0 or used == 0:
             evaluate(target, score, terms)
-        for i in range(shape.rows if shape.rows < n else 0):
+        for i in range(shape.rows if shape.rows < n else 0):  # a sample of the rows
             state, swap = _random(state, n - i)
             order[i], order[i + swap] = order[i + swap], order[i]
         state, draw = _random(state, 2**30)
-        roots[tree], waiting = used, 1
-        pending[0, 0], pending[0, 1], pending[0, 2], pending[0, 3] = used, 0, shape.rows, 0
-        used += 1
+        _put(pending[0], used, 0, shape.rows, 0)
+        roots[tree], used, waiting = used, used + 1, 1
         while waiting:
             waiting -= 1
             node, low, high, depth = pending[waiting, 0], pending[waiting, 1], pending[waiting, 2], pending[waiting, 3]
@@ -97,6 +94,7 @@ def grow(
             if depth >= shape.max_depth or high - low < 2 * shape.min_leaf or not mixed:
                 continue
 
+            # The best of some random cuts, block after block.
             best, tried = -1.0, 0
             state, block = _random(state, blocks)
             while tried < (shape.cuts if best >= 0 else shape.most_cuts):
@@ -108,34 +106,24 @@ def grow(
                 gains = where(pools[RANKS, pick // POOL] < quota, gains, -1)
                 for lane in range(BLOCK):
                     if lane_of(gains, lane) > best:
-                        best, feature[node], threshold[node] = (
-                            lane_of(gains, lane),
-                            block * BLOCK + lane,
-                            lane_of(cuts, lane),
-                        )
-                block, tried = (
-                    block + 1 if block + 1 < blocks else 0,
-                    tried + (quota if quota < shape.width else shape.width),
-                )
+                        best = lane_of(gains, lane)
+                        feature[node], threshold[node] = block * BLOCK + lane, lane_of(cuts, lane)
+                block = block + 1 if block + 1 < blocks else 0
+                tried += quota if quota < shape.width else shape.width
             if best < 0:
                 continue
 
+            # The rows that go left move to the front.
             split, place, cut = 0, feature[node], threshold[node]
             for i in range(high - low):
                 row = members[i]
                 members[i], members[split] = members[split], row
                 split += not lane_of(_drawn(table, blocks, pools, draw, place // BLOCK, row), place % BLOCK) > cut
-            child[node] = used
-            pending[waiting, 0], pending[waiting, 2], pending[waiting, 3] = used, low + split, depth + 1
-            waiting += 1
-            pending[waiting, 0], pending[waiting, 1], pending[waiting, 2], pending[waiting, 3] = (
-                used + 1,
-                low + split,
-                high,
-                depth + 1,
-            )
-            used, waiting = used + 2, waiting + 1
+            _put(pending[waiting], used, low, low + split, depth + 1)
+            _put(pending[waiting + 1], used + 1, low + split, high, depth + 1)
+            child[node], used, waiting = used, used + 2, waiting + 2
 
+        # A boosted tree adds to every row's score.
         for i in range(n if rate > 0 else 0):
             at = roots[tree]
             while feature[at] != LEAF:
@@ -143,6 +131,11 @@ def grow(
                 at = child[at] + (x > threshold[at])
             score[i] += rate * value[at]
     return used
+
+
+@subroutine
+def _put(entry: np.ndarray, node: int, low: int, high: int, depth: int) -> None:
+    entry[0], entry[1], entry[2], entry[3] = node, low, high, depth
 
 
 @subroutine
@@ -169,11 +162,8 @@ def _try_cuts(
     count = g = h = pack(np.float32(0))
     for row in members:
         right = cuts < _drawn(table, blocks, pools, draw, block, row)
-        count, g, h = (
-            where(right, count + 1, count),
-            where(right, g + terms[0, row], g),
-            where(right, h + terms[1, row], h),
-        )
+        count = where(right, count + 1, count)
+        g, h = where(right, g + terms[0, row], g), where(right, h + terms[1, row], h)
     gains = g * g / (h + ridge) + (G - g) * (G - g) / (H - h)
     return cuts, where(count < min_leaf, -1, where(len(members) - min_leaf < count, -1, gains))
 

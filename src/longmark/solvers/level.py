@@ -27,7 +27,8 @@ from longmark.solvers.simd import (
     where,
 )
 from longmark.solvers.vectors import writable
-from longmark.solvers.working_set import add_gram, descend, extend_working_set
+from longmark.solvers.descent import descend
+from longmark.solvers.working_set import add_gram, extend_working_set
 
 MAX_ROUNDS = 500
 MAX_DRIFT = 0.3  # an older Hessian still gives descent while no weight has moved by more than this share
@@ -118,11 +119,11 @@ def _solve(
         memory = aligned(GROUPS + len(affinity), 2 * chunks, LANES)
         by_row = memory.reshape(len(memory), -1)
         by_row[TARGET, :n], by_row[SHARE, :n], by_row[WEIGHT, :rows] = target, 1 / n, a
-        by_feature, working = np.zeros((2, d)), np.zeros(d + 4, np.int64)
+        by_feature, positions = np.zeros((2, d)), np.zeros((2, d + 4), np.int64)
         by_member, by_group = aligned(2 + extra, width), np.zeros((2, len(affinity)))
-        hessian = aligned(size, width, allocate=np.empty)
+        hessian, tableau = aligned(2, size, width, allocate=np.empty)
         Z = aligned(size + extra, chunks, 2 * LANES, dtype=np.float32, allocate=np.empty)
-        work = memory, by_row, by_feature, working, by_member, by_group, hessian, Z
+        work = memory, by_row, by_feature, positions, by_member, by_group, hessian, tableau, Z
         steps, intercept = _alternate(writable(columns), groups, affinity, degree, w, objective, *settings, *work)
         if steps:
             return Level(w, intercept, by_row[WEIGHT, :n].copy(), objective[:steps])
@@ -144,14 +145,16 @@ def _alternate(
     memory: np.ndarray,
     by_row: np.ndarray,
     by_feature: np.ndarray,
-    working: np.ndarray,
+    positions: np.ndarray,
     by_member: np.ndarray,
     by_group: np.ndarray,
     hessian: np.ndarray,
+    tableau: np.ndarray,
     Z: np.ndarray,
 ) -> tuple[int, float]:
     """The number of steps, or 0 for want of room, and the intercept. `by_row` is a flat view of `memory`."""
     d, bound, R, slope, outside = len(w), sparsity / 2, packs(memory), by_feature[0], by_feature[1]
+    working, support = positions[0], positions[1]
     f, gradient, size, step, rounds = by_row[SCORE], by_row[GRADIENT, : len(groups)], np.int64(0), 0, 0
     for i in range(len(groups)):
         by_row[GROUPS + groups[i], i], by_row[DEGREE, i] = 1, degree[groups[i]]
@@ -194,7 +197,8 @@ def _alternate(
             _extend_hessian(columns, working, known, size, R, affinity, by_member[2:], packs(Z), hessian)
         for p in range(size):
             by_member[0, p], by_member[1, p] = w[working[p]], slope[working[p]]
-        descend(hessian, by_member, size, bound, precision, INEXACT if crowded or step + 1 < len(objective) else 0.0)
+        share = INEXACT if crowded or step + 1 < len(objective) else 0.0
+        descend(hessian, by_member, size, bound, precision, share, tableau, support)
         for p in range(size):
             j = working[p]
             if by_member[0, p] != w[j]:
@@ -227,11 +231,8 @@ def _evaluate(
         by_row[GRADIENT, i] = field[np.uint64(groups[i])]
     for i in range(len(u)):
         a, f = R[WEIGHT, i], R[SCORE, i]
-        manifold, weight, error = (
-            a * (R[DEGREE, i] * u[i] - R[GRADIENT, i]),
-            a * a * R[SHARE, i],
-            R[TARGET, i] - f - intercept,
-        )
+        manifold = a * (R[DEGREE, i] * u[i] - R[GRADIENT, i])
+        weight, error = a * a * R[SHARE, i], R[TARGET, i] - f - intercept
         R[GRADIENT, i] = manifold - weight * error
         terms += manifold * f + weight * (error * error + smoothing)
     return total(terms), intercept, total(drifted) > 0

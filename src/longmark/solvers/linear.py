@@ -118,12 +118,8 @@ def _project(X: np.ndarray, rows: np.ndarray, w: np.ndarray, scores: np.ndarray)
             v = load(w, j)
             p, q, r, s = p + v * load(X[a], j), q + v * load(X[b], j), r + v * load(X[c], j), s + v * load(X[e], j)
         shift = w[X.shape[1]]
-        scores[a], scores[b], scores[c], scores[e] = (
-            total(p) + shift,
-            total(q) + shift,
-            total(r) + shift,
-            total(s) + shift,
-        )
+        scores[a], scores[b] = total(p) + shift, total(q) + shift
+        scores[c], scores[e] = total(r) + shift, total(s) + shift
 
 
 @subroutine

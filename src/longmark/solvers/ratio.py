@@ -32,9 +32,8 @@ def minimize_ratio(
     problems = np.concatenate([X * np.sqrt(n / np.einsum("ski,ski->s", X, X))[:, None, None], affinity], axis=1)
     W, steps, ratios = np.zeros((subjects, r, dims)), np.zeros(subjects, np.int64), np.empty((subjects, max_iter))
     lanes, rows = LANES if n <= LONG_HISTORY else 1, 3 * dims + 2 * n + 2 * r + 6
-    work = (
-        aligned(rows, n, lanes) if lanes > 1 else aligned(rows, (n // LANES + 1 | 1) * LANES)
-    )  # an odd stride suits the cache
+    odd_packs = n // LANES + 1 | 1  # an odd stride suits the cache
+    work = aligned(rows, n, lanes) if lanes > 1 else aligned(rows, odd_packs * LANES)
     _minimize(problems, p, tol, W, steps, ratios, work, work.reshape(rows, -1, lanes), np.full((lanes, 2), -1))
     return W, steps, ratios
 

@@ -349,9 +349,8 @@ def _maximize_likelihood(
         for k in range(4):
             for j in range(d):
                 if start[1, j] > 0:
-                    variances[k, j] = (totals[k, j] + PRIOR_SUBJECTS * start[k, j]) / (
-                        counts[k // 3, j] + PRIOR_SUBJECTS
-                    )
+                    count = counts[k // 3, j] + PRIOR_SUBJECTS
+                    variances[k, j] = (totals[k, j] + PRIOR_SUBJECTS * start[k, j]) / count
                 totals[k, j] = 0.0
 
 

@@ -66,13 +66,8 @@ def _moments(X: np.ndarray, sums: np.ndarray) -> None:
         middles[j], inverses[j] = lows[j] + half if half >= 0 else 0.0, 1 / half if half > 1e-307 else 1e307
     for first in range(0, n, TILE):
         for j in range(0, d, LANES):
-            middle, inverse, total, square, count = (
-                load(middles, j),
-                load(inverses, j),
-                load(totals, j),
-                load(squares, j),
-                load(counts, j),
-            )
+            middle, inverse = load(middles, j), load(inverses, j)
+            total, square, count = load(totals, j), load(squares, j), load(counts, j)
             for row in X[first : first + TILE]:
                 x = load(row, j)
                 deviation = where(x <= x, (x - middle) * inverse, 0)

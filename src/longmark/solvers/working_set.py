@@ -1,16 +1,14 @@
-"""The lasso step of a level, on a working set: the features that are in the model or about to enter."""
+"""The working set of a lasso step: the features that are in the model or about to enter, and their Gram matrix."""
 
 from typing import Any
 
 import numpy as np
 
 from longmark.solvers.compiling import subroutine
-from longmark.solvers.simd import add_scaled, lane_of, pack, totals
+from longmark.solvers.simd import lane_of, pack, totals
 
 NEAR_ENTRY = 0.85  # features this close to entering join early, which saves rebuilding the set
 NEWCOMERS = 20
-MAX_SWEEPS = 2000
-RELAXATION = 1.4  # going this far past each coordinate's minimum takes fewer sweeps where features are correlated
 TILE = 128  # packs of rows at a time, so that the working set stays in cache
 
 
@@ -69,29 +67,3 @@ def add_gram(Z: np.ndarray, first: int, size: int, extra: int, gram: np.ndarray)
 @subroutine
 def _plus_scaled(sums: Any, scale: Any, x: Any) -> Any:
     return sums[0] + scale * x[0], sums[1] + scale * x[1], sums[2] + scale * x[2], sums[3] + scale * x[3]
-
-
-@subroutine
-def descend(hessian: np.ndarray, held: np.ndarray, size: int, bound: float, precision: float, share: float) -> None:
-    """Coordinate descent. `held` has the set's coefficients, which are updated, and half the gradient in them.
-
-    It ends once no move is above `precision`, or above this `share` of the first sweep's largest.
-    """
-    w, gradient, padded, enough = held[0], held[1], size + -size % 16, precision * precision
-    for sweep in range(MAX_SWEEPS):
-        largest, slope = 0.0, gradient[0]
-        for p in range(size):
-            old, curvature, following = w[p], hessian[p, p], gradient[p + 1]
-            free, inverse = curvature * old - slope, 1 / curvature if curvature > 1e-14 else 0.0
-            new = (free - bound if free > bound else free + bound if free < -bound else 0.0) * inverse
-            slope = following
-            if new != old:
-                move = RELAXATION * (new - old)
-                move = move if (old + move) * old > 0 else new - old
-                w[p], slope = old + move, following + move * hessian[p, p + 1]  # without waiting for the stores below
-                add_scaled(gradient, move, hessian[p, :padded])
-                largest = curvature * move * move if curvature * move * move > largest else largest
-        if sweep == 0 and share * share * largest > enough:
-            enough = share * share * largest
-        if largest <= enough:
-            return
