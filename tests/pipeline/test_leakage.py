@@ -11,7 +11,8 @@ import longmark
 from longmark.models.methods import parse_method, parse_methods
 from longmark.options.study import TrainingOptions
 from longmark.pipeline.training import Training
-from longmark.validation.plan import Fold, Plan, run_fold
+from longmark.validation.outer_fold import run_fold
+from longmark.validation.plan import Fold, Plan
 from longmark.validation.splitters import StratifiedFolds
 
 CHANCE = 0.35, 0.62  # on noise, cross-validated AUC errs low more often than high

@@ -12,6 +12,7 @@ from longmark.outcomes import Cases
 from longmark.outcomes.classes.class_link import ClassLink
 from longmark.outcomes.classes.class_metrics import auc, calibration_slope, measure_classes
 from longmark.validation.comparisons import compare
+from longmark.validation.fold_scores import FoldScores
 from longmark.validation.splitters import StratifiedFolds
 from longmark.validation.statistics import corrected_mean, holm
 
@@ -59,15 +60,12 @@ def test_few_null_comparisons_come_out_significant():
                 direction = X[:, ~test & (y == 0)].mean(axis=1) - X[:, ~test & (y == 1)].mean(axis=1)
                 rows.append(auc(y[test], X[:, test] @ direction[:, :, None]))
         areas = np.array(rows).T.ravel()
-        names = np.repeat([method.name for method in methods], 15)
-        scores = pd.DataFrame(
-            {"method": names, "auc": areas, "accuracy": np.nan, "f1_weighted": np.nan, "subjects": 20}
-        )
-        corrected.append(
-            (
-                compare(task, methods, scores, StratifiedFolds(5, 3, 0)).query("question == 'best'")["p_holm"] < 0.05
-            ).any()
-        )
+        unscored, splitter = dict.fromkeys(task.metrics, np.full(15, np.nan)), StratifiedFolds(5, 3, 0)
+        scores = {
+            method.name: FoldScores(unscored | {"auc": own}, np.full(15, 20), splitter)
+            for method, own in zip(methods, areas.reshape(3, 15), strict=True)
+        }
+        corrected.append((compare(task, methods, scores).query("question == 'best'")["p_holm"] < 0.05).any())
         differences = areas[:15] - areas[15:30]
         naive.append(abs(differences.mean()) > 2.145 * differences.std(ddof=1) / np.sqrt(15))
     assert np.mean(corrected) <= 0.075  # 5%, and the sampling error of 200 studies

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +18,30 @@ from longmark.pipeline.first_visits import first_visits
 from longmark.preprocessing.attendance import follows_class
 from longmark.preprocessing.columns import Columns
 from longmark.preprocessing.controls import Facts
-from longmark.preprocessing.preparation import Preparation, Prepared
+from longmark.preprocessing.preparation import MIN_CONTROLS, Preparation, Prepared
 from longmark.preprocessing.screening import Screening, screen
+
+
+class BlockRecord(NamedTuple):
+    """What was done to one modality, for the report's methods.
+
+    Attributes
+    ----------
+    features : how many the block has.
+    is_measured : whether it is measured at visits. The rest applies only then.
+    head_size_from : whose slopes took head size out, "controls" or "subjects"; empty if it stayed in.
+    covariates : whether any were regressed out.
+    sites : how many were harmonised.
+    dropped : the features that never varied.
+    """
+
+    modality: str
+    features: int
+    is_measured: bool = False
+    head_size_from: str = ""
+    covariates: bool = False
+    sites: int = 0
+    dropped: tuple[str, ...] = ()
 
 
 class Preparing:
@@ -29,6 +52,7 @@ class Preparing:
         self.strata, self.controls = task.strata[sample.subjects], task.controls[sample.subjects]
         self._prepared: dict[str, tuple[Preparation, Prepared]] = {}
         self._sources: dict[str, Source] = {}
+        self.variants_passed: int | None = None  # quality control, once a method has asked for variants
 
     def prepared(self, modality: str) -> tuple[Preparation, Prepared]:
         """A modality's adjustment, and the training visits after it."""
@@ -57,8 +81,23 @@ class Preparing:
             self._sources[key] = source._replace(columns=lambda members, _: columns.take(members))
         return self._sources[key]
 
-    @cached_property
-    def screening(self) -> Screening | None:
+    def record(self, block: Block) -> BlockRecord:
+        record = BlockRecord(block.modality, len(set(block.describe()[0])))
+        if not isinstance(block, Measures):
+            return record
+        steps = block.preparation
+        if steps.head_size:
+            sized = ~np.isnan(self.sample.history(block.modality).head_sizes)
+            has_controls = (sized & self.controls).sum() >= MIN_CONTROLS
+            record = record._replace(head_size_from="controls" if has_controls else "subjects")
+        return record._replace(
+            is_measured=True,
+            covariates=bool(steps.covariates),
+            sites=len(steps.combat.sites) if steps.combat else 0,
+            dropped=tuple(steps.unused(block.features)),
+        )
+
+    def _screen(self) -> Screening | None:
         """The screened variants; None without genotypes of subjects in the task."""
         genotypes, lesson = self.sample.genotypes, self.lesson
         if genotypes is None or not genotypes.present[self.strata != OUTSIDE].any():
@@ -96,7 +135,8 @@ class Preparing:
 
     @cached_property
     def _variants(self) -> Source | None:
-        screening, lesson = self.screening, self.lesson
+        screening, lesson = self._screen(), self.lesson
+        self.variants_passed = screening.passed if screening else None
         if screening is None or not all(columns.size for columns in screening.columns):
             return None
         member_of = np.zeros(len(self.sample.cohort), dtype=int)

@@ -164,12 +164,16 @@ class Preparation:
         start[rows.counts > 0] = 0 if self.keeps_clock else rows.months[rows.baselines]
         return Prepared(Visits(values, rows.months - start[rows.owners], offsets), history.landmarks - start)
 
+    def unused(self, features: Sequence[str]) -> list[str]:
+        """Those with no usable value, or only one."""
+        return [name for name, scale in zip(features, self.scale, strict=True) if np.isinf(scale)]
+
     def notes(self, features: Sequence[str]) -> list[str]:
         """A sentence for each thing that was changed or left out."""
         notes = []
         if self.combat and self.combat.sites:
             notes.append("The measures are harmonised across sites with ComBat.")
-        if unused := [name for name, scale in zip(features, self.scale, strict=True) if np.isinf(scale)]:
+        if unused := self.unused(features):
             notes.append(f"These features are left out, having no usable value or only one: {listed(unused)}.")
         return notes
 

@@ -1,15 +1,17 @@
-"""The methods section, written from the record of what ran, and the items of TRIPOD+AI."""
+"""The methods section, written from the record of what ran."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from longmark import __version__
 from longmark.cohort import SNP
+from longmark.pipeline.preparing import BlockRecord
 from longmark.report.kinds import KINDS
-from longmark.report.pieces import Section, Table, paragraph, quoted
+from longmark.report.pieces import Section, paragraph, quoted
 from longmark.text import counted, listed
+from longmark.validation.outer_fold import FoldResult
 from longmark.validation.task_results import TaskResults
 
 PARTS = {
@@ -53,33 +55,6 @@ PAPERS = {
         "Alzheimer's disease diagnosis.",
     ),
 }
-# Each item's number and topic, where the report answers it, and what is left to the authors.
-CHECKLIST = (
-    ("1-4 Title, abstract, background, objectives", "", "All"),
-    ("5 Data", "", "Sources, and dates of recruitment"),
-    ("6 Participants", "Who was studied", "Setting, eligibility and treatments"),
-    ("7 Data preparation", "Methods; Exclusions and notes", "What was done before longmark"),
-    ("8 Outcome", "Methods", "How it was assessed, by whom, and blinding"),
-    ("9 Predictors", "Predictors and missing values", "Why these, and how they were measured"),
-    ("10 Sample size", "", "Why it suffices"),
-    ("11 Missing data", "Methods; Predictors and missing values", "Why values are missing"),
-    ("12 Analytical methods", "Methods", ""),
-    ("13 Class imbalance", "Methods, for a task of classes", ""),
-    ("14 Fairness", "Subgroups, where the data has them", "Any steps taken"),
-    ("15 Model output", "Methods", "Why a threshold suits its use"),
-    (
-        "16 Training against evaluation",
-        "Features that differ, with a test cohort",
-        "Differences in setting and outcome",
-    ),
-    ("17-19 Ethics, open science, patient involvement", "", "All; study.toml reruns the study"),
-    ("20 Participants", "Who was studied", "Key dates"),
-    ("21 Model development", "Who was studied", ""),
-    ("22 Model specification", "Biomarkers", "Sharing the model that longmark fit stores"),
-    ("23 Model performance", "How the methods compare; A closer look", ""),
-    ("24 Model updating", "", "Any that was done"),
-    ("25-27 Interpretation, limitations, usability", "", "All"),
-)
 
 
 def methods(tasks: list[TaskResults]) -> Section:
@@ -100,12 +75,6 @@ def methods(tasks: list[TaskResults]) -> Section:
         if any(mark in text for text in paragraphs):
             paragraphs = [*(text.replace(mark, citation) for text in paragraphs), reference]
     return Section("Methods", [text for text in paragraphs if text])
-
-
-def checklist() -> Section:
-    caption = "The items of TRIPOD+AI (Collins et al., BMJ 2024), and who answers them."
-    header = ["Item", "In this report", "Left to the authors"]
-    return Section("Reporting checklist", [Table("tripod-ai", "TRIPOD+AI", caption, header, CHECKLIST, labels=3)])
 
 
 def _design(found: TaskResults) -> list[str | None]:
@@ -139,7 +108,7 @@ def _models(found: TaskResults) -> list[str | None]:
         if not method.model.combine
         and set(found.fits(method.name)[0].settings) - {*method.source_settings, *method.model_settings}
     ]
-    refitted = [m.name for m in ran if any(b["first_visit"] for fit in found.fits(m.name) for b in fit.record.values())]
+    refitted = [m.name for m in ran if any(fit.has_first_visit_fit for fit in found.fits(m.name))]
     inner = found.results.plan.options.inner_folds or found.task.inner_folds
     members = _members(found, "auto") if "auto" in found.methods else []
     return [
@@ -151,10 +120,7 @@ def _models(found: TaskResults) -> list[str | None]:
             for m in ran
             if m.estimator is not None
         ),
-        f"The members that `auto` kept in any fold were: {listed(members, 40)}"
-        f"{'. Its ss-HMFSS is bagged [selection]' if any('HMFSS' in member for member in members) else ''}."
-        if members
-        else None,
+        f"The members that `auto` kept in any fold were: {listed(members, 40)}." if members else None,
         "`modality=` names the modalities that a method used, or with ! left out."
         if any(m.modality for m in ran)
         else None,
@@ -168,50 +134,42 @@ def _models(found: TaskResults) -> list[str | None]:
 
 
 def _preparation(found: TaskResults) -> list[str | None]:
-    records = [
-        {name: block for fit in result.methods for name, block in fit.record.items() if "dropped" in block}
-        for result in found.folds.values()
-    ]
+    by_fold = [[block for block in _blocks(result) if block.is_measured] for result in found.folds.values()]
+    blocks, modalities = [block for own in by_fold for block in own], found.task.cohort.modalities.values()
 
-    def done(step: str, sentence: Callable[[str], str]) -> str | None:
-        """The sentence about the modalities that had this step, if any did."""
-        by_fold = [[name for name, block in record.items() if block[step]] for record in records]
-        folds, names = sum(map(bool, by_fold)), _distinct(by_fold)
-        some = f", in {folds} of {len(records)} training sets" if folds < len(records) else ""
-        return f"{sentence(listed(names))}{some}." if folds else None
+    def done(step: str, *wording: str) -> str | None:
+        """A sentence if any modality had this step. Their names stand between the parts of its wording."""
+        names = [[block.modality for block in own if getattr(block, step)] for own in by_fold]
+        folds = sum(map(bool, names))
+        some = f", in {folds} of {len(by_fold)} training sets" if folds < len(by_fold) else ""
+        return f"{listed(_distinct(names)).join(wording)}{some}." if folds else None
 
-    cohort = found.task.cohort
-    dropped = _distinct(block["dropped"] for record in records for block in record.values())
-    covariates = listed(_distinct(modality.covariates.columns for modality in cohort.modalities.values()), 20)
-    of_controls = {
-        bool(block.get("head_size_of_controls")) for r in records for block in r.values() if block["head_size"]
-    }
-    reference = " or the ".join("training controls" if own else "training subjects" for own in sorted(of_controls))
-    harmonised = "sites" if found.results.harmonised(found.position) else "training sites (but not the tested ones)"
+    dropped = listed(_distinct(block.dropped for block in blocks), 20)
+    covariates = listed(_distinct(modality.covariates.columns for modality in modalities), 20)
+    whose = " or the training ".join(sorted({block.head_size_from for block in blocks} - {""}, reverse=True))
+    sites = "sites" if found.results.harmonised(found.position) else "training sites (but not the tested ones)"
+    has_gaps = any(
+        np.isnan(modality.visits.values).any() or not modality.visits.counts.all() for modality in modalities
+    )
+    imputed = "A missing value was estimated from the subject's other visits, or else by the training mean."
     return [
         done(
-            "head_size",
-            lambda names: f"Head size was regressed out of the volumes of {names}, with slopes from the {reference}",
+            "head_size_from",
+            "Head size was regressed out of the volumes of ",
+            f", with slopes from the training {whose}",
         ),
-        done(
-            "covariates", lambda names: f"The features of {names} were adjusted for {covariates} by linear regression"
-        ),
-        done("sites", lambda names: f"For {names}, the {harmonised} were harmonised with ComBat"),
-        done("dropped", lambda _: f"For want of variation, {listed(dropped, 20)} went unused"),
-        "Features were standardised." if any(records) else None,
-        "A missing value was estimated from the subject's other visits, or else by the training mean."
-        if any(
-            np.isnan(modality.visits.values).any() or not modality.visits.counts.all()
-            for modality in cohort.modalities.values()
-        )
-        else None,
+        done("covariates", "The features of ", f" were adjusted for {covariates} by linear regression"),
+        done("sites", "For ", f", the {sites} were harmonised with ComBat"),
+        done("dropped", f"For want of variation, {dropped} went unused"),
+        "Features were standardised." if blocks else None,
+        imputed if has_gaps else None,
         _variants(found),
     ]
 
 
 def _variants(found: TaskResults) -> str | None:
     folds, options, genotypes = found.folds.values(), found.results.plan.options, found.task.cohort.genotypes
-    kept = [fit.record[SNP]["features"] for result in folds for fit in result.methods if SNP in fit.record]
+    kept = [block.features for result in folds for block in _blocks(result) if block.modality == SNP]
     if not kept or not genotypes:
         return None
     return paragraph(
@@ -245,6 +203,10 @@ def _statistics(found: TaskResults) -> list[str | None]:
         if found.contenders
         else None,
     ]
+
+
+def _blocks(result: FoldResult) -> list[BlockRecord]:
+    return [block for fit in result.methods for block in fit.blocks]
 
 
 def _members(found: TaskResults, method: str) -> list[str]:

@@ -20,10 +20,11 @@ from longmark.report import verdict
 from longmark.report.biomarker_section import biomarkers
 from longmark.report.brain import MOST_LOCATED, outlines
 from longmark.report.canvas import shortened, styled, svg
+from longmark.report.checklist_section import checklist
 from longmark.report.comparison_section import comparison, scores
 from longmark.report.folder import claim, file_stem
 from longmark.report.kinds import KINDS
-from longmark.report.methods_section import checklist, methods
+from longmark.report.methods_section import methods
 from longmark.report.pieces import Picture, Section, Table
 from longmark.report.regions import locate
 from longmark.report.subject_section import left_out, who_was_studied

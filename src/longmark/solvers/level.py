@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from longmark.solvers.compiling import kernel, subroutine
+from longmark.solvers.descent import descend
 from longmark.solvers.simd import (
     LANES,
     add_scaled,
@@ -27,7 +28,6 @@ from longmark.solvers.simd import (
     where,
 )
 from longmark.solvers.vectors import writable
-from longmark.solvers.descent import descend
 from longmark.solvers.working_set import add_gram, extend_working_set
 
 MAX_ROUNDS = 500

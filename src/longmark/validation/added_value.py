@@ -14,6 +14,7 @@ from longmark.cohort import DEMOGRAPHICS, SNP
 from longmark.errors import InputError
 from longmark.models.methods import Method
 from longmark.outcomes import Task
+from longmark.validation.fold_scores import FoldScores
 from longmark.validation.plan import Contrast, Plan
 from longmark.validation.statistics import holm
 
@@ -33,11 +34,8 @@ def plan_contrasts(
         return [name for name in replace(whole, modality=modality).modalities(task) if has(task, name).any()]
 
     modalities = measured(whole.modality)
-    base = (
-        measured(re.sub(r"[\s,+]+", "+", reference or DEMOGRAPHICS).lower())
-        if reference or DEMOGRAPHICS in task.cohort.modalities
-        else []
-    )
+    has_base = reference or DEMOGRAPHICS in task.cohort.modalities
+    base = measured(re.sub(r"[\s,+]+", "+", reference or DEMOGRAPHICS).lower()) if has_base else []
     if reference and (not base or set(modalities) <= set(base)):
         fault = "leaves no modality to add" if base else f"is measured in no subject of {task.name}"
         raise InputError(f"--reference {reference} {fault}. `longmark inspect` lists the modalities.")
@@ -68,29 +66,26 @@ def has(task: Task, modality: str) -> np.ndarray:
     return measured & np.isin(np.arange(len(measured)), task.inside)
 
 
-def compare_modalities(
-    plan: Plan, t: int, scores: pd.DataFrame, scored: Callable[[int, str, np.ndarray], pd.DataFrame]
-) -> pd.DataFrame:
+def compare_modalities(plan: Plan, t: int, scored: Callable[[str, np.ndarray | None], FoldScores]) -> pd.DataFrame:
     """Each contrast's paired test, on everyone and on those who had its modality measured.
 
-    `scores` are as for `compare`, and `scored` gives a method's among some subjects. Holm's correction runs over the
-    modalities and both populations, for each metric and kind of contrast.
+    `scored` gives a method's scores, for all or for a mask of subjects. Holm's correction runs over the modalities and
+    both populations, for each metric and kind of contrast.
     """
-    task, tested, splitter, rows = plan.tasks[t], plan.tested(t), plan.splitter, []
-    contrasts = plan.contrasts[t] if plan.contrasts else []
-    for modality in dict.fromkeys(one.modality for one in contrasts if has(task, one.modality)[tested].any()):
-        own, measured = [one for one in contrasts if one.modality == modality], has(task, modality)
-        names = {name for one in own for name in (one.method, one.reference) if name}
-        populations = {("all", len(tested)): {name: scores[scores["method"] == name] for name in names}}
-        if FEWEST <= (count := measured[tested].sum()) < len(tested):
-            populations["measured", count] = {name: scored(t, name, measured) for name in names}
-        compared = (name for name, metric in task.metrics.items() if metric.compared)
-        for metric, (_, kind, method, reference), (among, tables) in product(compared, own, populations.items()):
-            one = tables[method][metric].to_numpy(float)
-            other = tables[reference][metric].to_numpy(float) if reference else one * np.nan
-            sizes = tables[method]["subjects"].to_numpy()[: len(one) // (splitter.draws + 1)]
-            means = (splitter.estimate(values, sizes).mean for values in (one, other))
+    task, tested, rows = plan.tasks[t], plan.tested(t), []
+    compared = [name for name, metric in task.metrics.items() if metric.compared]
+    for modality in dict.fromkeys(contrast.modality for contrast in plan.contrasts[t]):
+        contrasts, measured = [one for one in plan.contrasts[t] if one.modality == modality], has(task, modality)
+        if not (count := measured[tested].sum()):
+            continue
+        names = {name for one in contrasts for name in (one.method, one.reference) if name}
+        populations = {("all", len(tested)): {name: scored(name, None) for name in names}}
+        if FEWEST <= count < len(tested):
+            populations["measured", count] = {name: scored(name, measured) for name in names}
+        for metric, (_, kind, method, reference), (among, scores) in product(compared, contrasts, populations.items()):
+            one, other = scores[method], scores[reference] if reference else None
+            means = one.mean(metric), other.mean(metric) if other else np.nan
             labels = task.name, metric, "alone" if kind == "alone" else "added value", modality, kind, *among
-            rows.append((*labels, method, reference, *means, *splitter.estimate(one - other, sizes), np.nan))
+            rows.append((*labels, method, reference, *means, *one.estimate(metric, less=other or np.nan), np.nan))
     table = pd.DataFrame(rows, columns=COLUMNS)
     return table.assign(p_holm=table.groupby(["metric", "contrast"])["p"].transform(lambda p: holm(p.to_numpy())))

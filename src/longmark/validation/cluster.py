@@ -9,7 +9,8 @@ from contextlib import ExitStack
 from typing import Any
 
 from longmark.errors import InputError, require_extra
-from longmark.validation.plan import Finished, Fold, FoldResult, Plan, run_fold
+from longmark.validation.outer_fold import Finished, FoldResult, run_fold
+from longmark.validation.plan import Fold, Plan
 
 KEPT = "Finished folds are kept in the output folder: run the same command to resume."
 

@@ -9,8 +9,8 @@ import pandas as pd
 from longmark.cohort import SNP
 from longmark.models.methods import Method
 from longmark.outcomes import Task
-from longmark.validation.splitters import Splitter
-from longmark.validation.statistics import holm, sampling_error
+from longmark.validation.fold_scores import FoldScores
+from longmark.validation.statistics import Estimate, holm, sampling_error
 
 CHANCE = "chance"
 COLUMNS = ["task", "metric", "question", "method", "reference", "difference", "low", "high", "p", "p_holm"]
@@ -18,33 +18,44 @@ COLUMNS = ["task", "metric", "question", "method", "reference", "difference", "l
 Pairs = list[tuple[str, str]]
 
 
-def compare(task: Task, methods: list[Method], scores: pd.DataFrame, splitter: Splitter) -> pd.DataFrame:
-    """Each question's differences. `scores` has a row for each method and fold, in the order of `Splitter.estimate`.
+def compare(task: Task, methods: list[Method], scores: dict[str, FoldScores]) -> pd.DataFrame:
+    """Each question's differences, from the methods' scores by name.
 
     Holm's correction runs over all pairs of a question. For "best" that is every pair of methods, since the best one
     is only known afterwards; just the pairs that include it are returned.
     """
-    rows, sizes = [], scores["subjects"][scores["method"] == methods[0].name].to_numpy()
-    sizes, listed = sizes[: len(sizes) // (splitter.draws + 1)], [method for method in methods if not method.auxiliary]
+    rows, shown = [], [method for method in methods if not method.auxiliary]
     for name, metric in task.metrics.items():
-        if not metric.compared or scores[name].isna().all():
+        means = {method: own.mean(name) for method, own in scores.items()}
+        if not metric.compared or np.isnan(list(means.values())).all():
             continue
-        by_method = {method: column.to_numpy() for method, column in scores.groupby("method", sort=False)[name]}
-        means = {method: splitter.estimate(own, sizes).mean for method, own in by_method.items()}
-        ranked = sorted(listed, key=lambda method: -metric.direction * means[method.name])
+        ranked = sorted(shown, key=lambda method: -metric.direction * means[method.name])
         chance = [(method.name, CHANCE) for method in ranked if metric.chance is not None]
         for question, pairs in [("chance", chance), *_questions(task, ranked)]:
-            tests = []
-            for one, other in pairs:
-                is_share = other == CHANCE and metric.is_share
-                least_error = sampling_error(means[one], min(sizes.sum(), len(task.inside))) if is_share else 0.0
-                tests.append(
-                    splitter.estimate(by_method[one] - by_method.get(other, metric.chance), sizes, least_error)
-                )
+            tests = [_paired_test(task, name, scores[one], scores.get(other)) for one, other in pairs]
             for pair, test, p in zip(pairs, tests, holm(np.array([test.p for test in tests])), strict=True):
                 if question != "best" or pair[0] == pairs[0][0]:
                     rows.append((task.name, name, question, *pair, *test, p))
     return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def _paired_test(task: Task, name: str, scores: FoldScores, reference: FoldScores | None) -> Estimate:
+    """The difference in a metric from another method or, without one, from chance."""
+    if reference is not None:
+        return scores.estimate(name, less=reference)
+    metric, subjects = task.metrics[name], min(scores.sizes.sum(), len(task.inside))
+    least_error = sampling_error(scores.mean(name), subjects) if metric.is_share else 0.0
+    return scores.estimate(name, less=metric.chance or 0.0, least_error=least_error)
+
+
+def permutation_test(task: Task, means: pd.DataFrame) -> pd.DataFrame:
+    """Each method, a column of `means`, on the true outcomes in the first row against the shuffled ones below."""
+    true, every = means.to_numpy()[0], means.to_numpy()
+    is_worse = task.metrics[task.headline].direction * (every - true) < -1e-12
+    p = (~is_worse).mean(axis=0)
+    named = {"task": task.name, "metric": task.headline, "question": "permutation", "method": means.columns}
+    tests = {"reference": "shuffled labels", "difference": true - every[1:].mean(axis=0), "p": p, "p_holm": holm(p)}
+    return pd.DataFrame(named | tests)
 
 
 def with_one_p_each(table: pd.DataFrame) -> pd.DataFrame:
@@ -60,6 +71,7 @@ def with_one_p_each(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _questions(task: Task, methods: list[Method]) -> list[tuple[str, Pairs]]:
+    """Each question and the pairs of methods that answer it. `methods` run from best to worst."""
     real, contenders = [one for one in methods if not one.is_control], [one.name for one in methods if one.contends]
 
     def key(method: Method, without: str = "") -> tuple[object, ...]:

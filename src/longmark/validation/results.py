@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import chain, groupby
+from functools import cached_property, partial
+from itertools import groupby, product
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,12 +18,16 @@ from longmark.options.study import StudyOptions
 from longmark.outcomes import Task
 from longmark.validation import added_value
 from longmark.validation.biomarkers import rank_biomarkers
-from longmark.validation.comparisons import COLUMNS, compare, with_one_p_each
-from longmark.validation.plan import Fold, FoldResult, Plan
+from longmark.validation.comparisons import COLUMNS, compare, permutation_test, with_one_p_each
+from longmark.validation.fold_scores import FoldScores
+from longmark.validation.outer_fold import FoldResult
+from longmark.validation.plan import Fold, Plan
 from longmark.validation.shift import feature_shift
 from longmark.validation.splitters import LeaveOneSiteOut, SecondCohort, sites_of
-from longmark.validation.statistics import holm, resamples, sampling_error
+from longmark.validation.statistics import sampling_error
 from longmark.validation.subgroups import performance, subgroup_table
+
+MOST_NOTES = 8  # of the training sets', for each task
 
 
 @dataclass(frozen=True, repr=False)
@@ -67,27 +72,30 @@ class Results:
     @cached_property
     def fold_metrics(self) -> pd.DataFrame:
         """Every metric, and the settings that the inner loop chose, for each method and test fold."""
-        return pd.DataFrame(
-            {"task": task.name, "method": method.name, "repeat": fold.repeat, "fold": fold.fold}
-            | task.measure(result.table(m))
-            | {"settings": ",".join(f"{name}={value}" for name, value in result.methods[m].settings.items())}
-            | {"subjects": len(np.unique(result.subjects))}
-            for task, method, m, folds in self._runs(auxiliary=True)
-            for fold, result in folds.items()
-        )
+        tables = []
+        for t, task in enumerate(self.plan.tasks):
+            folds = self.of_task(t)
+            for m, (method, scores) in enumerate(self._scores[t].items()):
+                settings = [result.methods[m].settings for result in folds.values()]
+                columns: dict[str, Any] = {
+                    "repeat": [fold.repeat for fold in folds],
+                    "fold": [fold.fold for fold in folds],
+                }
+                columns |= {name: values[: len(folds)] for name, values in scores.by_metric.items()}
+                columns["settings"] = [",".join(f"{name}={value}" for name, value in own.items()) for own in settings]
+                tables.append(_named(task, method, pd.DataFrame(columns).assign(subjects=scores.sizes)))
+        return _stacked(tables)
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
         """The mean over test folds, with a 95% interval."""
         rows = []
         for t, task in enumerate(self.plan.tasks):
-            for method, scores in self._scores[t].groupby("method", sort=False):
-                sizes = scores["subjects"].to_numpy()[: len(self.of_task(t))]
-                for name, metric in task.metrics.items():
-                    mean = self.plan.splitter.estimate(scores[name].to_numpy(), sizes).mean
-                    least_error = sampling_error(mean, len(self.plan.tested(t))) if metric.is_share else 0.0
-                    _, low, high, _ = self.plan.splitter.estimate(scores[name].to_numpy(), sizes, least_error)
-                    rows.append((task.name, method, name, mean, *np.clip([low, high], *metric.bounds)))
+            tested = len(self.plan.tested(t))
+            for (method, scores), (name, metric) in product(self._scores[t].items(), task.metrics.items()):
+                least_error = sampling_error(scores.mean(name), tested) if metric.is_share else 0.0
+                mean, low, high, _ = scores.estimate(name, least_error=least_error)
+                rows.append((task.name, method, name, mean, *np.clip([low, high], *metric.bounds)))
         return pd.DataFrame(rows, columns=["task", "method", "metric", "mean", "low", "high"])
 
     @cached_property
@@ -191,62 +199,64 @@ class Results:
     @cached_property
     def notes(self) -> list[str]:
         """What the study chose, skipped and cut."""
-        notes = list(self.skipped)
-        for t, task in enumerate(self.plan.tasks):
-            folds = self.of_task(t).values()
-            said = Counter(
-                note for fold in folds for note in dict.fromkeys(n for fit in fold.methods for n in fit.notes)
-            )
-            notes += [
-                f"{task.name}, in {count} of {len(folds)} training sets. {note}" for note, count in said.most_common(8)
-            ]
-            passed = [result.variants_passed for result in folds if result.variants_passed is not None]
-            total = len(genotypes.variants) if (genotypes := task.cohort.genotypes) else 0
-            if passed and min(passed) < total:
-                notes.append(
-                    f"{task.name}: a median of {np.median(passed):,.0f} of {total:,} variants passed quality control."
-                )
-            if self._combat_ran(t) and not self.harmonised(t):
-                notes.append(f"{task.name}: the held-out sites are new to ComBat, so they are tested as measured.")
-            if not self.plan.splitter.is_dealt:
-                unscored = self._scores[t][task.headline][: len(folds)].isna().sum()
-                lacking = f"{unscored} of {len(folds)} test sets have one kind of outcome, and so no"
-                notes += [f"{task.name}: {lacking} {task.metrics[task.headline].label}."] if unscored else []
-        return notes
+        return [*self.skipped, *(note for t in range(len(self.plan.tasks)) for note in self._notes(t))]
+
+    def _notes(self, t: int) -> Iterator[str]:
+        task, folds = self.plan.tasks[t], self.of_task(t).values()
+        said = Counter(note for fold in folds for note in dict.fromkeys(n for fit in fold.methods for n in fit.notes))
+        for note, count in said.most_common(MOST_NOTES):
+            yield f"{task.name}, in {count} of {len(folds)} training sets. {note}"
+        passed = [result.variants_passed for result in folds if result.variants_passed is not None]
+        total = len(genotypes.variants) if (genotypes := task.cohort.genotypes) else 0
+        if passed and min(passed) < total:
+            yield f"{task.name}: a median of {np.median(passed):,.0f} of {total:,} variants passed quality control."
+        if self._combat_ran(t) and not self.harmonised(t):
+            yield f"{task.name}: the held-out sites are new to ComBat, so they are tested as measured."
+        scores = self._scores[t][self.plan.methods[t][0].name].by_metric[task.headline]
+        if not self.plan.splitter.is_dealt and (unscored := np.isnan(scores[: len(folds)]).sum()):
+            label = task.metrics[task.headline].label
+            yield f"{task.name}: {unscored} of {len(folds)} test sets have one kind of outcome, and so no {label}."
 
     @cached_property
-    def _scores(self) -> list[pd.DataFrame]:
-        tasks = enumerate(self.plan.methods)
-        return [pd.concat([self._scored(t, method.name) for method in own], ignore_index=True) for t, own in tasks]
+    def _scores(self) -> list[dict[str, FoldScores]]:
+        """For each task, its methods' scores by name."""
+        return [
+            {
+                method.name: FoldScores.of(task, _tables(self.of_task(t), m), self.plan.splitter)
+                for m, method in enumerate(self.plan.methods[t])
+            }
+            for t, task in enumerate(self.plan.tasks)
+        ]
+
+    def _scored(self, t: int, method: str, among: np.ndarray | None) -> FoldScores:
+        """A method's scores, for all or for a mask of subjects."""
+        if among is None:
+            return self._scores[t][method]
+        tables = _tables(self.of_task(t), list(self._scores[t]).index(method))
+        return FoldScores.of(self.plan.tasks[t], [own[among[own["subject"]]] for own in tables], self.plan.splitter)
 
     @cached_property
     def _tests(self) -> list[pd.DataFrame]:
         tables = []
         for t, task in enumerate(self.plan.tasks):
-            questions = compare(task, self.plan.methods[t], self._scores[t], self.plan.splitter)
-            modalities = added_value.compare_modalities(self.plan, t, self._scores[t], self._scored)
-            permutations = [self._permutation_test(t)] if self.plan.permutations else []
+            questions = compare(task, self.plan.methods[t], self._scores[t])
+            modalities = added_value.compare_modalities(self.plan, t, partial(self._scored, t))
+            permutations = [permutation_test(task, self._permuted_means(t))] if self.plan.permutations else []
             tables.append(with_one_p_each(_stacked([questions, modalities, *permutations], COLUMNS)))
         return tables
 
-    def _scored(self, t: int, method: str, among: np.ndarray | None = None) -> pd.DataFrame:
-        """A method's metrics in each fold and then in each of the splitter's draws, for all or a mask of subjects."""
-        task, m = self.plan.tasks[t], [own.name for own in self.plan.methods[t]].index(method)
-        by_fold, draws = [], self.plan.splitter.draws
-        for result in self.of_task(t).values():
-            table = result.table(m) if among is None else result.table(m)[among[result.subjects]]
-            row = {"method": method, "subjects": table["subject"].nunique()}
-            if len(table):
-                samples = chain([table], resamples(table, task.strata, draws) if draws else ())
-                by_fold.append([row | task.measure(sample) for sample in samples])
-            else:
-                by_fold.append([row] * (draws + 1))
-        rows = chain.from_iterable(zip(*by_fold, strict=True))
-        return pd.DataFrame(rows, columns=["method", "subjects", *task.metrics])
+    def _permuted_means(self, t: int) -> pd.DataFrame:
+        """The first repeat's headline metric: a column for each method, and a row for each permutation."""
+        task, names = self.plan.tasks[t], [method.name for method in self.plan.methods[t] if not method.auxiliary]
+        means = np.empty((self.plan.permutations + 1, len(names)))
+        for permutation, m in np.ndindex(means.shape):
+            folds = {fold: result for fold, result in self.of_task(t, permutation).items() if fold.repeat == 0}
+            scores = FoldScores.of(task, _tables(folds, m), self.plan.splitter, resampled=False)
+            means[permutation, m] = scores.mean(task.headline)
+        return pd.DataFrame(means, columns=names)
 
     def _combat_ran(self, t: int) -> bool:
-        fits = (fit for result in self.of_task(t).values() for fit in result.methods)
-        return any(record.get("sites") for fit in fits for record in fit.record.values())
+        return any(block.sites for result in self.of_task(t).values() for fit in result.methods for block in fit.blocks)
 
     def _runs(self, auxiliary: bool = False) -> Iterator[tuple[Task, Method, int, dict[Fold, FoldResult]]]:
         """Each task and method, the method's position, and the task's folds."""
@@ -254,19 +264,10 @@ class Results:
             folds, methods = self.of_task(t), enumerate(self.plan.methods[t])
             yield from ((task, method, m, folds) for m, method in methods if auxiliary or not method.auxiliary)
 
-    def _permutation_test(self, t: int) -> pd.DataFrame:
-        """The first repeat's mean headline metric against the same statistic on shuffled outcomes."""
-        task, names = self.plan.tasks[t], [method.name for method in self.plan.methods[t] if not method.auxiliary]
-        means = np.empty((self.plan.permutations + 1, len(names)))
-        for permutation, m in np.ndindex(means.shape):
-            results = [result for fold, result in self.of_task(t, permutation).items() if fold.repeat == 0]
-            scores = np.array([task.measure(result.table(m))[task.headline] for result in results])
-            sizes = np.array([len(np.unique(result.subjects)) for result in results])
-            means[permutation, m] = self.plan.splitter.estimate(scores, sizes).mean
-        p = (~(task.metrics[task.headline].direction * (means - means[0]) < -1e-12)).mean(axis=0)
-        named = {"task": task.name, "metric": task.headline, "question": "permutation", "method": names}
-        tests = {"reference": "shuffled labels", "difference": means[0] - means[1:].mean(axis=0), "p": p}
-        return pd.DataFrame(named | tests | {"p_holm": holm(p)})
+
+def _tables(folds: dict[Fold, FoldResult], m: int) -> list[pd.DataFrame]:
+    """A method's predictions in each fold."""
+    return [result.table(m) for result in folds.values()]
 
 
 def _repeats(folds: dict[Fold, FoldResult], m: int) -> list[pd.DataFrame]:

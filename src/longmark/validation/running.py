@@ -12,12 +12,14 @@ from queue import SimpleQueue
 
 from longmark.archive import Format
 from longmark.errors import InputError
-from longmark.validation.plan import Finished, Fold, FoldResult, MethodResult, Plan, run_fold
+from longmark.pipeline.preparing import BlockRecord
+from longmark.validation.outer_fold import Finished, FoldResult, MethodResult, run_fold
+from longmark.validation.plan import Fold, Plan
 from longmark.validation.workers import Worker, Workers
 
 WORTH_PROCESSES = 2.0  # seconds of work left; with less, the study would be over before they had started
 LARGE = 20_000_000  # values; above it folds run one at a time on threads, so that memory does not grow with the cores
-CHECKPOINT = Format("longmark checkpoint", {"fold": FoldResult, "method": MethodResult})
+CHECKPOINT = Format("longmark checkpoint", {"fold": FoldResult, "method": MethodResult, "block": BlockRecord})
 
 log = logging.getLogger("longmark")
 

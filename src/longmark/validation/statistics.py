@@ -85,6 +85,8 @@ def resamples(cases: pd.DataFrame, strata: np.ndarray, count: int) -> Iterator[p
 
     Tables of the same subjects get the same samples, so that their scores are paired.
     """
+    if not count:
+        return
     cases = cases.sort_values("subject", kind="stable")
     subjects, starts, sizes = np.unique(cases["subject"], return_index=True, return_counts=True)
     members = [np.flatnonzero(strata[subjects] == stratum) for stratum in np.unique(strata[subjects])]

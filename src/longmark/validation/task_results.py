@@ -11,7 +11,8 @@ import pandas as pd
 from longmark.models.methods import Method
 from longmark.outcomes import Metric, Task
 from longmark.solvers.thinning import thinned
-from longmark.validation.plan import Fold, FoldResult, MethodResult
+from longmark.validation.outer_fold import FoldResult, MethodResult
+from longmark.validation.plan import Fold
 from longmark.validation.results import Results
 
 SIGNIFICANT = 0.05
