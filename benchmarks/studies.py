@@ -18,7 +18,7 @@ from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
 import longmark
-from longmark.models.methods import MODELS
+from longmark.models.catalogue import MODELS
 from longmark.pipeline.dealing import inner_folds
 
 FOLDS = 5

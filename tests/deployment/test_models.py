@@ -17,7 +17,8 @@ import longmark
 from longmark import InputError
 from longmark.archive import _digest
 from longmark.cohort import ArrayDosages
-from longmark.models.methods import MODELS, REPRESENTATIONS
+from longmark.models.catalogue import MODELS
+from longmark.preprocessing.representations import REPRESENTATIONS
 
 STORED = Path(__file__).parents[1] / "fixtures" / "version1"
 STORABLE = [

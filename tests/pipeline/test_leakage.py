@@ -8,7 +8,7 @@ import pytest
 from cohorts import aucs, task_of, tidy
 
 import longmark
-from longmark.models.methods import parse_method, parse_methods
+from longmark.models.method_names import parse_method, parse_methods
 from longmark.options.study import TrainingOptions
 from longmark.pipeline.training import Training
 from longmark.validation.outer_fold import run_fold
@@ -98,7 +98,7 @@ def test_a_test_subject_changes_no_other_prediction_of_its_fold(simulation):
     changed = task.sample.cohort.subjects.index[np.flatnonzero(assigned[0] == 0)[:10]]
     for tables in (simulation, _spoiled(*simulation, changed)):
         other, options = task_of(longmark.read_cohort(*tables), "AD:CN"), TrainingOptions(inner_folds=2)
-        plan = Plan([other], [parse_methods("auto,enriched+ss-hmfss")], splitter, [assigned], 0, options)
+        plan = Plan([other], [parse_methods("auto,enriched+ss-hmfss")], splitter, [assigned], 0, options, [[]])
         results.append(run_fold(plan, Fold(0, 0, 0, 0)))
     for before, after in zip(results[0].methods, results[1].methods, strict=True):
         pd.testing.assert_frame_equal(before.predictions[10:], after.predictions[10:], check_exact=True)

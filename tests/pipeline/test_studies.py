@@ -5,7 +5,9 @@ from cohorts import aucs, tidy
 
 import longmark
 from longmark import InputError
-from longmark.models.methods import MODELS, REPRESENTATIONS, parse_method, parse_methods
+from longmark.models.catalogue import MODELS
+from longmark.models.method_names import parse_method, parse_methods
+from longmark.preprocessing.representations import REPRESENTATIONS
 
 QUICK = {"folds": 3, "repeats": 1, "inner_folds": 2, "jobs": 1}
 MONTHS = [0, 6, 12, 18, 24, 36]

@@ -3,7 +3,7 @@ import pandas as pd
 from cohorts import aucs
 
 import longmark
-from longmark.models import members
+from longmark.models import class_members
 from longmark.models.blending import blend_weights
 
 
@@ -41,5 +41,5 @@ def test_patients_and_controls_show_who_will_progress(monkeypatch):
         )
 
     taught = area()["auto"]
-    monkeypatch.delitem(members.FOR_CLASSES, "severity")
+    monkeypatch.delitem(class_members.FOR_CLASSES, "severity")
     assert taught > area()["auto"] + 0.05

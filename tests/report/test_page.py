@@ -10,7 +10,8 @@ from sklearn.naive_bayes import GaussianNB
 
 import longmark
 from longmark.errors import InputError
-from longmark.models.methods import MODELS, REPRESENTATIONS, WHOLE
+from longmark.models.catalogue import MODELS, WHOLE
+from longmark.preprocessing.representations import REPRESENTATIONS
 from longmark.report import methods_section
 from longmark.report.folder import claim
 from longmark.validation.task_results import TaskResults

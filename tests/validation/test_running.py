@@ -1,6 +1,8 @@
 """The same results on one core, on several, on a cluster, and after an interruption."""
 
 import errno
+import gc
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -15,6 +17,7 @@ from cohorts import tidy
 import longmark
 from longmark import InputError
 from longmark.validation import running
+from longmark.validation.workers import Workers
 
 OPTIONS = {"methods": "auto,enriched+ss-hmfss", "folds": 3, "repeats": 2, "inner_folds": 2, "permutations": 1}
 
@@ -63,6 +66,34 @@ def test_a_killed_worker_ends_the_study_and_the_next_one_runs(table, expected):
     with pytest.raises(BrokenExecutor):
         longmark.evaluate(table, jobs=2, progress=kill_workers, **OPTIONS | {"repeats": 50})
     assert_same(longmark.evaluate(table, jobs=2, **OPTIONS), expected)
+
+
+def test_a_worker_runs_folds_and_its_death_between_studies_harms_neither(table, expected):
+    psutil = pytest.importorskip("psutil")
+    with Workers(2) as workers:
+        workers.start(1)
+        executor, ready = workers.started[0]
+        ready.result()
+        process = psutil.Process(executor.submit(os.getpid).result())
+    before = sum(process.cpu_times()[:2])
+    assert_same(longmark.evaluate(table, jobs=2, **OPTIONS), expected)
+    assert sum(process.cpu_times()[:2]) > before
+    process.kill()
+    with pytest.raises(BrokenExecutor):
+        executor.submit(int).result()
+    assert_same(longmark.evaluate(table, jobs=2, **OPTIONS), expected)
+
+
+def test_a_study_runs_in_a_process_that_may_have_no_children(table, expected):
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        assert_same(pool.apply(longmark.evaluate, [table], OPTIONS | {"jobs": 2}), expected)
+
+
+def test_a_study_leaves_the_garbage_collector_as_it_was(table):
+    before = gc.get_threshold()
+    with pytest.raises(InputError):
+        longmark.evaluate(table, task="AD:nobody")
+    assert gc.get_threshold() == before
 
 
 def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(table, expected):

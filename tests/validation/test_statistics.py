@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 import longmark
-from longmark.models.methods import parse_methods
+from longmark.models.method_names import parse_methods
 from longmark.outcomes import Cases
 from longmark.outcomes.classes.class_link import ClassLink
 from longmark.outcomes.classes.class_metrics import auc, calibration_slope, measure_classes

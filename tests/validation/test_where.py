@@ -10,7 +10,7 @@ from longmark import InputError
 from longmark.options.conditions import parse_condition
 from longmark.options.reading import ReadOptions
 from longmark.readers import read
-from longmark.validation.attributes import chosen
+from longmark.validation.where import chosen
 
 QUICK = {"methods": "mean+logistic", "folds": 3, "repeats": 1, "jobs": 1}
 

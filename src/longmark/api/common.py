@@ -16,7 +16,7 @@ from longmark.options.study import GENOTYPE_OPTIONS, TrainingOptions
 from longmark.outcomes import Task, reading_needs, task_names
 from longmark.readers import read
 from longmark.text import counted, listed
-from longmark.validation.attributes import chosen
+from longmark.validation.where import chosen
 
 log = logging.getLogger("longmark")
 

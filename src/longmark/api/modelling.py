@@ -12,7 +12,7 @@ from longmark.deployment.predict import conformed, predict_cohort
 from longmark.deployment.trained import TrainedModel, load_model, train
 from longmark.errors import InputError
 from longmark.files import PathLike, protect_inputs, write_table
-from longmark.models.methods import parse_method
+from longmark.models.method_names import parse_method
 from longmark.options.configuration import configure, refuse_unused
 from longmark.options.keywords import names_of, with_options
 from longmark.options.reading import ReadOptions

@@ -12,7 +12,7 @@ from longmark.api.notebook import Results
 from longmark.cohort import Cohort
 from longmark.deployment.second_cohort import with_test_cohort
 from longmark.files import exclusive
-from longmark.models.methods import own_method
+from longmark.models.method_names import own_method
 from longmark.options.configuration import Configuration
 from longmark.papers import paper_of, suite_sections
 from longmark.validation.cluster import on_cluster

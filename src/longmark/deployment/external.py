@@ -12,8 +12,8 @@ from longmark.errors import InputError
 from longmark.options.study import TrainingOptions
 from longmark.outcomes import task_of_link
 from longmark.solvers.threads import serial_blas
-from longmark.validation.attributes import why_not_chosen
 from longmark.validation.subgroups import with_intervals
+from longmark.validation.where import why_not_chosen
 
 log = logging.getLogger("longmark")
 

@@ -21,7 +21,8 @@ from longmark.outcomes import reading_needs
 from longmark.readers import read_for_model, visit_gap
 from longmark.solvers.thinning import thinned
 from longmark.text import counted, key, listed
-from longmark.validation.attributes import chosen, first_values
+from longmark.validation.attributes import first_values
+from longmark.validation.where import chosen
 
 COMPARED = 300  # subjects, and features of each modality, that show whether two cohorts' ids mean the same people
 NEAR = 0.1  # the share of the training subjects who may be more like a test subject than the one with their id

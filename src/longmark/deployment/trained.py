@@ -19,7 +19,8 @@ from longmark.deployment.upgrades import from_version_1
 from longmark.deployment.validate_file import is_sound
 from longmark.errors import InputError
 from longmark.files import PathLike
-from longmark.models.methods import MODELS, Method, takes
+from longmark.models.catalogue import MODELS, takes
+from longmark.models.methods import Method
 from longmark.models.predictors import Additive
 from longmark.options.keywords import known_keywords
 from longmark.options.study import TrainingOptions

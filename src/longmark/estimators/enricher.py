@@ -11,8 +11,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 from longmark.estimators.stacking import Subjects, VisitsTransformer
 from longmark.options.settings import check_settings
-from longmark.solvers.coordinates import coordinates, principal_axes
+from longmark.solvers.coordinates import coordinates
 from longmark.solvers.enrichment import Enrichment, enrich
+from longmark.solvers.principal_axes import principal_axes
 from longmark.solvers.vectors import moments
 
 SOLVER_SETTINGS = ("n_components", "p", "tol", "max_iter")

@@ -1,9 +1,7 @@
-"""scikit-learn's estimators as models: a user's own, and the first paper's other classifiers."""
+"""Any scikit-learn estimator as a model, for any outcome."""
 
 from __future__ import annotations
 
-import threading
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,11 +10,9 @@ from typing import Any
 import numpy as np
 
 from longmark.errors import InputError
-from longmark.models.predictors import Additive
-from longmark.models.problem import CLASSES, Model, Problem, Settings, combinations
+from longmark.models.problem import Model, Problem, Settings
 from longmark.preprocessing.columns import Columns
 from longmark.solvers.datafits import Datafit, Loss
-from longmark.solvers.trees import LEAF, Nodes
 
 DRAWS = 4  # pairs, over which a score is averaged
 PROBES = 100  # columns, or runs of them, whose effects are measured in one round
@@ -24,8 +20,6 @@ INTERVALS = 4  # of follow-up, in each of which a classifier learns the hazard
 SMOOTHING = 0.01  # added to a probability, so that a vote of 0 has finite log odds
 
 Scorer = Callable[[np.ndarray], np.ndarray]
-
-_WARNING_FILTERS = threading.Lock()  # they are global, so threads take turns to change them
 
 
 @dataclass(frozen=True)
@@ -76,7 +70,7 @@ def own_model(name: str, estimator: Any) -> Model:
 
 def _fit_own(name: str, estimator: Any, problem: Problem, candidates: Sequence[Settings]) -> list[Opaque]:
     try:
-        predictor = _fit(estimator, problem)
+        predictor = fit_estimator(estimator, problem)
         if not np.isfinite(predictor.scores(Columns(problem.X[:2]))).all():
             raise ValueError("its scores are not finite")
     except (AttributeError, LookupError, TypeError, ValueError) as error:
@@ -87,11 +81,11 @@ def _fit_own(name: str, estimator: Any, problem: Problem, candidates: Sequence[S
     return [predictor]
 
 
-def _fit(estimator: Any, problem: Problem) -> Opaque:
+def fit_estimator(estimator: Any, problem: Problem) -> Opaque:
     """An estimator fitted to a draw of the columns, in the way that suits it and the targets' loss."""
     from sklearn.base import is_classifier
 
-    X, targets = _drawn(problem), problem.targets
+    X, targets = drawn_columns(problem), problem.targets
     chosen: Settings = {}
     if not np.ptp(X, axis=0).any():  # some estimators would divide by zero
         return Opaque([lambda X: np.zeros((len(X), len(targets)))])
@@ -110,7 +104,7 @@ def _fit(estimator: Any, problem: Problem) -> Opaque:
     elif targets[0].loss == Loss.COX:
         scorers = [_hazard(fitted, X, target) for target in targets]
     else:
-        scorers = [partial(_log_odds, fitted(X, _classes(problem)))]
+        scorers = [partial(_log_odds, fitted(X, class_codes(problem)))]
     return Opaque(scorers, chosen)
 
 
@@ -176,78 +170,12 @@ def _is_survival(estimator: Any) -> bool:
     return is_own or (getattr(estimator, "estimator", None) is not None and _is_survival(estimator.estimator))
 
 
-def _drawn(problem: Problem) -> np.ndarray:
+def drawn_columns(problem: Problem) -> np.ndarray:
+    """One draw of the training columns from their posterior."""
     return problem.columns.draw(np.random.default_rng(problem.seed).normal(size=problem.X.shape))
 
 
-def _classes(problem: Problem) -> np.ndarray:
+def class_codes(problem: Problem) -> np.ndarray:
     """Each row's class. Of two, the positive one is 1."""
     memberships = problem.memberships
     return memberships[0].astype(int) if len(memberships) == 1 else np.argmax(memberships, axis=0)
-
-
-def _classifier(make: Callable[..., Any], **grid: Sequence[Any]) -> Model:
-    """The model that tunes the grid's settings of a classifier. `make` also gets the number of rows."""
-
-    def fit(problem: Problem, candidates: Sequence[Settings]) -> list[Opaque]:
-        return [_fit(make(len(problem.X), **candidate), problem) for candidate in candidates]
-
-    return Model(lambda _: combinations(**grid), fit, tuple(grid), CLASSES, linear=False, storable=False)
-
-
-def _bayes(rows: int, var_smoothing: float) -> Any:
-    from sklearn.naive_bayes import GaussianNB
-
-    return GaussianNB(var_smoothing=var_smoothing)
-
-
-def _knn(rows: int, n_neighbors: int) -> Any:
-    from sklearn.neighbors import KNeighborsClassifier
-
-    return KNeighborsClassifier(min(n_neighbors, rows - 1))
-
-
-def _mlp(rows: int, alpha: float) -> Any:
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.neural_network import MLPClassifier
-
-    class StoppedEarly(MLPClassifier):
-        def fit(self, X: np.ndarray, y: np.ndarray) -> Any:
-            with _WARNING_FILTERS, warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                return super().fit(X, y)
-
-    # L-BFGS, because the stochastic solvers swallow Ctrl-C and return a half-trained network.
-    return StoppedEarly((16,), solver="lbfgs", max_iter=40, alpha=alpha)
-
-
-def _fit_tree(problem: Problem, candidates: Sequence[Settings]) -> list[Additive]:
-    """Every depth is the top of the deepest tree."""
-    from sklearn.tree import DecisionTreeClassifier
-
-    deepest, leaf = max(candidate["max_depth"] for candidate in candidates), min(5, max(1, len(problem.X) // 20))
-    model = DecisionTreeClassifier(
-        max_depth=deepest, min_samples_leaf=leaf, class_weight="balanced", random_state=problem.seed
-    )
-    tree = model.fit(_drawn(problem), _classes(problem)).tree_
-    order, child = [0], []
-    for node in order:  # breadth first, which puts siblings side by side
-        child.append(len(order))
-        if tree.children_left[node] >= 0:
-            order += [tree.children_left[node], tree.children_right[node]]
-    depth, shares = tree.compute_node_depths()[order], tree.value[order, 0, -len(problem.targets) :].astype(np.float32)
-
-    def cut_at(max_depth: int) -> Additive:
-        feature = np.where((depth > max_depth) | (tree.feature[order] < 0), LEAF, tree.feature[order]).astype(np.int32)
-        shape = np.zeros(1, np.int32), feature, tree.threshold[order].astype(np.float32), np.array(child, np.int32)
-        forests = [Nodes(*shape, shares[:, target].copy()) for target in range(len(problem.targets))]
-        return Additive.of_forests(forests, problem.X.shape[1])
-
-    return [cut_at(candidate["max_depth"]) for candidate in candidates]
-
-
-TREE = Model(
-    lambda _: combinations(max_depth=(2, 3, 4, 6)), _fit_tree, ("max_depth",), CLASSES, selects=True, linear=False
-)
-BAYES = _classifier(_bayes, var_smoothing=(1.0, 0.1, 1e-3))
-MLP = _classifier(_mlp, alpha=(30.0, 3.0))
-KNN = _classifier(_knn, n_neighbors=(31, 15, 5))

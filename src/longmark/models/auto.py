@@ -7,12 +7,13 @@ from itertools import product
 import numpy as np
 
 from longmark.cohort import SNP
-from longmark.models import members, score_members
 from longmark.models.blending import blend_weights
+from longmark.models.class_members import FOR_CLASSES
 from longmark.models.event_members import FOR_EVENTS
 from longmark.models.members import Member, Rows
 from longmark.models.predictors import Additive
 from longmark.models.problem import CONTEXT, Model, Problem, Settings, View
+from longmark.models.score_members import FOR_SCORES
 from longmark.solvers.datafits import Datafit, Loss
 from longmark.solvers.threads import spread
 from longmark.solvers.trees import Nodes
@@ -21,9 +22,9 @@ MAX_VALUES = 12_000_000  # that a member sees; beyond it, a sample of the rows. 
 
 # The members for each loss, by name.
 MEMBERS: dict[Loss, dict[str, Member]] = {
-    Loss.LOGISTIC: members.FOR_CLASSES,
+    Loss.LOGISTIC: FOR_CLASSES,
     Loss.COX: FOR_EVENTS,
-    Loss.ABSOLUTE: score_members.FOR_SCORES,
+    Loss.ABSOLUTE: FOR_SCORES,
 }
 
 

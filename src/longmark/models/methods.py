@@ -1,59 +1,22 @@
-"""The table of models, and the names by which users call a method."""
+"""A method: a representation and a model, with their settings and modalities."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from longmark.cohort import COGNITION, DEMOGRAPHICS, MRI, SNP
 from longmark.errors import InputError
-from longmark.models import adapter, auto, ensembles, hmfss_grid, ridges, selectors
+from longmark.models import adapter
+from longmark.models.catalogue import MODELS, WHOLE, takes
 from longmark.models.problem import Model, Settings, View
-from longmark.options.settings import check_settings
 from longmark.outcomes import Task
 from longmark.preprocessing.controls import CONTROLS
 from longmark.preprocessing.representations import REPRESENTATIONS, Representation
 from longmark.text import listed
 
-MODELS: dict[str, Model] = {
-    "ss-hmfss": hmfss_grid.SS_HMFSS,
-    "hmfss": hmfss_grid.HMFSS,
-    "lasso": selectors.LASSO,
-    "laplacian": selectors.LAPLACIAN,
-    "svm": ridges.SVM,
-    "logistic": ridges.LOGISTIC,
-    "cox": ridges.COX,
-    "ridge": ridges.RIDGE,
-    "forest": ensembles.FOREST,
-    "boosting": ensembles.BOOSTING,
-    "tree": adapter.TREE,
-    "bayes": adapter.BAYES,
-    "mlp": adapter.MLP,
-    "knn": adapter.KNN,
-}
-
-
-class Whole(NamedTuple):
-    """A method that is one word. Without a representation it is a control, and `CONTROLS` gives its columns, if any."""
-
-    model: Model
-    representation: type[Representation] | None = None
-    link_settings: Settings = {}  # noqa: RUF012 (never changed)
-
-
-WHOLE: dict[str, Whole] = {
-    "auto": Whole(auto.AUTO, REPRESENTATIONS["trajectory"]),
-    "visits": Whole(ensembles.SMALL_FOREST),
-    "missing": Whole(ridges.ridge_model((0.01, 1.0), None)),
-    "demographics": Whole(ridges.ridge_model((1e-3, 0.01, 0.1, 1.0, 10.0), None)),
-    "carry-forward": Whole(Model(lambda _: [{}], ridges.zero_scores, (), ("scores",)), None, {"carry_forward": True}),
-}
 NOT_IMAGING = (DEMOGRAPHICS, SNP, COGNITION, "csf", "plasma", "pet")
-
-_PART = re.compile(r"([\w-]+)(?:\((.*)\))?")
 
 
 @dataclass(frozen=True)
@@ -141,9 +104,9 @@ class Method:
         if self.source in CONTROLS:
             return None if CONTROLS[self.source].varies(sample) else CONTROLS[self.source].needs
         present = [sample.genotyped if name == SNP else sample.rows[name].counts for name in self.modalities(task)]
-        return (
-            None if self.is_control or any(map(any, present)) else "genotypes" if self.modality == SNP else "measures"
-        )
+        if self.is_control or any(map(any, present)):
+            return None
+        return "genotypes" if self.modality == SNP else "measures"
 
     def check(self, task: Task) -> None:
         """Refuse a task that the method cannot take."""
@@ -166,74 +129,12 @@ class Method:
         raise InputError(f"{self.name}: the data has no modality {name!r}. It has {listed(known, len(known))}.")
 
 
-def takes(model: Model, task: Task) -> bool:
-    return model.outcomes is None or task.kind in model.outcomes
-
-
-def parse_methods(text: str) -> list[Method]:
-    """The methods of a comma-separated list."""
-    methods = [parse_method(name) for name in re.split(r",(?![^(]*\))", text) if name.strip()]
-    if not methods:
-        raise InputError("--methods is empty. Name at least one, such as auto.")
-    return distinct(methods)
-
-
 def distinct(methods: Iterable[Method]) -> list[Method]:
     """The first of each method."""
     first: dict[str, Method] = {}
     for method in methods:
         first.setdefault(method.identity, method)
     return list(first.values())
-
-
-def parse_method(text: str) -> Method:
-    """The method of a name such as `auto` or `enriched(p=0.25)+svm`."""
-    parts = [_PART.fullmatch(part) for part in re.split(r"\+(?![^(]*\))", re.sub(r"\s", "", text).lower())]
-    names = [part[1] if part else "" for part in parts]
-    is_pair = len(names) == 2 and names[0] in REPRESENTATIONS and names[1] in MODELS
-    if not is_pair and not (len(names) == 1 and names[0] in WHOLE):
-        raise InputError(
-            f"Unknown method {text.strip()!r}. Use {', '.join(WHOLE)}, or REPRESENTATION+MODEL as in mean+svm. "
-            f"Representations: {', '.join(REPRESENTATIONS)}. Models: {', '.join(MODELS)}."
-        )
-    method, written = Method(*names), [part[2] or "" for part in parts if part] + [""]  # type: ignore[arg-type]
-    allowed = ("modality", "match_visits", *method.representation.grid) if method.representation else ()
-    of_source = _parse_settings(written[0], method.source, allowed)
-    of_model, modality = (
-        _parse_settings(written[1], method.model_name, method.model.settings),
-        of_source.pop("modality", ""),
-    )
-    guarded = of_source.pop("match_visits", "true") == "true"
-    return replace(method, source_settings=of_source, model_settings=of_model, modality=modality, match_visits=guarded)
-
-
-def own_method(name: str, representation: str, estimator: Any) -> Method:
-    """The method of a user's scikit-learn estimator, on a representation such as `mean` or `last(modality=mri)`."""
-    if isinstance(estimator, type) or not all(hasattr(estimator, part) for part in ("fit", "get_params")):
-        raise InputError(f"Method {name!r} needs a scikit-learn estimator, such as SVC(); got {estimator!r:.200}.")
-    if representation.partition("(")[0].strip().lower() not in REPRESENTATIONS:
-        raise InputError(f"Method {name!r}: {representation!r} is none of {', '.join(REPRESENTATIONS)}.")
-    if not name.strip() or name == "chance":
-        raise InputError(f"A method cannot be called {name!r}. Give it another name.")
-    method = replace(parse_method(f"{representation}+svm"), model_name=repr(name), estimator=estimator)
-    return replace(method, alias=(name, method.spelling))
-
-
-def _parse_settings(text: str, owner: str, allowed: Sequence[str]) -> Settings:
-    spellings, settings = {name.lower(): name for name in allowed}, {}
-    for name, _, value in (item.partition("=") for item in text.split(",") if item):
-        if name not in spellings:
-            raise InputError(f"{owner} has no setting {name!r}. Its settings: {', '.join(allowed) or 'none'}.")
-        settings[spellings[name]] = value if name == "modality" else _number_or_text(value)
-    check_settings(settings)
-    return settings
-
-
-def _number_or_text(value: str) -> object:
-    for kind in (int, float):
-        with suppress(ValueError):
-            return kind(value)
-    return value
 
 
 def _spelled(settings: Settings) -> str:

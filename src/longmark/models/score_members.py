@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from longmark.models.members import CHANGE, FOR_ANY, VARIANTS, Member, Rows, lasso
+from longmark.models.members import CHANGE, FOR_VARIANTS, Member, Rows, lasso
 from longmark.solvers.linear import fit_linear
-from longmark.solvers.trees import Nodes, grow_trees
+from longmark.solvers.trees import Nodes
 
 FREEDOM = 0.05
 REACH = 1.25  # median distances from the median, beyond which a value pulls no further
@@ -30,15 +30,11 @@ def robust_lasso(rows: Rows) -> np.ndarray:
 def robust_trees(rows: Rows) -> Nodes:
     """Averaged trees on clipped values."""
     n, d = rows.X.shape
-    return grow_trees(
-        rows.X,
-        _clipped(rows).target,
-        uncertainty=rows.uncertainty,
+    return _clipped(rows).trees(
         trees=int(np.clip(10_000 / n, 16, 60)),
         features=max(3, round(d**0.7)),
         min_leaf=int(np.clip(n // 60, 2, 12)),
         subsample=float(np.clip(600 / n, 0.2, 0.7)),
-        seed=rows.seed,
     )
 
 
@@ -54,4 +50,5 @@ FOR_SCORES = {
     "ridge": Member(CHANGE, "level", median_ridge, 1),
     "lasso": Member(CHANGE, "level", robust_lasso, 1),
     "extra trees": Member(CHANGE, "level", robust_trees, 1, joint=False),
-} | {name: member for name, member in FOR_ANY.items() if member.parts == VARIANTS}
+    **FOR_VARIANTS,
+}

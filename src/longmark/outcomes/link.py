@@ -20,6 +20,7 @@ class Link(ABC):
     `Task.link` learns what the targets need, and `calibrated` the rest.
     """
 
+    kind: ClassVar[str]  # as that of its task
     prediction_options: ClassVar[tuple[str, ...]]  # those of `predict` that have an effect
 
     @property

@@ -10,7 +10,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from longmark.models.methods import parse_method
+from longmark.models.method_names import parse_method
 from longmark.papers.experiments import marked, scans_alone
 from longmark.preprocessing.preparation import Preparation
 from longmark.preprocessing.representations import Enriched

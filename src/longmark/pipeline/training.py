@@ -76,9 +76,8 @@ class Training:
         groups = None if groups is None else groups[dealt]
         folds = options.inner_folds or task.inner_folds
         fold_of[dealt] = inner_folds(task.strata[dealt].clip(0), groups, folds, options.seed)
-        self.lesson = Lesson(
-            cases, task.link(cases, options), fold_of, cache(lambda: task.related(sample)), options.seed
-        )
+        related = cache(lambda: task.related(sample))
+        self.lesson = Lesson(cases, task.link(cases, options), fold_of, related, options.seed)
         self.preparing = Preparing(task, sample, self.lesson, options)
         self._trials: dict[str, Trial] = {}
 
@@ -132,16 +131,17 @@ class Training:
     def _choose(
         self, method: Method, view: View, settings: Settings, lesson: Lesson, first_visit: bool = False
     ) -> Choice:
-        model, trials, views = (method.model.quick if first_visit else None) or method.model, [], []
+        """Validate the model's candidates on each of its views, and weigh them."""
+        model = method.model.quick if first_visit and method.model.quick else method.model
+        trials, views = [], []
         usable = tuple(source.block.modality for source in self._design(method, view, settings, lesson).sources)
         if view and not usable:
             raise InputError(f"{method.name} has nothing to learn from: {self._why_no_variant(method)}.")
         for part in model.views(usable):
             key = repr((replace(method, modality="", source_settings=settings).spelling, part, first_visit))
             if key not in self._trials:
-                self._trials[key] = Trial.run(
-                    model, method.model_settings, self._design(method, part, settings, lesson, first_visit)
-                )
+                design = self._design(method, part, settings, lesson, first_visit)
+                self._trials[key] = Trial.run(model, method.model_settings, design)
             trials.append(self._trials[key])
             views += [part] * len(trials[-1].candidates)
         scores = np.concatenate([trial.scores for trial in trials])
@@ -160,13 +160,10 @@ class Training:
 
     def _importance(self, pipeline: Pipeline, design: Design, rows: int) -> pd.DataFrame:
         columns = design.columns(thinned(np.arange(len(design.lesson.cases)), rows))
-        loadings = {
-            block.modality: pd.DataFrame(
-                block.representation.loadings(self.preparing.prepared(block.modality)[1]), columns=list(block.features)
-            )
-            for block in pipeline.blocks
-            if isinstance(block, Measures) and hasattr(block.representation, "loadings")
-        }
+        loadings = {}
+        for block in (block for block in pipeline.blocks if isinstance(block, Measures)):
+            if (own := block.representation.loadings(self.preparing.prepared(block.modality)[1])) is not None:
+                loadings[block.modality] = pd.DataFrame(own, columns=list(block.features))
         return importance(pipeline, columns, self.task.cohort.features.index, loadings)
 
 

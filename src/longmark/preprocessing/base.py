@@ -107,6 +107,10 @@ class Representation:
         """For each column, the feature that it comes from, and its part, such as "level" or "slope"."""
         return list(features), np.full(len(features), "level")
 
+    def loadings(self, prepared: Prepared) -> np.ndarray | None:
+        """Columns x features: how much each draws on each among these members. None if each has its own feature."""
+        return None
+
     def notes(self, features: Sequence[str]) -> list[str]:
         """A sentence for each thing that was cut or changed."""
         return []

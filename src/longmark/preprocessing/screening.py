@@ -13,9 +13,9 @@ from longmark.cohort import Genotypes
 from longmark.cohort.visits import offsets_of
 from longmark.options.study import TrainingOptions
 from longmark.preprocessing.variants import Variants
-from longmark.solvers.coordinates import principal_axes
 from longmark.solvers.hardy_weinberg import hardy_weinberg_p
 from longmark.solvers.level import solve_lasso
+from longmark.solvers.principal_axes import principal_axes
 from longmark.solvers.tally import tally
 from longmark.solvers.thinning import thinned
 from longmark.solvers.threads import spread
@@ -100,10 +100,8 @@ def _survey(
     The association has one row for each inner fold's training subjects, then one for all of them.
     """
     cell = np.where(fold_of < 0, folds, fold_of) * classes + y
-    by_cell, edges = (
-        genotypes.take(np.argsort(cell, kind="stable")),
-        offsets_of(np.bincount(cell, minlength=(folds + 1) * classes)),
-    )
+    by_cell = genotypes.take(np.argsort(cell, kind="stable"))
+    edges = offsets_of(np.bincount(cell, minlength=(folds + 1) * classes))
     autosomal = ~genotypes.variants["chromosome"].isin(NOT_AUTOSOMAL).to_numpy()
     width = max(1, BLOCK_CALLS // max(len(y), 1))
 

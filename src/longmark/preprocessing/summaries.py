@@ -16,8 +16,9 @@ from longmark.preprocessing.columns import Columns
 from longmark.preprocessing.preparation import WINDOW, Prepared
 from longmark.preprocessing.schedule import positions
 from longmark.preprocessing.trajectory import Trajectory
-from longmark.solvers.coordinates import coordinates, principal_axes, rotated
+from longmark.solvers.coordinates import coordinates, rotated
 from longmark.solvers.enrichment import Enrichment, enrich
+from longmark.solvers.principal_axes import principal_axes
 from longmark.solvers.quantiles import QuantileMap
 from longmark.solvers.trajectories import Curve
 from longmark.text import counted

@@ -6,7 +6,6 @@ import pandas as pd
 
 from longmark.outcomes import Cases
 from longmark.outcomes.classes import class_summaries
-from longmark.outcomes.classes.class_link import ClassLink
 from longmark.outcomes.classes.class_task import ClassTask
 from longmark.outcomes.classes.labels import HORIZON
 from longmark.outcomes.stages import WINDOW
@@ -17,7 +16,6 @@ from longmark.report.pieces import Block, Picture, Remark, Table, labelled, numb
 from longmark.text import counted, listed
 from longmark.validation.task_results import TaskResults
 
-LINK: type = ClassLink
 EFFECT = "log odds"
 SCALE = "The AUC is the chance that a subject of a class is ranked above one outside it: 0.5 is a coin toss, 1 perfect."
 ALLELE = "risk allele"

@@ -15,7 +15,6 @@ from longmark.report.pieces import Block, Picture, Table, labelled, number, para
 from longmark.text import listed
 from longmark.validation.task_results import TaskResults
 
-LINK: type = EventLink
 SCALE = "The AUC at a time is the chance that one who has the event by then is ranked above one who is free of it."
 EFFECT = "log hazard ratios"
 ALLELE = "risk allele"

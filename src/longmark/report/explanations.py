@@ -70,10 +70,7 @@ def draw_explanations(
     subjects, pipeline, everyone = predictions["subject"].unique(), model.pipeline.asked(options), Sample.of(cohort)
     if len(subjects) > MOST_SUBJECTS:
         log.warning(f"Drew the first {MOST_SUBJECTS} of {len(subjects):,} subjects; the table explains them all.")
-    subjects, kind = (
-        subjects[:MOST_SUBJECTS],
-        next(kind for kind in KINDS.values() if isinstance(pipeline.link, kind.LINK)),
-    )
+    subjects, kind = subjects[:MOST_SUBJECTS], KINDS[pipeline.link.kind]
     predictions, moves = (t[t["subject"].isin(subjects)].reset_index(drop=True) for t in (predictions, explanations))
     cases = pipeline.link.ask(everyone, options)[0]
     values = histories(pipeline, everyone, cases.sample, moves)

@@ -14,7 +14,6 @@ from longmark.validation.task_results import TaskResults
 class Kind(Protocol):
     """A row of the table: a module. Its functions are given a task of that kind, or its results."""
 
-    LINK: type  # that a trained model of this kind has
     SCALE: str  # what the headline metric means
     EFFECT: str  # what a feature's contribution is
     ALLELE: str  # what the allele that raises the prediction is called

@@ -18,7 +18,6 @@ from longmark.solvers.thinning import thinned
 from longmark.text import counted
 from longmark.validation.task_results import TaskResults
 
-LINK: type = ScoreLink
 SCALE = "The mean absolute error is in the score's own units; chance is predicting the mean for everyone."
 EFFECT = "in the score's units"
 ALLELE = "effect allele"

@@ -91,10 +91,10 @@ def decision_curve(found: TaskResults) -> list[Block]:
 
 def _sites(found: TaskResults) -> list[Block]:
     sites, spread = (found.table(name).query("method == @found.best") for name in ("site_metrics", "site_spread"))
+    if sites.empty:
+        return []
     shown = (
         sites[sites["subjects"] >= SMALLEST_SITE].dropna(subset=found.task.headline).nlargest(MOST_SITES, "subjects")
-        if len(sites)
-        else sites
     )
     if shown.empty:
         return []

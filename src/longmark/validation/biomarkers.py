@@ -44,10 +44,8 @@ def rank_biomarkers(task: Task, method: Method, folds: list[pd.DataFrame]) -> pd
     size = sums["importance"].where(sums["importance"] > 0)
     agreement, genotypes = sums["agreement"] / size, task.cohort.genotypes
     modality = task.cohort.features["modality"].reindex(sums.index).astype(object)
-    allele, candidates = (
-        pd.Series(index=sums.index, dtype=object),
-        dict(task.cohort.features["modality"].value_counts()),
-    )
+    allele = pd.Series(index=sums.index, dtype=object)
+    candidates = dict(task.cohort.features["modality"].value_counts())
     if method.is_control:
         modality[:] = method.source
     elif genotypes is not None:

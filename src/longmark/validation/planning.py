@@ -11,7 +11,9 @@ import numpy as np
 from longmark.cohort import MRI, SNP, Cohort
 from longmark.cohort.combining import without
 from longmark.errors import InputError
-from longmark.models.methods import Method, distinct, parse_method, parse_methods, takes
+from longmark.models.catalogue import takes
+from longmark.models.method_names import parse_method, parse_methods
+from longmark.models.methods import Method, distinct
 from longmark.options.reading import split_names
 from longmark.options.study import StudyOptions, TrainingOptions
 from longmark.outcomes import Task, make_task, task_names

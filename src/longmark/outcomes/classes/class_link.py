@@ -34,6 +34,7 @@ class ClassLink(Link):
     threshold : the probability at which the first of two classes is called; None for its prevalence.
     """
 
+    kind: ClassVar[str] = "classes"
     prediction_options: ClassVar[tuple[str, ...]] = ("landmark", "threshold")
 
     classes: tuple[str, ...]

@@ -54,6 +54,7 @@ class EventLink(Link):
     coefficients : (targets, 3): from a target's score, the landmark's column and 1, to its log hazard ratio.
     """
 
+    kind: ClassVar[str] = "events"
     prediction_options: ClassVar[tuple[str, ...]] = ("landmark", "horizon")
 
     target: str

@@ -30,6 +30,7 @@ class ScoreLink(Link):
     widths : as from `fit_widths`.
     """
 
+    kind: ClassVar[str] = "scores"
     widening: ClassVar[int] = 0  # how many of the leading `width_columns` may only widen an interval
 
     score: str
