@@ -7,6 +7,7 @@ import pytest
 
 from longmark.api.extract import extract
 from longmark.errors import InputError
+from longmark.imaging.image_files import T1_NAMES, find_images
 from longmark.readers import read_cohort
 
 
@@ -122,3 +123,11 @@ def test_the_table_is_a_cohort(study):
 def test_importing_is_light():
     code = "import sys, longmark.api.extract; print({'ants', 'nilearn', 'sklearn', 'matplotlib'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_raw_scans_are_taken_from_derivatives_only_if_there_are_no_others(tmp_path):
+    copy, scan = (tmp_path / folder / "sub-01_T1w.nii" for folder in ("derivatives", "sub-01"))
+    for path in copy, scan:
+        path.parent.mkdir()
+        path.touch()
+        assert find_images([tmp_path], T1_NAMES, ignored=[]) == [path]

@@ -213,3 +213,8 @@ def test_a_measured_phenotype_is_no_label(write, view):
 def test_freesurfers_intensities_are_no_volumes(read):
     features = read("Measure:mean,Left-Hippocampus\na,71.2\nb,69.0\n").cohort.features
     assert features["kind"].to_dict() == {"Left-Hippocampus_mean_intensity": "other"}
+
+
+def test_a_freesurfer_table_without_ids_is_not_taken_as_transposed(read):
+    with pytest.raises(InputError, match="the subject id is empty"):
+        read("Measure:volume,Left-Hippocampus,Left-Amygdala\n,4000,1500\n,3900,1400\n")

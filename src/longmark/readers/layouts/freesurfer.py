@@ -49,7 +49,10 @@ def _prepare(sheet: Sheet, options: ReadOptions) -> Sheet:
 def _one_row_a_run(sheet: Sheet) -> Sheet:
     """The sheet, turned back if --transpose gave it one row a region."""
     corner = str(_corner(sheet))
-    if sheet.share(corner, is_measure) < 0.5 and sheet.share(corner, re.compile("bankssts|entorhinal").fullmatch) == 0:
+    cells = sheet.text(corner).dropna()
+    # --parcid-only leaves names that say no measure.
+    lists_regions = cells.map(is_measure).mean() >= 0.5 or cells.isin(("bankssts", "entorhinal")).any()
+    if not lists_regions:
         return sheet
     runs = [column for column in sheet.columns if column != corner]
     frame = pd.DataFrame([sheet.numbers(run) for run in runs], columns=sheet.text(corner).fillna("").tolist())
