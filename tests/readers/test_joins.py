@@ -68,6 +68,10 @@ def test_modalities_by_name_and_by_option(write):
         read_cohort(path, modality=["csf"])
 
 
+def test_a_numbered_ventricle_is_a_region_whatever_is_measured(write):
+    assert list(read_cohort(write("subject,3rd_ventricle_width\na,7\n")).modalities) == ["mri"]
+
+
 def test_a_named_text_column_is_a_category_also_for_a_model(write):
     cohort = read_cohort(write("subject,smoker,x\na,Never,1\nb,current,2\nc,,3\n"), features="+smoker")
     assert names(cohort) == {"measures": ["smoker=current", "smoker=never", "x"]}

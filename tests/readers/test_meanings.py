@@ -98,6 +98,13 @@ def test_an_age_at_the_end_of_follow_up_is_kept_out_and_a_brain_age_stays():
     assert list(read_cohort(to_one_age).features.index) == ["age", "p"]
 
 
+def test_a_copy_of_a_time_that_some_subjects_lack_is_kept_out():
+    table, stage, rng = planted()
+    ends = rng.uniform(12, 90, len(table))
+    table = table.assign(death_month=np.where(stage, ends, np.nan), a=np.log(ends), p=rng.normal(ends, 20))
+    assert list(read_cohort(table).features.index) == ["p"]
+
+
 def test_a_measure_of_one_first_diagnosis_stays_in_a_study_of_prognosis():
     table, stage, rng = planted()
     first = table.assign(month=0, label=np.where(stage, "MCI", "CN"), p=np.where(stage, rng.random(len(stage)), np.nan))

@@ -227,3 +227,8 @@ def test_a_table_as_text(write):
 def test_reading_imports_no_modelling_library():
     code = "import sys, longmark.readers; print({'sklearn', 'scipy', 'numba'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip() == "set()"
+
+
+def test_one_column_beside_a_nameless_index(read):
+    cohort = read(pd.Series({"a": "AD", "b": "CN"}, name="label").to_csv(), "subject,x\na,1\nb,2\n")
+    assert cohort.scans["label"].to_dict() == {"a": "AD", "b": "CN"}

@@ -233,6 +233,11 @@ def test_options_can_name_wide_columns_as_they_are(read):
     assert read(text, label="dx_m24").months("a") == [0, 24]
 
 
+def test_features_can_name_a_measure_beside_one_wide_column(read):
+    cohort = read("subject,x_bl,x_m24,y_day730\na,2,1,5\n", features="x,y_day730")
+    assert (cohort.of("a", "x"), cohort.of("a", "y_day730")) == ([2, 1], [5, None])
+
+
 @SETTINGS
 @given(
     st.sampled_from(["{0}_m{1:02}", "{0} ({1} months)", "month{1}.{0}", "{0}.Month_{1}", "{0}-{1}mo"]),

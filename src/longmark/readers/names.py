@@ -161,7 +161,7 @@ def says(name: str, words: str) -> bool:
 
 @cache
 def _word_starts(words: str) -> re.Pattern[str]:
-    return re.compile(rf"\b(?:{words})", re.M)
+    return re.compile(rf"\b(?=\w)(?:{words})", re.M)
 
 
 @lru_cache(maxsize=1 << 16)

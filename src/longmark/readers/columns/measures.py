@@ -43,7 +43,7 @@ NOT_VOLUME = re.compile(
 
 # The rest are patterns for `names.says`, which match at the start of any word of a name.
 BRAIN = (
-    r"hippo|amygd|thalam|caudate|putamen|pallid|accumbens|ventricles\b|(lat(eral)?|3rd|4th|third|fourth) ?vent"
+    r"hippo|amygd|thalam|caudate|putamen|pallid|accumbens|ventricles\b|(lat(eral)?|3 rd|4 th|third|fourth) ?vent"
     r"|cerebel|cortex|cortical|(gr[ae]y|white) ?matter|csf ?vol"
     r"|(gm(?! csf)|wm|mta|wmh|nwbv|asf|icv|e?tiv|roi|v(gm|wm|csf))\b"
     r"|(pre|post|para)central|(pre)?cuneus|cingul|insula\b|entorhinal|fusiform|lingual|calcarine|pericalcarine|bankssts"

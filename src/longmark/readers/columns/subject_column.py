@@ -63,11 +63,12 @@ def _without_totals(table: Table, subject: str) -> Table:
     foot = max(len(sheet) - FOOT_ROWS, 1)
     words = islice(filterfalse(sheet.holds_floats, sheet.columns), 3)
     for column in dict.fromkeys([subject, *words]):
-        if any(TOTALS.fullmatch(cell or "") for cell in sheet.columns[column][foot:].cast("string").to_pylist()):
-            totals = sheet.text(column, TOTALS.fullmatch).notna()
-            if column == subject or (column != table.roles.get("label") and totals.sum() == 1 and totals.iloc[-1]):
-                ids = sheet.text(column)
-                table = table.without(totals & ids.isin(ids[foot:]), "a row of totals")
+        if not any(TOTALS.fullmatch(cell or "") for cell in sheet.columns[column][foot:].cast("string").to_pylist()):
+            continue
+        cells, totals = sheet.text(column), sheet.text(column, TOTALS.fullmatch).notna()
+        is_only_last = totals.sum() == 1 and totals.iloc[-1] and column != table.roles.get("label")
+        if column == subject or is_only_last:
+            table = table.without(totals & cells.isin(cells[foot:]), "a row of totals")
     return table
 
 

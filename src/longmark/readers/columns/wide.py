@@ -89,7 +89,8 @@ def lengthened(sheet: Sheet, options: ReadOptions) -> Sheet:
     columns = sorted(sheet.columns.keys() - {sheet.find(name) for name in named if name})
     asked = [name.lstrip("!+") for name in split_names(options.features)]
     found = max((_visit_columns(columns, family, shape, asked) for family in CODES for shape in SHAPES), key=len)
-    if not found or _names_a_visit(asked, found):
+    found = _without_named(found, asked, columns)
+    if not found:
         return sheet
     # The length of follow-up is the time of a visit that is called only "follow-up".
     if code := next((one.code for one in found if one.visit in FOLLOW_UP_VISITS), None):
@@ -192,15 +193,21 @@ def _per_visit_measures(found: Sequence[VisitColumn], counts: Counter[str], is_b
     return set(filter(is_per_visit, repeated))
 
 
-def _names_a_visit(asked: Sequence[str], found: Sequence[VisitColumn]) -> bool:
-    """Whether `--features` chooses among the columns as they are, as `'*_bl'` does."""
-    columns, stems = {one.column.casefold() for one in found}, {one.stem.casefold() for one in found}
-    patterns = [name.casefold() for name in asked]
-    is_pattern = re.compile(r"[*?]").search
-    return any(
-        name in columns or (is_pattern(name) and fnmatch.filter(columns, name) and not fnmatch.filter(stems, name))
-        for name in patterns
-    )
+def _without_named(found: Sequence[VisitColumn], asked: Sequence[str], columns: Sequence[str]) -> list[VisitColumn]:
+    """The columns to reshape. If `--features` chooses among them as they are, as `'*_bl'` does, there are none.
+
+    If it also names a measure that has only such columns, as a model may, the others are still reshaped.
+    """
+    names, stems = {one.column.casefold() for one in found}, {one.stem.casefold() for one in found}
+    chosen = set()
+    for name in map(str.casefold, asked):
+        if name in names:
+            chosen.add(name)
+        elif re.search(r"[*?]", name) and not fnmatch.filter(stems, name):
+            chosen.update(fnmatch.filter(names, name))
+    others = [one for one in found if one.column.casefold() not in chosen]
+    needed = set(map(key, asked)) - set(map(key, columns))
+    return others if not chosen or any(one.measure in needed for one in others) else []
 
 
 def _melted(sheet: Sheet, subject: str | None, found: Sequence[VisitColumn]) -> Sheet:

@@ -16,7 +16,7 @@ MAX_COLUMNS = 50_000
 def find_header(rows: Sequence[Sequence[str]], subject: str | None) -> int:
     """The position of the header: the first full row, unless a row of words below it names the subject column."""
     top = [list(filter(str.strip, row)) for row in rows[:HEADER_DEPTH]]
-    counts = [0 if row and row[0].startswith("# ") else len(row) for row in top]
+    counts = list(map(_width, rows[:HEADER_DEPTH], top))
     most = max(counts)
     wide = [index for index, count in enumerate(counts) if count > most / 2]
     if not wide:
@@ -29,6 +29,13 @@ def find_header(rows: Sequence[Sequence[str]], subject: str | None) -> int:
         if not any(map(cells.looks_numeric, top[index])) and names_subject(names, subject):
             return index
     return next(index for index in wide if counts[index] >= most - 1)
+
+
+def _width(row: Sequence[str], filled: Sequence[str]) -> int:
+    """How many columns a row fills. A comment fills none, and the nameless index that pandas saves counts as one."""
+    if not filled or filled[0].startswith("# "):
+        return 0
+    return len(row) if len(filled) == len(row) - 1 and not row[0].strip() else len(filled)
 
 
 def names_subject(names: Iterable[str], subject: str | None) -> bool:
