@@ -13,13 +13,15 @@ GIVEAWAYS = (
     "CDR CDRSB cdr_global dx_bl DX_code SDx is_demented converted isAD time_to_event months_to_dementia survival_time"
     " age_at_onset age_at_death n_visits MRN IMAGEUID scan_id row_number scanner FIELD_STRENGTH batch scan_year dob"
     " followup_years family_id CDGLOBAL sum_of_boxes DXCHANGE cogdx MCI_to_AD agedem rowid mmse_final"
-    " conversion conversion_age years_to_conversion dementia_conversion_ratio progression_ratio death_year"
+    " conversion conversion_age years_to_conversion dementia_conversion_ratio progression_ratio"
+    " death_year conversion_rate"
 )
 MEASURES = (
     "MMSE SES platelets caudate Angiotensin_Converting_Enzyme Death_Receptor_5 survivin time_to_peak reaction_time drug"
     " dose size histologic smoking_status nyha_class father_dementia dementia_signature_cortex sleep_onset_latency"
     " hypertension_dx dementia_risk_score label_free_intensity batch_corrected_nfl"
     " conversion_ratio ConversionFactor ratio_of_conversion label_efficiency dead_space endpoint_ng_ml"
+    " cell_survival survival_motor_neuron glucose_conversion_rate foot_progression_angle endpoint_error"
 )
 
 

@@ -87,9 +87,9 @@ PATIENT_WORDS = (
 )
 # With one of these, an outcome's word names a relative's illness, another illness or a measure.
 NO_OUTCOME = (
-    r"fam|fh\b|parent|mother|father|maternal|paternal|sibling|prs\b|polygenic|risk\b|marker|label free|cell death|sleep"
+    r"fam|fh\b|parent|mother|father|maternal|paternal|sibling|prs\b|polygenic|risk\b|marker|sleep"
     r"|hypertens|diabet|depress|anxiety|stroke|cancer|cardi|heart|apn[oe]"
-    r"|[pnμum]g [md]?l\b|[pnμum]mol\b"
+    r"|label free|cells?\b|neuron|glucose|angle\b|endpoint (error|variab)|[pnμum]g [md]?l\b|[pnμum]mol\b"
 )
 # With one of these, a word of `RECORDS` says how a measure was processed.
 PROCESSED = r"corrected|adjusted|normali[sz]ed|harmoni[sz]ed"
