@@ -2,11 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from cohorts import aucs, tidy
+from sklearn.metrics import adjusted_rand_score
+from sklearn.model_selection import StratifiedGroupKFold
 
 import longmark
 from longmark import InputError
 from longmark.models.catalogue import MODELS
 from longmark.models.method_names import parse_method, parse_methods
+from longmark.pipeline.dealing import deal
 from longmark.preprocessing.representations import REPRESENTATIONS
 
 QUICK = {"folds": 3, "repeats": 1, "inner_folds": 2, "jobs": 1}
@@ -150,3 +153,21 @@ def test_settings_in_a_name_are_fixed():
 def test_bad_options_name_the_cause(options, message):
     with pytest.raises(InputError, match=message):
         longmark.evaluate(tidy(), **options)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_families_are_dealt_whole_and_as_evenly_as_scikit_learn_deals_them(seed):
+    random = np.random.default_rng(seed)
+    families = random.choice(90, 300, p=random.dirichlet(np.ones(90)))
+    strata = np.where(random.random(300) < 0.6, families % 3, random.choice(3, 300, p=[0.6, 0.3, 0.1]))
+    ours, again = (deal(strata, families, 5, np.random.RandomState(repeat)) for repeat in (0, 1))
+    theirs = np.zeros(300, int)
+    for fold, (_, test) in enumerate(StratifiedGroupKFold(5).split(strata, strata, families)):
+        theirs[test] = fold
+
+    def unevenness(fold_of):
+        return pd.crosstab(fold_of, strata, normalize="columns").std().mean()
+
+    assert (pd.Series(ours).groupby(families).nunique() == 1).all()
+    assert unevenness(ours) < unevenness(theirs) + 0.01
+    assert adjusted_rand_score(ours, again) < 0.5
