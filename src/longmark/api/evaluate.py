@@ -90,7 +90,7 @@ def evaluate(
         raise InputError("--test-genotypes needs --test, the table of their subjects.")
     with only_young_collections(), Workers(jobs if scheduler is None else 1) as workers:
         workers.start_early()
-        from longmark.api.study import run_study  # only now, so that a worker imports the libraries meanwhile
+        from longmark.api.whole_study import run_study  # only now, so that a worker imports the libraries meanwhile
 
         folder = None if out is None else Path(out).expanduser()
         return run_study(configuration, folder, overwrite, workers, scheduler, progress)

@@ -48,13 +48,13 @@ def leading_features(rows: Rows) -> np.ndarray:
     return standard_score(rows.X, np.sign(correlation) * np.exp(evidence - evidence.max()))
 
 
-def extra_trees(rows: Rows, min_leaf: int, power: float) -> Nodes:
-    """Averaged trees, in which each cut is the best of d ** power random ones."""
+def extra_trees(rows: Rows) -> Nodes:
+    """Averaged trees. Each cut is the best of d ** 0.7 random ones: the usual root of d misses interactions."""
     n, d = rows.X.shape
-    return replace(rows, seed=rows.seed + min_leaf).trees(
+    return replace(rows, seed=rows.seed + 2).trees(  # other draws than the boosted trees'
         trees=int(np.clip(40_000 / n, 60, 120)),  # large cohorts' trees vary less, and cost more
-        features=max(1, round(d**power)),
-        min_leaf=max(1, min(min_leaf, n // 10), min_leaf * min(n, 4000) // 1000),
+        features=round(d**0.7),
+        min_leaf=max(1, min(2, n // 10), min(n, 4000) // 500),
     )
 
 
@@ -76,7 +76,7 @@ FOR_CLASSES = {
     "ridge": Member(CHANGE, "level", partial(ridge, freedom=0.05), 4),
     "weighted ridge": Member(CHANGE, "level", partial(weighted_ridge, freedom=0.15), 1, joint=False),
     "lasso": Member(CHANGE, "level", partial(lasso, penalty=0.3), 1),
-    "extra trees": Member(CHANGE, "level", partial(extra_trees, min_leaf=2, power=0.5), 1.4, joint=False),
+    "extra trees": Member(CHANGE, "level", extra_trees, 1.4, joint=False),
     "boosted trees": Member(CHANGE, "level", boosted_trees, 0.5, joint=False),
     "loose ridge": Member(LEVEL, "level", partial(ridge, freedom=4.0), 0.4, joint=False),
     **FOR_SEVERITY,
