@@ -51,10 +51,11 @@ def leading_features(rows: Rows) -> np.ndarray:
 def extra_trees(rows: Rows) -> Nodes:
     """Averaged trees. Each cut is the best of d ** 0.7 random ones: the usual root of d misses interactions."""
     n, d = rows.X.shape
+    for_few_columns = min(48 // d, n // 30)  # on these, trees with small leaves all learn the same noise
     return replace(rows, seed=rows.seed + 2).trees(  # other draws than the boosted trees'
-        trees=int(np.clip(40_000 / n, 60, 120)),  # large cohorts' trees vary less, and cost more
+        trees=int(np.clip(30_000 / n, 60, 100)),  # large cohorts' trees vary less, and cost more
         features=round(d**0.7),
-        min_leaf=max(1, min(2, n // 10), min(n, 4000) // 500),
+        min_leaf=max(1, min(2, n // 10), min(n, 4000) // 500, for_few_columns),
     )
 
 

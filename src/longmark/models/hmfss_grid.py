@@ -8,6 +8,7 @@ import numpy as np
 
 from longmark.models.predictors import Additive
 from longmark.models.problem import CLASSES, Model, Problem, Settings, combinations, linear_predictors
+from longmark.models.ridges import TOLERANCE
 from longmark.models.selectors import sparsities
 from longmark.solvers.hierarchy import descend_levels, final_svms
 from longmark.solvers.neighbors import positive_votes
@@ -42,7 +43,8 @@ def _fit(problem: Problem, candidates: Sequence[Settings], *, semi_supervised: b
             levels = list(descend_levels(columns, y, n_levels=deepest, first_votes=first_votes, start=start, **shared))
             start = levels[0][0].coef
             for depth, alike in groupby(members, lambda member: member["n_levels"]):
-                svms += list(final_svms(columns, y, levels[:depth][-1][1], [member["C"] for member in alike]))
+                penalties = [member["C"] for member in alike]
+                svms += list(final_svms(columns, y, levels[:depth][-1][1], penalties, TOLERANCE))
         return svms
 
     return linear_predictors([path(y) for y in problem.memberships])

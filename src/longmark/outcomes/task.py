@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,8 @@ from longmark.solvers.datafits import Datafit
 from longmark.text import counted
 
 OUTSIDE = -1
+
+Predictions: TypeAlias = pd.DataFrame | Mapping[str, np.ndarray]  # bare columns are far cheaper to resample
 
 
 class Metric(NamedTuple):
@@ -97,7 +99,7 @@ class Task(ABC):
         """The link for these training cases, not yet calibrated. `settings` are a control's."""
 
     @abstractmethod
-    def measure(self, predictions: pd.DataFrame) -> dict[str, float]:
+    def measure(self, predictions: Predictions) -> dict[str, float]:
         """Every metric of some test cases: `subject`, their table and the link's columns. NaN where undefined."""
 
     @abstractmethod

@@ -89,7 +89,7 @@ def screen(
     table = genotypes.variants.iloc[positions].reset_index(drop=True)
     selected = np.searchsorted(positions, pool[chosen[-1]])
     variants = Variants(table, mean[positions], scale[positions], selected, loadings, slopes[:, chosen[-1]])
-    return Screening(variants, [candidates.take(picks, axis=1) for picks in chosen], len(passed))
+    return Screening(variants, [np.ascontiguousarray(candidates[:, picks]) for picks in chosen], len(passed))
 
 
 def _survey(

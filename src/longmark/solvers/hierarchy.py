@@ -63,12 +63,14 @@ def descend_levels(
             y, votes, start = y[trusted], None, np.full(len(strong), size)
 
 
-def final_svms(columns: np.ndarray, y: np.ndarray, kept: Selection, penalties: Sequence[float]) -> np.ndarray:
+def final_svms(
+    columns: np.ndarray, y: np.ndarray, kept: Selection, penalties: Sequence[float], tol: float = 1e-4
+) -> np.ndarray:
     """A linear SVM on what was kept for each C, as a coefficient for every feature and then the intercept."""
     X, datafit = columns[kept.features].T[kept.rows] * kept.scales, Datafit.of(Loss.HINGE, y[kept.rows]).balanced()
     coefficients, svm = np.zeros((len(penalties), len(columns) + 1)), None
     for own, C in zip(coefficients, penalties, strict=True):
-        svm = fit_linear(X, datafit, C, start=svm)
+        svm = fit_linear(X, datafit, C, start=svm, tol=tol)
         own[kept.features], own[-1] = svm[:-1] * kept.scales, svm[-1]
     return coefficients
 

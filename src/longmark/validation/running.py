@@ -65,11 +65,14 @@ def on_this_machine(
         return
     left, finished = iter(folds[1:]), SimpleQueue[tuple[Fold, FoldResult] | BaseException]()
 
+    def threads(fold: Fold, usual: int) -> int:
+        return workers.cores if fold == folds[-1] else usual  # the other cores fall idle during the last
+
     def feed(worker: Worker) -> None:
         try:
             worker.ready.result()
             for fold in left:
-                finished.put((fold, worker.executor.submit(run_fold, plan, fold).result()))
+                finished.put((fold, worker.executor.submit(run_fold, plan, fold, threads(fold, 1)).result()))
         except BaseException as error:  # the caller may be waiting for this worker's fold
             finished.put(error)
 
@@ -78,7 +81,7 @@ def on_this_machine(
             threading.Thread(target=feed, args=[worker], daemon=True).start()
 
     def run_here(fold: Fold) -> tuple[Fold, FoldResult]:
-        return fold, run_fold(plan, fold, workers.cores - len(workers.started))
+        return fold, run_fold(plan, fold, threads(fold, workers.cores - len(workers.started)))
 
     # The first fold compiles or loads the kernels, and shows how long the study is.
     employ(workers.started)

@@ -80,8 +80,8 @@ def sampling_error(share: float, subjects: int) -> float:
     return float(np.sqrt(share * (1 - share) / (subjects + 4)))
 
 
-def resamples(cases: pd.DataFrame, strata: np.ndarray, count: int) -> Iterator[pd.DataFrame]:
-    """Bootstrap samples of a table's subjects within their strata. A subject who is drawn twice counts as two.
+def resamples(cases: pd.DataFrame, strata: np.ndarray, count: int) -> Iterator[dict[str, np.ndarray]]:
+    """Bootstrap samples, as columns, of a table's subjects within their strata. One who is drawn twice counts as two.
 
     Tables of the same subjects get the same samples, so that their scores are paired.
     """
@@ -95,7 +95,7 @@ def resamples(cases: pd.DataFrame, strata: np.ndarray, count: int) -> Iterator[p
         drawn = np.concatenate([own[random.integers(len(own), size=len(own))] for own in members])
         copy = np.repeat(np.arange(len(drawn)), sizes[drawn])
         rows = (starts[drawn] - np.cumsum(sizes[drawn]) + sizes[drawn])[copy] + np.arange(len(copy))
-        yield pd.DataFrame({name: column[rows] for name, column in columns.items()} | {"subject": copy}, copy=False)
+        yield {name: column[rows] for name, column in columns.items()} | {"subject": copy}
 
 
 def holm(p: np.ndarray) -> np.ndarray:

@@ -28,7 +28,7 @@ METRICS = {
 }
 
 
-def codes(classes: Sequence[str], labels: pd.Series) -> np.ndarray:
+def codes(classes: Sequence[str], labels: pd.Series | np.ndarray) -> np.ndarray:
     """Each label's position among the classes, or -1."""
     positions = {name: position for position, name in enumerate(classes)}
     return np.array([positions.get(label, -1) for label in labels.tolist()], dtype=int)

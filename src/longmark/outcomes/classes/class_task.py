@@ -32,7 +32,7 @@ from longmark.outcomes.classes.labels import (
 from longmark.outcomes.probabilities import decision_curve
 from longmark.outcomes.severity import severity_target
 from longmark.outcomes.stages import CONTROL, stages
-from longmark.outcomes.task import OUTSIDE, Metric, Task
+from longmark.outcomes.task import OUTSIDE, Metric, Predictions, Task
 from longmark.solvers.datafits import Datafit
 
 
@@ -76,7 +76,7 @@ class ClassTask(Task):
         link = ClassLink(self.classes, self.landmark, self.progression, prevalence, np.ones(targets), np.zeros(targets))
         return link.asked(options)
 
-    def measure(self, predictions: pd.DataFrame) -> dict[str, float]:
+    def measure(self, predictions: Predictions) -> dict[str, float]:
         probabilities = np.column_stack([predictions[f"p_{name}"] for name in self.classes])
         y, predicted = (codes(self.classes, predictions[name]) for name in ("label", "predicted"))
         return measure_classes(y, probabilities, predicted)

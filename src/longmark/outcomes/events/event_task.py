@@ -35,7 +35,7 @@ from longmark.outcomes.landmarks import stack_landmarks
 from longmark.outcomes.probabilities import decision_curve
 from longmark.outcomes.severity import severity_target
 from longmark.outcomes.stages import CONTROL, WINDOW, latest_diagnosis, stages
-from longmark.outcomes.task import OUTSIDE, Metric, Task
+from longmark.outcomes.task import OUTSIDE, Metric, Predictions, Task
 from longmark.solvers.datafits import Datafit
 from longmark.text import counted
 
@@ -98,8 +98,8 @@ class EventTask(Task):
     def link(self, cases: Cases, options: TrainingOptions, **settings: Any) -> EventLink:
         return EventLink.of(cases, self.target, self.among, self.landmark, self.horizons)
 
-    def measure(self, predictions: pd.DataFrame) -> dict[str, float]:
-        risks = {horizon: predictions[risk_column(horizon)].to_numpy(float) for horizon in self.horizons}
+    def measure(self, predictions: Predictions) -> dict[str, float]:
+        risks = {horizon: np.asarray(predictions[risk_column(horizon)], float) for horizon in self.horizons}
         return measure_events(*months_and_events(predictions), risks)
 
     def calibration(self, predictions: pd.DataFrame) -> dict[str, float]:

@@ -14,6 +14,7 @@ from longmark.errors import InputError
 from longmark.outcomes.cases import first_reason
 from longmark.outcomes.landmarks import first_month
 from longmark.outcomes.stages import CONTROL, WINDOW, is_diagnosed, stage
+from longmark.outcomes.task import Predictions
 from longmark.text import counted, listed
 
 CENSORED, EVENT, COMPETING = 0, 1, 2
@@ -61,9 +62,9 @@ class Endpoints(NamedTuple):
         )
 
 
-def months_and_events(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+def months_and_events(table: Predictions) -> tuple[np.ndarray, np.ndarray]:
     """The `months` and the `event` of a table of cases."""
-    return table["months"].to_numpy(float), table["event"].to_numpy(int)
+    return np.asarray(table["months"], float), np.asarray(table["event"], int)
 
 
 def endpoints(cohort: Cohort, target: str) -> Endpoints:

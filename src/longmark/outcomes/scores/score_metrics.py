@@ -1,9 +1,8 @@
 """How good predictions of a score are. Every subject counts alike, however often they came."""
 
 import numpy as np
-import pandas as pd
 
-from longmark.outcomes.task import Metric
+from longmark.outcomes.task import Metric, Predictions
 
 METRICS = {
     "mae": Metric("mean absolute error", direction=-1, bounds=(0.0, np.inf), compared=True),
@@ -19,12 +18,12 @@ def subject_weights(subjects: np.ndarray) -> np.ndarray:
     return 1 / counts[codes]
 
 
-def measure_scores(predictions: pd.DataFrame) -> dict[str, float]:
+def measure_scores(predictions: Predictions) -> dict[str, float]:
     """Every metric of METRICS, from the columns `subject`, `observed`, `predicted`, `low` and `high`."""
     observed, predicted, low, high = (
-        predictions[name].to_numpy(float) for name in ("observed", "predicted", "low", "high")
+        np.asarray(predictions[name], float) for name in ("observed", "predicted", "low", "high")
     )
-    weights = subject_weights(predictions["subject"].to_numpy())
+    weights = subject_weights(np.asarray(predictions["subject"]))
     weights /= weights.sum()
     squared, variance = weights @ (observed - predicted) ** 2, weights @ (observed - weights @ observed) ** 2
     return {

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
 
 from longmark.cohort import Cohort, Sample, Visits
 from longmark.errors import InputError
@@ -14,7 +13,7 @@ from longmark.outcomes.cases import Cases, first_reason
 from longmark.outcomes.scores.score_intervals import scale_limits
 from longmark.outcomes.scores.score_metrics import METRICS, measure_scores
 from longmark.outcomes.stages import CONTROL, latest_diagnosis, stages
-from longmark.outcomes.task import OUTSIDE, Metric, Task
+from longmark.outcomes.task import OUTSIDE, Metric, Predictions, Task
 from longmark.text import counted, key
 
 MOST_VALUES = 10_000_000  # training cases times features, which bounds time and memory
@@ -69,7 +68,7 @@ class ScoreTask(Task):
         if self.counts.min() < least:
             raise InputError(f"{self} It needs at least {least * len(self.counts)} subjects {purpose}.")
 
-    def measure(self, predictions: pd.DataFrame) -> dict[str, float]:
+    def measure(self, predictions: Predictions) -> dict[str, float]:
         return measure_scores(predictions)
 
     def without(self, subjects: np.ndarray, reason: str | np.ndarray) -> Self:
