@@ -3,19 +3,27 @@
 import gc
 import logging
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack, suppress
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numba
+from filelock import FileLock
 from numba.core import event
+
+LONGEST_WAIT = 20  # seconds
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls."""
     try:
-        return _compile(function, cache=True)
+        dispatcher = _compile(function, cache=True)
     except RuntimeError:  # numba found no folder that it may write to
         return _compile(function, cache=False)
+    lock = Path(dispatcher.stats.cache_path) / f"{function.__module__}.{function.__name__}.lock"
+    dispatcher.compile = partial(_in_turn, lock, dispatcher.compile)
+    return dispatcher
 
 
 def subroutine(function: Callable[..., Any]) -> Any:
@@ -25,6 +33,14 @@ def subroutine(function: Callable[..., Any]) -> Any:
     kernel its own copy, optimised once more, whose sums may run in another order.
     """
     return _compile(function, no_cpython_wrapper=True, forceinline=True)
+
+
+def _in_turn(lock: Path, load_or_compile: Callable[[Any], Any], signature: Any) -> Any:
+    """Wait for a process that is compiling the same kernel, and then find it in the cache."""
+    with ExitStack() as held:
+        with suppress(OSError):  # without the lock, the work is only done twice
+            held.enter_context(FileLock(lock, timeout=LONGEST_WAIT))
+        return load_or_compile(signature)
 
 
 def _compile(function: Callable[..., Any], **options: Any) -> Any:

@@ -73,7 +73,7 @@ def _executor() -> ProcessPoolExecutor:
 
 @cache
 def _prepare(caller: int) -> None:
-    """Load what a fold needs. On a first run, that compiles the kernels which the caller comes to last."""
+    """Load what a fold needs. On a first run, that compiles the kernels which the caller comes to later."""
     logging.getLogger("longmark").setLevel(logging.ERROR)
     atexit.register(os._exit, 0)  # the caller's exit waits for this one
     if os.name == "posix":
