@@ -15,7 +15,8 @@ from longmark.solvers.threads import limited_to, serial_blas
 HISTORIES = [(6, 544, 544), (8, 544, 300), (12, 544, 200), (20, 200, 100), (40, 100, 50), (80, 20, 20), (200, 6, 6)]
 ALONE = [(visits, 1, 1) for visits in (37, 80, 254)]
 # Labelled rows, unlabelled rows and features. The first is the paper's size.
-SHAPES = [(324, 342, 193), (60, 0, 20), (60, 60, 20), (100, 100, 50), (60, 60, 600), (100, 100, 2000), (400, 400, 600)]
+SHAPES = [(324, 342, 193), (60, 0, 20), (60, 60, 20), (100, 100, 50), (400, 400, 600)]
+WIDE = [(30, 30, 200), (60, 60, 600), (100, 100, 2000)]
 SEEDS = (0, 1, 2)
 
 
@@ -71,8 +72,8 @@ def enrichment():
 
 def selection():
     rows = []
-    for shape in SHAPES:
-        for sparsity in (0.03, 0.1):
+    for shape in SHAPES + WIDE:
+        for sparsity in (0.003, 0.03, 0.1) if shape in WIDE else (0.03, 0.1):
             tables, model = [table(*shape, seed) for seed in SEEDS], HMFSSClassifier(sparsity=sparsity)
             pairs = [(partial(textbook.classifier, *t, sparsity=sparsity), partial(model.fit, *t)) for t in tables]
             rows.append({"Rows x features": "{} + {} x {}".format(*shape), "Sparsity": str(sparsity)} | race(pairs))
