@@ -95,7 +95,8 @@ def test_a_column_named_event_beats_a_status(study):
         ("time,status,vital_status\n1,0,1\n2,1,1", "'status' and 'vital_status' could each be the event"),
         ("time,status\n1,AD\n2,CN", "line 2, column 'status': an event is 0"),
         ("t,status\n1,0\n2,1", "'status' is the event, but no column.*--event-time"),
-        ("time,status\n1022,0\n306,1", "'time' spans too long for months"),
+        ("time,status\n1022,0\n306,1", "'time' spans too long for months: it reaches 1022"),
+        ("time,status,converted\n10,0,1\n30,1,0", "'status' and 'converted' could each be the event"),
     ],
 )
 def test_a_status_in_doubt_is_refused(study, text, message):

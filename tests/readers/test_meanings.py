@@ -255,3 +255,29 @@ def test_one_analyte_in_two_fluids_is_two_features(write):
     assert names == {"csf": ("csf_ptau", "nfl"), "plasma": ("plasma_ptau",)}
     new = read_for_model(paths, None, ReadOptions(), ReadOptions(), names, None)
     assert [own.visits.values.tolist() for own in new.modalities.values()] == [[[1, 2]], [[3]]]
+
+
+@pytest.mark.parametrize(
+    "name", ["conv", "conv_time", "dem_status", "incident_AD", "age_at_AD", "person_years", "t2event", "future_MMSE"]
+)
+def test_short_names_of_outcomes_are_kept_out(read, name):
+    assert read(f"subject,label,conv_1,{name}\na,MCI,1.5,1\n").features == ["conv_1"]
+
+
+def test_a_change_over_all_visits_is_kept_out_and_one_so_far_stays(read):
+    assert read("subject,x_bl,x_m12,x_change,delta_x,heart_rate\na,5,3,-2,-2,60\n").features == ["heart_rate", "x"]
+    assert read("subject,month,x,x_slope,x_change\na,0,5,-2,0\na,12,3,-2,-2\n").features == ["x", "x_change"]
+    assert read("subject,x,x_slope\na,5,-2\n").features == ["x", "x_slope"]
+
+
+def test_a_unit_that_all_cells_share_is_dropped(read):
+    cohort = read(
+        "subject;size;fat;nfl;dose;field;age;education\n"
+        "a;12 mm;30%;<5 pg/mL;5 mg;3T;072Y;12 yrs\n"
+        "b;1,5mm;;7.5 pg/ml;1 g;3T;68 years;9 yrs\n"
+    )
+    assert sorted(cohort.features) == ["fat", "nfl", "size"]
+    assert cohort.scans[["size", "nfl"]].to_numpy().tolist() == [[12, 5], [1.5, 7.5]]
+    assert cohort.subjects[["age", "education"]].to_numpy().tolist() == [[72, 12], [68, 9]]
+    with pytest.raises(InputError, match="'2 cm' is not a number"):
+        read("subject,size\na,12\nb,13\nc,2 cm\n")

@@ -165,3 +165,14 @@ def test_three_diagnoses_beside_plinks_ids_stay_three(read):
     cohort = read("FID IID dx SEX\n0 a 0 1\n0 b 1 2\n0 c 2 0\n")
     assert cohort.cohort.diagnoses["label"].tolist() == ["0", "1", "2"]
     np.testing.assert_array_equal(cohort.subjects["sex"], [1, 0, np.nan])
+
+
+def test_a_centiloid_of_minus_four_is_a_value_in_naccs_pet_file(read):
+    own = read("NACCID,NACCADC,SCANDATE,CENTILOIDS,X_SUVR\nN1,1,2021-03-04,-4,0.98\nN2,1,2021-03-04,8888.888,1.2\n")
+    assert (own.of("N1", "CENTILOIDS"), own.of("N2", "CENTILOIDS")) == ([-4], [None])
+    merged = read("NACCID,VISITYR,VISITMO,VISITDAY,CENTILOIDS\nN1,2021,3,4,-4\nN2,2021,3,4,-3\n")
+    assert (merged.of("N1", "CENTILOIDS"), merged.of("N2", "CENTILOIDS")) == ([], [-3])
+
+
+def test_the_parts_of_naccs_dates_are_not_listed_as_left_out(read):
+    assert read("NACCID,MRIYR,MRIMO,MRIDY,HIPPOVOL\nN1,2021,3,4,6.1\n").left_out("column", "") == 0

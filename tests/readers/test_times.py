@@ -185,6 +185,11 @@ def test_wide_visits_take_their_own_dates(read):
         "ravlt_t1,ravlt_t2,ravlt_t3,ravlt_t4",
         "walk_4m,walk_10m,L_6d,L_10d",
         "area_V1,area_V2,area_V3,area_MT",
+        "D1_caudate,D2_caudate,D1_putamen,D2_putamen",
+        "vitamin_d2,vitamin_d3,cyclin_d1,cyclin_d2",
+        "lesion_2d,lesion_3d,plaque_2d,plaque_3d",
+        "Cer_d16,Cer_d18,SM_d16,SM_d18",
+        "free_T3,free_T4,total_T3,total_T4",
     ],
 )
 def test_other_endings_are_no_visits(read, header):
@@ -205,13 +210,13 @@ def test_a_lone_measure_of_the_first_week_is_no_visit(read, lone):
     ("header", "days"),
     [
         ("p,x_d1,x_d90,x_d365", [1, 90, 365]),
-        ("p_d1,p_d2,x_d1,x_d2", [1, 2]),
+        ("p,x_d0,x_d1,x_d2", [0, 1, 2]),
         ("dx_d1,dx_d2,x_d1,x_d2", [1, 2]),
         ("p,q,r,x_day730", [730]),
         ("p,q,r,x_wk52", [364]),
     ],
 )
-def test_days_are_visits_if_they_are_late_or_shared(read, header, days):
+def test_days_are_visits_if_they_are_late_or_have_a_baseline_or_labels(read, header, days):
     visits = read(f"subject,{header}\na,1,1,1,1\n").scans.dropna(subset="x")
     assert (visits["month"] * 365.25 / 12).tolist() == pytest.approx(days)
 
@@ -343,3 +348,29 @@ def test_a_version_1_model_gets_its_tables_joined_as_it_learned_them(write):
     visits = cohort.modalities["measures"].visits
     assert visits.months.tolist() == [0, 12, 34]
     np.testing.assert_array_equal(visits.values[:, :4], [[1, 70, 9, 2], [2, 71, np.nan, 2], [np.nan, np.nan, 8, 2]])
+
+
+@pytest.mark.parametrize(("name", "time"), [("time (y)", 2), ("Time [d]", 730), ("time (mo)", 24), ("time (wk)", 104)])
+def test_a_short_unit_in_brackets_is_a_stated_unit(read, name, time):
+    cohort = read(f"subject,{name},x\na,0,1\na,{time},2\n")
+    assert cohort.months("a") == [0, 24]
+    assert "taken as" not in cohort.notes
+
+
+def test_visits_whose_names_give_no_order_are_not_called_duplicates(read):
+    with pytest.raises(InputError, match="names of these visits do not say which came first"):
+        read("subject,visit,x\na,first,1\na,second,2\n")
+
+
+def test_a_wide_table_is_never_joined_by_its_row_numbers(read):
+    wide, labels = "MRN,x_bl,x_m12\n2,20,21\n1,10,11\n", "id,label\n1,CN\n2,AD\n"
+    assert read(wide).of("1", "x") == [20, 21]
+    with pytest.raises(InputError, match="no column of subject ids"):
+        read(wide, labels)
+    assert read(wide, labels, subject="MRN").of("1", "x") == [10, 11]
+    assert read(wide.replace("MRN", "fsid"), labels).of("1", "x") == [10, 11]
+
+
+def test_the_names_in_a_wide_table_are_its_ids_and_are_not_left_out(read):
+    cohort = read("who,x_bl,x_m12\nb,20,21\na,10,11\n")
+    assert (cohort.of("a", "x"), cohort.left_out("column", "")) == ([10, 11], 0)

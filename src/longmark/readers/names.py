@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable
 from functools import cache, lru_cache
 
+from longmark.cohort.sessions import UNITS
 from longmark.text import key
 
 UNIT = "(month|year|yr|week|wk|day)s?"
@@ -102,6 +103,8 @@ FOLLOW_UP = (
 VAGUE_LABELS = ("group", "status|outcome|target|condition|disease", "phenotype")
 IDENTIFIER = re.compile(r"(^|[\W_])(?i:u?id)$|[a-z]I[Dd]$|^(?i:[fi]id|rid|imageuid)$")
 ROW_NUMBERS = re.compile(r"unnamed\d*|index|indexlevel0|rownames|row|x|1|")
+# The column that numbers the subjects of a wide table with no ids. Such numbers join no other table.
+ROW_IDS = "row in the file"
 DATE = re.compile(r"(?<!cau)(?<!se)(?<!candi)date$|^date|datum|acqtime")
 COGNITIVE = re.compile(r"cdr|mmse|moca|adas|faq|ravlt|ecog|mpacc|ldeltotal|digitscor|trabscor|sumbox|dx|diagnosis")
 BRACKETS = re.compile(r"(?<=.)[(\[].*")
@@ -147,6 +150,8 @@ def time_unit(name: str) -> str | None:
     """The unit that the name of a time states, if any: a key of `MONTHS_PER_UNIT`."""
     if unit := re.search("month|year|week|day", name.casefold()):
         return f"{unit[0]}s"
+    if (short := re.search(r"[(\[] ?(\w+) ?[)\]]", name.casefold())) and short[1] in UNITS:
+        return UNITS[short[1]]
     if says(name, r"wks?\b"):
         return "weeks"
     if key(name) == "mrdelay":

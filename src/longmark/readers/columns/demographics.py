@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,12 +16,14 @@ from longmark.readers.sheets.dates import DAYS_A_YEAR, date_readings
 from longmark.text import key
 
 AGE_FIELDS = ["age", "baseline_age"]
+YEARS = re.compile(r"(?<=\d) ?(y|yrs?|years?)$", re.I)
 # Ages whose median is outside these years were standardised, transformed or given in another unit.
 YOUNGEST_MEDIAN, OLDEST = 3, 122
 
 
 def with_demographics(table: Table) -> Table:
     """With each row's age, year of birth, education, sex and APOE. A column that holds none loses its role."""
+    table = _without_word_for_years(table)
     sheet = table.sheet
     numbers = [role for role in ("age", "education", "head_size") if role in table.roles]
     table = table.with_roles(**{role: None for role in numbers if not sheet.is_numeric(table.roles[role])})
@@ -32,6 +35,14 @@ def with_demographics(table: Table) -> Table:
     if column := table.roles.get("education"):
         table = table.with_rows(education=np.where(sheet.numbers(column) < 0, np.nan, sheet.numbers(column)))
     return _with_apoe(_with_sex(table))
+
+
+def _without_word_for_years(table: Table) -> Table:
+    """With ages and education such as `72 years`, or DICOM's `072Y`, as numbers."""
+    sheet = table.sheet
+    columns = [column for column in table.roles_by_column(("age", "education")) if not sheet.is_numeric(column)]
+    bare = {column: sheet.text(column, lambda text: YEARS.sub("", text)) for column in columns}
+    return replace(table, sheet=sheet.with_columns(bare)) if bare else table
 
 
 def years_in(table: Table, column: str) -> np.ndarray:

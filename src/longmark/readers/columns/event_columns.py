@@ -13,7 +13,7 @@ from longmark.readers.sheets import Sheet
 from longmark.text import key, listed
 
 # These name the event only in a study that needs one and has no better name for it. Otherwise they may be the label.
-STATUS = ("(fu|followup|vital|surv(ival)?|os|death)?status|fustat",)
+STATUS = ("(fu|followup|vital|surv(ival)?|os|death)?status|fustat|conver(ted|ter|sion)|progress(ed|ion)",)
 
 
 def find_status(sheets: Sequence[Sheet]) -> str | None:

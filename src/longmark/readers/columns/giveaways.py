@@ -42,6 +42,7 @@ NAMES = {
         *ROLES["event"],
         "(is|has)?(ad|mci|[ps]mci|cn|patient|control|healthy|impaired)(status|flag|bin(ary)?)?|iscase|cens|cnsr|fustat",
         "(d|p|cog|dcf|clin|final|prim)?dx|dx(change|curren|sum|bl|group|code|status)|naccudsd|fast",
+        f"(conv|dem|incident(ad|mci|dem))(status|flag|time|{UNIT})?|dropout|age(at)?(ad|mci)",
         "(group|class|status|target|y)(code|num|bin(ary)?|true|bl)|(vital|cognitive|clinical|disease|final)(status|stage)",
     ),
     # A bare "time" can be a measure, such as a reaction time.
@@ -52,6 +53,7 @@ NAMES = {
         *ROLES["event_time"],
         *ROLES["born"],
         f"(os|pfs|dfs)(time|{UNIT})?|tt[dep]|followup|fu|{UNIT}(of)?(followup|fu)",
+        f"person{UNIT}|tstop|(t|time)2(event|ad|dem.*|conv.*)",
         "age(at)?(dem|exit|end|last.*)|(exit|end|last)(age|year)",
     ),
     RECORDS: (*ROLES["site"], "phase|cohort|study|dataset|source|hospital|clinic|run|fold|split|sequence|machine"),
@@ -81,6 +83,7 @@ QUANTITIES = (
     r"|enzyme|receptor|ligand|domain|protein|assoc|box\b|space\b"
 )
 CODE = re.compile(r"-?\d|[^\W\d]+")
+CHANGE = re.compile("(annual(i[sz]ed)?|percent|pct)?(change|slope|decline|delta|diff(erence)?|rate)(in|of)?")
 # Among patients these are measures, but they tell patients from controls.
 PATIENT_WORDS = (
     r"age .*onset|onset (age|year)|since onset|onset$|(disease|illness|symptom) duration|duration of (dis|ill)"
@@ -135,8 +138,10 @@ def _why_no_measure(table: Table, column: str, labelled: bool) -> str | None:
         return TIMES
     if _says_outcome(table, column, labelled):
         return None if known_modality(name) or says(name, NO_OUTCOME) else OUTCOMES
-    if says(name, r"(last|final)\b") and known_modality(name):
+    if says(name, r"(last|final|future)\b") and known_modality(name):
         return "measured at the end of follow-up"
+    if _is_change_over_visits(table, column):
+        return "a change over all visits, which tells of the later ones"
     return "more demographics" if fits(column, DEMOGRAPHIC_NAMES) and _repeats_a_role(table, column) else None
 
 
@@ -147,6 +152,15 @@ def _says_outcome(table: Table, column: str, labelled: bool) -> bool:
     if not says(name, TWO_SENSES):
         return False
     return not says(name, QUANTITIES) or all(map(CODE.fullmatch, table.sheet.examples(column)))
+
+
+def _is_change_over_visits(table: Table, column: str) -> bool:
+    """Whether a column such as `MMSE_slope` has one value a subject, while `MMSE` has one a visit."""
+    measure, changes = CHANGE.subn("", key(column))
+    if not changes or not table.sheet.has(measure):
+        return False
+    own, whole = (table.text(name).groupby(table.rows["subject"]).nunique().max() for name in (column, measure))
+    return bool(own == 1 < whole)
 
 
 def _numbers_rows(table: Table, column: str) -> bool:

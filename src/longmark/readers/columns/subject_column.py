@@ -11,7 +11,7 @@ import pandas as pd
 from longmark.errors import InputError
 from longmark.readers.columns.date_columns import holds_dates
 from longmark.readers.columns.table import Table
-from longmark.readers.names import IDENTIFIER, ROW_NUMBERS
+from longmark.readers.names import IDENTIFIER, ROW_IDS, ROW_NUMBERS
 from longmark.readers.sheets import Sheet
 from longmark.readers.sheets.cells import number_readings
 from longmark.text import key, listed
@@ -101,6 +101,8 @@ def _first_holds_ids(table: Table, first: str, alone: bool, has_visits: bool) ->
     """Whether the first column holds the ids: in a known layout, as a saved index, or as text that never repeats."""
     if not table.is_tidy:
         return True
+    if first == ROW_IDS:
+        return alone
     sheet = table.sheet
     is_index = ROW_NUMBERS.fullmatch(key(first)) is not None
     if sheet.is_numeric(first):

@@ -10,7 +10,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from longmark.cohort import MRI
@@ -18,7 +17,7 @@ from longmark.cohort.sessions import UNITS, planned_month, visit_key, visit_numb
 from longmark.errors import InputError
 from longmark.options.reading import ReadOptions, split_names
 from longmark.readers.columns.measures import known_modality
-from longmark.readers.names import FOLLOW_UP, ROLES, UNIT, VISIT_TIMES, best_match, fits, time_unit
+from longmark.readers.names import FOLLOW_UP, ROLES, ROW_IDS, UNIT, VISIT_TIMES, best_match, fits, time_unit
 from longmark.readers.sheets import Sheet
 from longmark.readers.sheets.reshaping import has_value, stacked
 from longmark.text import key, listed
@@ -51,11 +50,11 @@ ONE_A_VISIT = (
     "(mmse|moca)(total|score)?|cdr(sb|sob|global)|icv|e?tiv|n?wbv|ventricles",
     "(left|right|[lr])?hippo(campus|campal)?(vol(ume)?)?",
 )
-# The code here is a learning trial, a distance, minutes, a lead, an area of the brain, a component or an allele.
+# The code here is a learning trial, a distance, minutes, a lead, a brain area, a component, an allele or a lipid.
 NO_VISITS = (
     r".*(avlt|cvlt|hvlt|cerad|fcsrt|trial|wordlist|recall)t\d",
     r".*(walk|gait|glucose|insulin|ogtt)[a-z]*\d+m|\d+m(walk|gait).*|(ecg|ekg|lead).*v\d",
-    r"([lr]h?|left|right)(\d+[dm]|v\d)|(pc|ca|apoe.*|apgen)\d+",
+    r"([lr]h?|left|right)(\d+[dm]|v\d)|(pc|ca|apoe.*|apgen)\d+|((hex|lac|glc|gal)?cer|sm|sph|s1p)d\d\d",
 )
 # Beside one of these, `V1` and `V2` are areas of the visual cortex.
 VISUAL_AREA = re.compile(r"(?<![A-Za-z])(MT|MST|V3[ABabdv]|hV4|LO[12]|FFA|FEF)(?![A-Za-z])")
@@ -81,7 +80,8 @@ def lengthened(sheet: Sheet, options: ReadOptions) -> Sheet:
     """A wide sheet with a row a visit; any other as it is."""
     if best_match(sheet.columns, ROLES["session"]):
         return sheet
-    subject = (options.subject and sheet.find(options.subject)) or best_match(sheet.columns, ROLES["subject"])
+    usual = best_match(sheet.columns, (*ROLES["subject"], *ROLES["scan"]))
+    subject = (options.subject and sheet.find(options.subject)) or usual
     if subject and not sheet.text(subject).dropna().is_unique:
         return sheet
     named = [options.label, options.site, options.group, options.event, options.event_time, options.time, subject]
@@ -142,9 +142,9 @@ def _bare_visits(found: Sequence[VisitColumn], counts: Counter[str], wanted: set
 
 
 def _without_lone_samples(found: Sequence[VisitColumn], wanted: set[str]) -> list[VisitColumn]:
-    """Without the measures that have codes only within the first week, unless several were repeated then.
+    """Without the measures that have codes only for days 1 to 7, unless a label, an age or a date is among them.
 
-    `cortisol_d1` and `cortisol_d2` are one visit's samples, and `vitamin_d3` is no time at all.
+    `cortisol_d1` and `cortisol_d2` are one visit's samples. `vitamin_d3`, `D2_putamen` and `vol_3d` state no time.
     """
     months = defaultdict(list)
     for one in found:
@@ -152,9 +152,9 @@ def _without_lone_samples(found: Sequence[VisitColumn], wanted: set[str]) -> lis
     brief = {
         measure
         for measure, own in months.items()
-        if any(own) and all(month is not None and month < WEEK for month in own) and measure not in wanted
+        if all(month and month < WEEK for month in own) and measure not in wanted
     }
-    if sum(len(months[measure]) > 1 for measure in brief) > 1 or any(fits(measure, PER_VISIT) for measure in brief):
+    if any(fits(measure, PER_VISIT) for measure in brief):
         return list(found)
     return [one for one in found if one.measure not in brief]
 
@@ -170,8 +170,8 @@ def _coded_visits(
     if len(codes) > MOST_VISITS and not (per_visit or any(re.fullmatch(NAMED, code) for code in codes)):
         return []
     sure = [one for one in telling if SURELY_LATER.fullmatch(one.code) or one.measure in wanted]
-    # T1 and T2 alone are MRI's contrasts.
-    is_most = 2 * len(repeated) >= width and not codes <= {"t1", "t2"}
+    # T1 and T2 alone are MRI's contrasts, and T3 and T4 are hormones.
+    is_most = 2 * len(repeated) >= width and not (codes <= {"t1", "t2"} or codes <= {"t3", "t4"})
     is_likely = is_most or {"t1", "t2", "t3"} <= codes or any(map(LIKELY_VISIT.fullmatch, codes))
     if not (sure or per_visit or is_likely):
         return []
@@ -217,7 +217,14 @@ def _melted(sheet: Sheet, subject: str | None, found: Sequence[VisitColumn]) -> 
         found = [one._replace(code=f"year {int(one.code) - start}") for one in found]
     rest = sheet.without([one.column for one in found]).columns
     codes = _codes_in_order(found, rest)
-    ids = {subject: rest[subject]} if subject else {"subject": pa.chunked_array([_numbers_or_names(sheet, rest)])}
+    first = next(iter(sheet.columns))
+    if subject:
+        ids = {subject: rest[subject]}
+    elif first in rest and not sheet.is_numeric(first) and sheet.text(first).is_unique:
+        ids = {"subject": rest.pop(first)}
+        sheet = sheet.noting(f"Column {first!r} is taken as the subject id. --subject names another.")
+    else:
+        ids = {ROW_IDS: pa.chunked_array([np.arange(1.0, len(sheet) + 1)])}
     # A table may give only the later visits' months since the first.
     lags = [one.stem for one in found if fits(one.stem, (UNIT, "time")) and sheet.is_numeric(one.column)]
     parts: list[Sheet] = []
@@ -255,10 +262,3 @@ def _codes_in_order(found: Sequence[VisitColumn], plain: Iterable[str]) -> dict[
     has_earlier = not {one.measure for one in found if one.visit in order[:1]}.isdisjoint(map(key, plain))
     baseline = {"m0": codes.get("m0", "baseline")} if "m0" in codes or has_earlier or not is_numbered else {}
     return baseline | {visit: codes[visit] for visit in order}
-
-
-def _numbers_or_names(sheet: Sheet, columns: dict[str, pa.ChunkedArray]) -> pa.Array:
-    """Ids for a sheet with no usual column of them: its first column if that holds distinct text, else row numbers."""
-    first = next(iter(sheet.columns))
-    has_names = first in columns and not sheet.is_numeric(first) and sheet.text(first).is_unique
-    return pa.array(sheet.text(first) if has_names else pd.Series(range(1, len(sheet) + 1)).astype(str), pa.string())

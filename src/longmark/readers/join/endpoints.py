@@ -124,7 +124,10 @@ def _months(pool: Pool, role: str, ages: pd.Series) -> pd.Series:
         else:
             months = times - rows["shift"]
             if unit is None and months.max() > LONGEST_STUDY_MONTHS:
-                raise InputError(f"{table.sheet.name}: column {column!r} spans too long for months. Give --time-unit.")
+                raise InputError(
+                    f"{table.sheet.name}: column {column!r} spans too long for months: it reaches {times.max():g}."
+                    " Give its unit with --time-unit, or --missing if that is a code."
+                )
         parts.append(months.round(9))
     return pd.concat(parts)
 

@@ -90,6 +90,9 @@ class Pool:
             return for_two_tables
         if np.isnan(self.rows.at[row, "month"]):
             return "These rows have no times to tell visits apart. Name their column with --time, or delete a row."
+        pair = self.rows.loc[[row, other]]
+        if pair["session"].nunique() > 1 and "time" not in self.tables[pair["table"].iloc[0]].roles:
+            return "The names of these visits do not say which came first. Number them, or give times with --time."
         return "Correct the time or the id, or delete one of these duplicate rows."
 
     def within_window(self, pairs: pd.DataFrame) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -115,13 +116,16 @@ def _dates(sheet: Sheet, years: np.ndarray, months: np.ndarray, days: np.ndarray
     return dates.reindex(range(len(sheet)))
 
 
-def _is_missing(column: str, values: np.ndarray) -> np.ndarray:
+def _is_missing(sheet: Sheet, column: str, values: np.ndarray) -> np.ndarray:
+    if key(column).startswith("centiloid") and not _dated_kinds(sheet):
+        # In PET's own file, -4 is an ordinary Centiloid. In one merged with other visits, it marks no scan.
+        return np.isin(values, MISSING_CODES) & (values > 0)
     return np.isin(values, MISSING_CODES) | (values > HIGHEST.get(key(column), np.inf))
 
 
 def _refine(table: Table) -> Table:
     sheet = table.sheet
-    table = with_tracer(table).with_fault("NACC's code for a missing value", _is_missing)
+    table = with_tracer(table).with_fault("NACC's code for a missing value", partial(_is_missing, sheet))
     table = table.with_modality(sheet.matching("|".join(HIGHEST_SCORES)), COGNITION)
     table = table.with_modality(sheet.matching(ANALYTES), CSF)
     table = table.with_modality(filter(_is_mri, sheet.columns), MRI)
@@ -132,6 +136,9 @@ def _refine(table: Table) -> Table:
     if coded := next(filter(table.sheet.has, E4_COUNTS), None):
         counts = table.text(coded, lambda text: E4_COUNTS[coded].get(plain(text))).astype(float)
         table = table.with_role("apoe4", table.sheet.find(coded), counts)
+    if table.roles.get("time") == "date":
+        parts = [part for kind in _dated_kinds(sheet)[:1] for part in DATES[kind]]
+        table = table.with_roles(**{f"time {part}": sheet.find(part) for part in parts})
     table = table.barring(sheet.matching(DIAGNOSIS_COLUMNS))
     return _with_labels(table) if table.reads_own_label("NACCUDSD") else table
 

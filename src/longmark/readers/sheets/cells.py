@@ -45,6 +45,8 @@ def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 _WITH_POINT, _WITH_COMMA = _number_pattern(".", ","), _number_pattern(",", ".")
 _SIMPLE = re.compile(r"[\w.-]+", re.ASCII)
 _BOUND = re.compile(r"[<>≤≥]=? ?(?P<before>.+)|(?P<after>\d+)\+")
+# No unit of time is here: "12 months" names a visit.
+_MEASURE_UNIT = re.compile(r"(?<=\d) ?(%|mmhg|cc|[mc]?m[23²³]|[mc]m|[kmμµunp]?(g|mol|l)(/[md]?l|/m[2²])?)$", re.I)
 
 
 def cleaned(cell: str) -> str | None:
@@ -65,6 +67,14 @@ def is_answer(text: str) -> bool:
 def is_bound(text: str) -> bool:
     """Whether a value is censored, as in `>1700` or `89+`."""
     return _BOUND.fullmatch(text) is not None
+
+
+def without_unit(texts: list[str | None]) -> list[str | None]:
+    """A column's texts less their unit, as in `12 mm`, if every number has the same."""
+    if any(text and text[-1].isdigit() and not _MEASURE_UNIT.search(text) for text in texts):
+        return texts
+    units = {match[1].casefold() for text in texts if text and (match := _MEASURE_UNIT.search(text))}
+    return [text and _MEASURE_UNIT.sub("", text) for text in texts] if len(units) == 1 else texts
 
 
 def number_readings(text: str) -> Readings:
@@ -107,9 +117,8 @@ def parse_numbers(texts: Sequence[str | None], file_marks: frozenset[str]) -> np
     values = np.empty(len(texts))
     for index, (point, comma) in enumerate(found):
         if point is None and comma is None:
-            raise BadCell(
-                index, "is not a number. Correct or empty it, or leave the column out with --features '!NAME'."
-            )
+            advice = "Correct it, name it with --missing, or leave the column out with --features '!NAME'."
+            raise BadCell(index, f"is not a number. {advice}")
         if point is None or comma is None:
             values[index] = comma if point is None else point
             continue

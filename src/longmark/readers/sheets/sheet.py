@@ -109,12 +109,15 @@ class Sheet:
     def is_numeric(self, column: str) -> bool:
         """Whether at least half of the filled cells are meant as numbers, or all are yes and no."""
         if column not in self._numeric:
-            self._numeric[column] = (
-                self.holds_floats(column)
-                or self.share(column, cells.looks_numeric) >= 0.5
-                or all(text is None or cells.is_answer(text) for text in self._distinct(column)[1])
-            )
+            self._numeric[column] = self.holds_floats(column) or self._has_numbers_as_text(column)
         return self._numeric[column]
+
+    def _has_numbers_as_text(self, column: str) -> bool:
+        codes, texts = self._distinct(column)
+        if all(text is None or cells.is_answer(text) for text in texts):
+            return True
+        numeric = [np.nan if text is None else cells.looks_numeric(text) for text in cells.without_unit(texts)]
+        return bool(np.nanmean(np.array(numeric, float)[codes]) >= 0.5)
 
     def examples(self, column: str) -> list[str]:
         """A few of a column's distinct cells, as clean text."""
@@ -183,7 +186,7 @@ class Sheet:
         return values
 
     def _numbers_in_text(self, column: str) -> np.ndarray:
-        values = self._parse(column, lambda texts: cells.parse_numbers(texts, self.marks))
+        values = self._parse(column, lambda texts: cells.parse_numbers(cells.without_unit(texts), self.marks))
         if any(text and cells.is_bound(text) for text in self._distinct(column)[1]):
             self.bounded.add(column)
         return values
