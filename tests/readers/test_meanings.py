@@ -281,3 +281,8 @@ def test_a_unit_that_all_cells_share_is_dropped(read):
     assert cohort.subjects[["age", "education"]].to_numpy().tolist() == [[72, 12], [68, 9]]
     with pytest.raises(InputError, match="'2 cm' is not a number"):
         read("subject,size\na,12\nb,13\nc,2 cm\n")
+
+
+def test_dicoms_names_for_age_and_sex(read):
+    subjects = read("PatientID,PatientAge,PatientSex,x\na,070Y,M,1\n").subjects
+    assert subjects.loc["a", ["age", "sex"]].tolist() == [70, 1]

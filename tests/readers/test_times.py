@@ -374,3 +374,23 @@ def test_a_wide_table_is_never_joined_by_its_row_numbers(read):
 def test_the_names_in_a_wide_table_are_its_ids_and_are_not_left_out(read):
     cohort = read("who,x_bl,x_m12\nb,20,21\na,10,11\n")
     assert (cohort.of("a", "x"), cohort.left_out("column", "")) == ([10, 11], 0)
+
+
+@pytest.mark.parametrize(
+    ("header", "feature"),
+    [
+        ("MMSE,MMSE at 18 months,MMSE after 3 years", "MMSE"),
+        ("x_baseline,x_18mo_followup,x_3yr_FU", "x"),
+        ("x_0y,x_1.5y,x_3y", "x"),
+        ("x_bl_left,x_m18_left,x_m36_left", "x_left"),
+        ("x_left,x_m18_left,x_left_m36", "x_left"),
+    ],
+)
+def test_later_visits_are_found_wherever_a_name_states_them(read, header, feature):
+    cohort = read(f"subject,gene_M12_level,{header}\na,9,1,2,3\n")
+    assert set(cohort.features) == {feature, "gene_M12_level"}
+    assert (cohort.months("a"), cohort.of("a", feature)) == ([0, 18, 36], [1, 2, 3])
+
+
+def test_an_inner_baseline_alone_gives_the_feature_that_is_asked_for(read):
+    assert read("subject,x_bl_left\na,1\n", features="x_left").features == ["x_left"]

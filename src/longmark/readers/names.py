@@ -60,13 +60,13 @@ ROLES: dict[str, tuple[str, ...]] = {
     "age": (
         "metaage",
         f"age(in)?({UNIT})?|alter",
-        "age(at)?(visit|scan|mri|exam|assessment)|(visit|scan|interview)age",
+        "age(at)?(visit|scan|mri|exam|assessment)|(visit|scan|interview|patient|subject|participant)age",
         f"age(at)?{SAMPLE}|{SAMPLE}age",
         "age(at)?(bl|baseline|entry|enroll?ment)|baselineage",
     ),
     "sex": (
         "metasex",
-        "sex|gender|ptgender|mf|biologicalsex|sexatbirth|sexe|sexo|geschlecht",
+        "sex|gender|ptgender|mf|biologicalsex|sexatbirth|sexe|sexo|geschlecht|(patient|subject|participant)(sex|gender)",
         "(is|sex|gender)?(fe)?male|msex|(sex|gender)(\\d?[mf](ale|emale)?\\d?){1,2}",
     ),
     "apoe4": (
@@ -75,7 +75,7 @@ ROLES: dict[str, tuple[str, ...]] = {
         "apoe(geno(type)?)?",
         "(apoe([eε]?4)?|[eε]4)(carrier|status|pos(itive)?)",
     ),
-    "born": ("dob|yob|birth(date|year|yr|day)|(date|year)ofbirth",),
+    "born": ("dob|yob|birth(date|year|yr|day)|(date|year)ofbirth|patientbirthdate",),
     "education": (
         "metaeducation",
         "(years?|yrs?)?(of)?(educ(ation)?|edu|schooling)(in)?(years?|yrs?)?",

@@ -138,7 +138,7 @@ def _why_no_measure(table: Table, column: str, labelled: bool) -> str | None:
         return TIMES
     if _says_outcome(table, column, labelled):
         return None if known_modality(name) or says(name, NO_OUTCOME) else OUTCOMES
-    if says(name, r"(last|final|future)\b") and known_modality(name):
+    if says(name, r"(last|latest|final|future)\b") and known_modality(name):
         return "measured at the end of follow-up"
     if _is_change_over_visits(table, column):
         return "a change over all visits, which tells of the later ones"

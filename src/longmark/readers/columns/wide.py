@@ -5,7 +5,7 @@ from __future__ import annotations
 import fnmatch
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -26,15 +26,18 @@ NAMED = r"bl|base(?:line)?|(?:fu|follow[ _.-]?up)"
 SHORT_UNIT = f"(?:{'|'.join(UNITS)})"
 # A table writes its visits in one of these ways.
 CODES = {
-    "timed": rf"{NAMED}|{SHORT_UNIT}[ _.-]?\d{{1,4}}|\d{{1,4}}[ _.-]?{SHORT_UNIT}",
+    "timed": rf"{NAMED}|{SHORT_UNIT}[ _.-]?\d{{1,4}}|\d{{1,4}}(?:\.5)?[ _.-]?{SHORT_UNIT}",
     "numbered": rf"{NAMED}|(?:v|visit|t|tp|timepoint|w|wave|ses|session|fu|follow[ _.-]?up)[ _.-]?\d{{1,2}}",
     "bare": r"\d{1,3}|(?:19|20)\d\d|pre|post",
 }
 SEPARATOR = r"[ _.:(\[-]+"
 SHAPES = (
-    rf"(?P<stem>[\W_]*[^\W_].*?)(?:{SEPARATOR}|(?-i:(?<=[a-z])(?=[A-Z]))|(?<=[a-z])(?=\d+$))(?P<code>{{}})[)\]]?",
+    rf"(?P<stem>[\W_]*[^\W_].*?)(?:{SEPARATOR}(?:(?:at|after)[ _.])?|(?-i:(?<=[a-z])(?=[A-Z]))|(?<=[a-z])(?=\d+$))"
+    r"(?P<code>{})(?:[ _.-](?:fu|follow[ _.-]?up))?[)\]]?",
     rf"(?P<code>{{}}){SEPARATOR}(?P<stem>[^\W\d_].*)",
 )
+# Within a name, as in `hippo_m12_left`, only these codes count.
+INNER_CODE = re.compile(r"(.+?)([ _.-](?:bl|baseline|m\d\d+|(?:month|year|week|visit)[ _]?\d+))([ _.-][a-z].*)", re.I)
 # Codes that can mean nothing but a later visit, as `m2` (square metres), `6m` (a walk) and `T2` (a contrast) can.
 SURELY_LATER = re.compile(r"m\d\d+|(month|year|week|wk|day|visit|wave)[\W_]?\d+|follow.?up.*", re.I)
 # Codes that are visits if one measure has two.
@@ -88,7 +91,8 @@ def lengthened(sheet: Sheet, options: ReadOptions) -> Sheet:
     named += split_names(options.covariates)
     columns = sorted(sheet.columns.keys() - {sheet.find(name) for name in named if name})
     asked = [name.lstrip("!+") for name in split_names(options.features)]
-    found = max((_visit_columns(columns, family, shape, asked) for family in CODES for shape in SHAPES), key=len)
+    names = _with_codes_last(columns, asked)
+    found = max((_visit_columns(names, family, shape, asked) for family in CODES for shape in SHAPES), key=len)
     found = _without_named(found, asked, columns)
     if not found:
         return sheet
@@ -100,7 +104,15 @@ def lengthened(sheet: Sheet, options: ReadOptions) -> Sheet:
     return _melted(sheet, subject, found)
 
 
-def _visit_columns(columns: Sequence[str], family: str, shape: str, asked: Sequence[str]) -> list[VisitColumn]:
+def _with_codes_last(columns: Sequence[str], asked: Sequence[str]) -> dict[str, str]:
+    """Each column's name, with an inner code moved to its end if the rest of the name is repeated or asked for."""
+    inner = list(filter(None, map(INNER_CODE.fullmatch, columns)))
+    counts = Counter(map(key, (*(match[1] + match[3] for match in inner), *{*columns, *asked})))
+    moved = {match[0]: match[1] + match[3] + match[2] for match in inner if counts[key(match[1] + match[3])] > 1}
+    return {column: moved.get(column, column) for column in columns}
+
+
+def _visit_columns(columns: Mapping[str, str], family: str, shape: str, asked: Sequence[str]) -> list[VisitColumn]:
     """The columns that are visits written in one way, if there is evidence that they are."""
     wanted = set(map(key, asked))
     found = _with_codes(columns, family, shape)
@@ -116,11 +128,11 @@ def _visit_columns(columns: Sequence[str], family: str, shape: str, asked: Seque
     return _coded_visits(_without_lone_samples(found, wanted), counts, wanted, plain, len(columns))
 
 
-def _with_codes(columns: Sequence[str], family: str, shape: str) -> list[VisitColumn]:
+def _with_codes(columns: Mapping[str, str], family: str, shape: str) -> list[VisitColumn]:
     """The columns whose names have one family's codes in one shape, less those that are known to be no visits."""
     pattern = re.compile(shape.format(CODES[family]), re.I)
-    matches = filter(None, map(pattern.fullmatch, columns))
-    found = [VisitColumn(match[0], match["stem"], match["code"]) for match in matches]
+    matches = ((column, pattern.fullmatch(name)) for column, name in columns.items())
+    found = [VisitColumn(column, match["stem"], match["code"]) for column, match in matches if match]
     found = [one for one in found if not fits(one.column, NO_VISITS)]
     if any(one.code[0] == "V" for one in found) and any(map(VISUAL_AREA.search, columns)):
         return [one for one in found if one.code[0] != "V"]
