@@ -394,3 +394,15 @@ def test_later_visits_are_found_wherever_a_name_states_them(read, header, featur
 
 def test_an_inner_baseline_alone_gives_the_feature_that_is_asked_for(read):
     assert read("subject,x_bl_left\na,1\n", features="x_left").features == ["x_left"]
+
+
+def test_a_lone_later_value_is_not_the_baselines_and_like_names_stay_measures(read):
+    header = "subject,label,MMSE at 2 years,moca_end,ttc,risk_10y,end_diastolic_volume"
+    cohort = read(f"{header}\na,AD,21,20,14,0.2,120\nb,CN,29,28,60,0.1,131\n")
+    assert sorted(cohort.features) == ["MMSE", "end_diastolic_volume", "risk_10y"]
+    assert cohort.months("a") == [0, 24]
+
+
+def test_a_clinical_diagnosis_is_the_label_before_a_group(read):
+    cohort = read("subject,Group,Clinical diagnosis,x\na,drug,AD,1\nb,placebo,CN,2\n")
+    assert [label for _, label in cohort.history("a")] == ["AD"]

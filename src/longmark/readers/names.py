@@ -56,7 +56,12 @@ ROLES: dict[str, tuple[str, ...]] = {
         "sesid|eventid|(fu|followup)(visit|wave|number|no)",
     ),
     "time": (*VISIT_TIMES, *ELAPSED_TIMES, "time"),
-    "label": ("label", "diagnosis|diagnose|diagnostic|dx", "class|casecontrol|(diagnosis|diagnostic|dx|research)group"),
+    "label": (
+        "label",
+        "diagnosis|diagnose|diagnostic|dx",
+        "class|casecontrol|(diagnosis|diagnostic|dx|research)group",
+        "(clinical|consensus|current)(diagnosis|dx)",
+    ),
     "age": (
         "metaage",
         f"age(in)?({UNIT})?|alter",

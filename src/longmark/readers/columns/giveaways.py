@@ -52,7 +52,7 @@ NAMES = {
         *ELAPSED_TIMES,
         *ROLES["event_time"],
         *ROLES["born"],
-        f"(os|pfs|dfs)(time|{UNIT})?|tt[dep]|followup|fu|{UNIT}(of)?(followup|fu)",
+        f"(os|pfs|dfs)(time|{UNIT})?|tt[cdep]|followup|fu|{UNIT}(of)?(followup|fu)",
         f"person{UNIT}|tstop|(t|time)2(event|ad|dem.*|conv.*)",
         "age(at)?(dem|exit|end|last.*)|(exit|end|last)(age|year)",
     ),
@@ -138,7 +138,7 @@ def _why_no_measure(table: Table, column: str, labelled: bool) -> str | None:
         return TIMES
     if _says_outcome(table, column, labelled):
         return None if known_modality(name) or says(name, NO_OUTCOME) else OUTCOMES
-    if says(name, r"(last|latest|final|future)\b") and known_modality(name):
+    if says(name, r"(last|latest|final|future)\b|(end|exit)$") and known_modality(name):
         return "measured at the end of follow-up"
     if _is_change_over_visits(table, column):
         return "a change over all visits, which tells of the later ones"

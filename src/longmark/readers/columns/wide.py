@@ -40,6 +40,8 @@ SHAPES = (
 INNER_CODE = re.compile(r"(.+?)([ _.-](?:bl|baseline|m\d\d+|(?:month|year|week|visit)[ _]?\d+))([ _.-][a-z].*)", re.I)
 # Codes that can mean nothing but a later visit, as `m2` (square metres), `6m` (a walk) and `T2` (a contrast) can.
 SURELY_LATER = re.compile(r"m\d\d+|(month|year|week|wk|day|visit|wave)[\W_]?\d+|follow.?up.*", re.I)
+# These are as sure after a known measure. After another, they may be part of its name, as in `risk_10y`.
+STATED_LAG = re.compile(r"[\d.]+[\W_]?(mo|months?|y|yrs?|years?|wks?|weeks?)", re.I)
 # Codes that are visits if one measure has two.
 LIKELY_VISIT = re.compile(r"bl|base.*|[mt]0|[vw]\d|\d+[\W_]?[a-z]+|[a-z]{2,}[\W_]?\d*", re.I)
 FEW_VISITS, MOST_VISITS = 5, 12
@@ -77,6 +79,12 @@ class VisitColumn(NamedTuple):
     @property
     def visit(self) -> str:
         return visit_key(self.code)
+
+    @property
+    def is_surely_later(self) -> bool:
+        return bool(
+            SURELY_LATER.fullmatch(self.code) or (STATED_LAG.fullmatch(self.code) and known_modality(self.stem))
+        )
 
 
 def lengthened(sheet: Sheet, options: ReadOptions) -> Sheet:
@@ -181,7 +189,7 @@ def _coded_visits(
     per_visit = _per_visit_measures(found, counts, is_bare=False)
     if len(codes) > MOST_VISITS and not (per_visit or any(re.fullmatch(NAMED, code) for code in codes)):
         return []
-    sure = [one for one in telling if SURELY_LATER.fullmatch(one.code) or one.measure in wanted]
+    sure = [one for one in telling if one.is_surely_later or one.measure in wanted]
     # T1 and T2 alone are MRI's contrasts, and T3 and T4 are hormones.
     is_most = 2 * len(repeated) >= width and not (codes <= {"t1", "t2"} or codes <= {"t3", "t4"})
     is_likely = is_most or {"t1", "t2", "t3"} <= codes or any(map(LIKELY_VISIT.fullmatch, codes))
