@@ -7,12 +7,16 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import BrokenExecutor
+from functools import partial
 
 import pandas as pd
+import psutil
 import pytest
 from cohorts import tidy
+from sklearn.linear_model import LogisticRegression
 
 import longmark
 from longmark import InputError
@@ -56,8 +60,6 @@ def test_more_cores_give_the_same_results(table, expected, jobs):
 
 
 def test_a_killed_worker_ends_the_study_and_the_next_one_runs(table, expected):
-    psutil = pytest.importorskip("psutil")
-
     def kill_workers(done, total):
         for child in psutil.Process().children() if done == 2 else ():
             if "popen_loky" in " ".join(child.cmdline()):
@@ -69,7 +71,6 @@ def test_a_killed_worker_ends_the_study_and_the_next_one_runs(table, expected):
 
 
 def test_a_worker_runs_folds_and_its_death_between_studies_harms_neither(table, expected):
-    psutil = pytest.importorskip("psutil")
     with Workers(2) as workers:
         workers.start(1)
         executor, ready = workers.started[0]
@@ -241,3 +242,56 @@ def test_workers_end_with_a_killed_study(table, tmp_path):
     # The workers share the pipes, which close only when the last of them has gone.
     ended = subprocess.run([sys.executable, "-c", code, tmp_path / "visits.csv"], capture_output=True, timeout=200)
     assert ended.returncode == -signal.SIGKILL
+
+
+def ready_worker():
+    with Workers(2) as workers:
+        workers.start(1)
+        return workers.started[0].ready.result()
+
+
+def test_a_users_code_never_runs_on_a_worker_that_may_have_an_older_version(table):
+    class Local(LogisticRegression):
+        def fit(self, X, y):
+            assert os.getpid() != kept
+            return super().fit(X, y)
+
+    kept = ready_worker()
+    longmark.evaluate(table, methods=[("own", "mean", Local())], jobs=2)
+    assert ready_worker() == kept
+
+
+def test_an_estimator_that_cannot_be_sent_to_a_worker_runs_here(table, monkeypatch):
+    lock = threading.Lock()
+
+    class Locked(LogisticRegression):
+        def fit(self, X, y):
+            with lock:
+                return super().fit(X, y)
+
+    study = partial(longmark.evaluate, table, methods=[("own", "mean", Locked())])
+    alone = study(jobs=1)
+    monkeypatch.setattr(Workers, "start_early", lambda self: (self.start(1), self.started[0].ready.result()))
+    assert_same(study(jobs=2), alone)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+def test_a_worker_runs_nothing_from_the_working_folder_and_ignores_ctrl_c_from_its_start(tmp_path):
+    for name in ("signal", "random", "select"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('the wrong module')")
+    code = """if True:
+        import os, signal, psutil
+        from longmark.validation.workers import Workers
+        with Workers(2) as workers:
+            workers.start(1)
+            for child in psutil.Process().children():
+                child.send_signal(signal.SIGINT)
+            workers.started[0].ready.result()
+        assert "PYTHONSAFEPATH" not in os.environ"""
+    ended = subprocess.run([sys.executable, "-P", "-c", code], cwd=tmp_path, capture_output=True, timeout=200)
+    assert (ended.returncode, ended.stderr) == (0, b"")
+
+
+def test_a_child_process_keeps_no_worker_that_its_exit_would_wait_for():
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        assert Workers(2).keeps and not pool.apply(Workers, [2]).keeps

@@ -88,7 +88,8 @@ def evaluate(
     refuse_not_given(config, configuration.not_given)
     if configuration.test_genotypes is not None and configuration.test is None:
         raise InputError("--test-genotypes needs --test, the table of their subjects.")
-    with only_young_collections(), Workers(jobs if scheduler is None else 1) as workers:
+    workers = Workers(jobs if scheduler is None else 1, fresh=bool(configuration.estimators))
+    with only_young_collections(), workers:
         workers.start_early()
         from longmark.api.whole_study import run_study  # only now, so that a worker imports the libraries meanwhile
 

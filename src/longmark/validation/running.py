@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from pickle import PicklingError
 from queue import SimpleQueue
 
 from longmark.archive import Format
@@ -63,7 +64,7 @@ def on_this_machine(
     if not folds or (values > LARGE and not workers.jobs):
         yield from ((fold, run_fold(plan, fold, workers.cores)) for fold in folds)
         return
-    left, finished = iter(folds[1:]), SimpleQueue[tuple[Fold, FoldResult] | BaseException]()
+    left, finished = iter(folds[1:]), SimpleQueue[tuple[Fold, FoldResult] | Fold | BaseException]()
 
     def threads(fold: Fold, usual: int) -> int:
         return workers.cores if fold == folds[-1] else usual  # the other cores fall idle during the last
@@ -73,6 +74,8 @@ def on_this_machine(
             worker.ready.result()
             for fold in left:
                 finished.put((fold, worker.executor.submit(run_fold, plan, fold, threads(fold, 1)).result()))
+        except PicklingError:  # the user's estimator cannot leave this process, which takes the fold back
+            finished.put(fold)
         except BaseException as error:  # the caller may be waiting for this worker's fold
             finished.put(error)
 
@@ -94,8 +97,7 @@ def on_this_machine(
     if meanwhile and workers.started:
         meanwhile(plan)
     for _ in folds[1:]:
-        fold = next(left, None) if finished.empty() else None
-        result = finished.get() if fold is None else run_here(fold)
-        if isinstance(result, BaseException):
-            raise result
-        yield result
+        found = (next(left, None) if finished.empty() else None) or finished.get()
+        if isinstance(found, BaseException):
+            raise found
+        yield run_here(found) if isinstance(found, Fold) else found
