@@ -255,3 +255,16 @@ VISITS = followed(100)
 def test_bad_input_names_its_cause(data, options, message):
     with pytest.raises(InputError, match=message):
         longmark.evaluate(data, **QUICK | options)
+
+
+def test_a_test_taken_days_before_a_diagnosis_does_not_make_the_event_seem_imminent():
+    scans = followed(300, months=(0, 12, 24, 36, 48)).query("event == 1 and event_month < 48")
+    onsets = scans.drop_duplicates("subject").assign(month=lambda own: np.ceil(own["event_month"] / 12) * 12)
+    scans = pd.concat([scans.assign(label="MCI"), onsets.assign(label="AD")]).drop(columns=["event", "event_month"])
+
+    def risk_within_a_month(lead):
+        tests = scans[["subject"]].assign(month=scans["month"] - lead, MMSE=(27 - 2 * scans["f0"]).round().clip(0, 30))
+        model = longmark.fit([scans, tests], task="time-to:AD", horizon=24, jobs=1)
+        return longmark.predict(model, [scans, tests], landmark=0, horizon=1)["risk_1"].mean()
+
+    assert risk_within_a_month(0.3) < 1.3 * risk_within_a_month(0)

@@ -86,7 +86,8 @@ class EventTask(Task):
         return replace(sample, landmarks=self.sample.landmarks[subjects])
 
     def training_cases(self, sample: Sample) -> Cases:
-        stacked = stack_landmarks(sample, self.endpoints.end[sample.subjects], sample.landmarks)
+        # A test taken days before the diagnosis that it led to would teach that the event can come within days.
+        stacked = stack_landmarks(sample, self.endpoints.ending[sample.subjects], sample.landmarks)
         own = (self.strata[stacked.subjects] != OUTSIDE) & (stacked.landmarks == self.landmark)
         further = (_reasons(stacked, self.endpoints) == "") & ~has_other_diagnosis(stacked, self.among)
         return self._cases(stacked.take(np.flatnonzero(own | further)))
@@ -115,8 +116,8 @@ class EventTask(Task):
         return decision_curve(status.positive, risk, status.weight)
 
     def permuted(self, donors: np.ndarray) -> EventTask:
-        sources, (start, end, event) = self._donor_of_each(donors), self.endpoints
-        ends = Endpoints(start, end[sources], event[sources])
+        sources, (start, *outcome) = self._donor_of_each(donors), self.endpoints
+        ends = Endpoints(start, *(part[sources] for part in outcome))
         return replace(self, strata=self.strata[sources], controls=self.controls[sources], endpoints=ends)
 
     def pinned(self, options: TrainingOptions) -> TrainingOptions:

@@ -33,11 +33,13 @@ class Endpoints(NamedTuple):
     start : the month from which their state is known.
     end : the month of the event, of the competing event or of censoring.
     event : CENSORED, EVENT or COMPETING.
+    ending : the month from which a measure belongs to the visit that found the event, if one did; else `end`.
     """
 
     start: np.ndarray
     end: np.ndarray
     event: np.ndarray
+    ending: np.ndarray
 
     def after(self, subjects: np.ndarray, landmarks: float | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The months from these subjects' landmarks to the end of their follow-up, and the event that ended it."""
@@ -45,7 +47,7 @@ class Endpoints(NamedTuple):
 
     def ended(self, sample: Sample) -> np.ndarray:
         """Why each member's events have put them out of risk by their landmark, or ""."""
-        start, end, event = (part[sample.subjects] for part in self)
+        start, end, event, _ = (part[sample.subjects] for part in self)
         over = (end <= sample.landmarks) | ((end <= start) & (start <= sample.landmarks + WINDOW))
         reasons = np.array(["", "already had the event", "already had a competing event"], dtype=object)
         return reasons[np.where(over, event, CENSORED)]
@@ -98,7 +100,7 @@ def _check_columns(cohort: Cohort) -> None:
             "time-to:event needs the columns event (0 censored, 1, 2 competing) and event_month. "
             "Add them, or name them with --event and --event-time."
         )
-    first, (_, end, event) = np.nan_to_num(first_month(Sample.of(cohort).schedule)), _from_columns(cohort)
+    first, (_, end, event, _) = np.nan_to_num(first_month(Sample.of(cohort).schedule)), _from_columns(cohort)
     early = end < np.where(event == CENSORED, np.minimum(first, 0), first)
     _refuse(cohort, early, "an event before the first visit. Count its time as the visits', or leave them out")
 
@@ -121,7 +123,7 @@ def _from_columns(cohort: Cohort) -> Endpoints:
     event, end, death = _columns(cohort, "event", "event_month", "death_month")
     event = np.where((event == CENSORED) & (death <= end), COMPETING, event)
     end = np.where(np.isnan(event), np.nan, end)
-    return Endpoints(np.full(len(cohort), -np.inf), end, np.where(np.isnan(end), CENSORED, event).astype(int))
+    return Endpoints(np.full(len(cohort), -np.inf), end, np.where(np.isnan(end), CENSORED, event).astype(int), end)
 
 
 def _from_diagnoses(cohort: Cohort, target: str) -> Endpoints:
@@ -140,7 +142,10 @@ def _from_diagnoses(cohort: Cohort, target: str) -> Endpoints:
     onset = death if DEATH.fullmatch(target) else onset
     first = np.fmin(onset, np.fmin(death, month(meaning == COMPETING, "min")))
     end = np.where(np.isnan(start), np.nan, np.where(np.isnan(first), last, first))
-    return Endpoints(start, end, np.select([first == onset, ~np.isnan(first)], [EVENT, COMPETING], CENSORED))
+    event = np.select([first == onset, ~np.isnan(first)], [EVENT, COMPETING], CENSORED)
+    last_free = month(history["month"].to_numpy() < end[history["subject"]], "max")
+    is_found = end == month(~dead & (meaning != CENSORED), "min")
+    return Endpoints(start, end, event, np.where(is_found, np.fmax(end - WINDOW, (last_free + end) / 2), end))
 
 
 def _meaning(label: str, target: str) -> int:
