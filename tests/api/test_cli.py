@@ -101,3 +101,21 @@ def test_the_calls_of_a_model_no_better_than_chance_are_not_printed(capsys):
         show_summary(results)
         *_, row, verdict = capsys.readouterr().out.splitlines()
         assert row.endswith("-") == ("not shown to beat chance" in verdict) == (effect == 0)
+
+
+def test_ctrl_c_that_a_library_turns_into_another_error_still_stops_quietly(run, monkeypatch):
+    def interrupted(*arguments, **options):
+        try:
+            raise KeyboardInterrupt
+        except KeyboardInterrupt as error:
+            raise ImportError("initialization failed") from error
+
+    monkeypatch.setattr("longmark.api.inspect.inspect", interrupted)
+    status, text = run("inspect visits.csv")
+    assert status == 130 and text.startswith("Stopped.")
+
+
+def test_the_default_horizon_in_a_study_file_of_version_1_draws_no_warning(run):
+    Path("old.toml").write_text('format_version = 1\ndata = ["visits.csv"]\nhorizon = 24.0\n')
+    status, text = run("fit --config old.toml --method mean+svm --out model")
+    assert status == 0 and "no effect" not in text

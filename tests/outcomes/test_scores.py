@@ -122,7 +122,7 @@ def test_a_study_with_one_follow_up_forecasts_sensibly_at_other_times(caplog):
     model, new = longmark.fit(table, task="forecast:score", horizon=120, jobs=1), declining(300, (0, 6, 12), seed=1)
     found = scored(longmark.predict(model, new.query("month < 12"), horizon=6), new)
     assert found["error"].abs().mean() < 2.8  # the change of all 24 months would give 3.7
-    assert "no forecast reaches 120" in caplog.text
+    assert "neither teach nor check a forecast of 120" in caplog.text
     with pytest.raises(InputError, match="up to 24 months ahead"):
         longmark.predict(model, new, horizon=120)
 

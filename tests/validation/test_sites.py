@@ -80,3 +80,23 @@ def test_equal_sites_are_ordinary_folds_and_one_is_a_plain_bootstrap():
     scores = np.random.default_rng(0).normal(size=201)
     assert weighted_mean(scores[:5], np.full(5, 20)) == pytest.approx(corrected_mean(scores[:5], 5))
     assert resampled_mean(scores, np.array([500])).high == pytest.approx(scores[0] + 1.96 * scores[1:].std(), rel=0.02)
+
+
+def test_a_site_whose_relatives_are_everyone_else_is_refused():
+    table = every_outcome(60, sites=2)
+    table["family"] = table.groupby("site")["subject"].rank("dense")
+    with pytest.raises(InputError, match="in a --group with its subjects, AD:CN has 0 AD, 0 CN"):
+        longmark.evaluate(table, split="site", group="family", **QUICK)
+
+
+def test_the_interval_of_a_difference_stays_within_the_range_of_its_metric():
+    results = longmark.evaluate(
+        every_outcome(16), **QUICK | {"methods": "mean+svm,mean+tree", "folds": 2, "repeats": 1}
+    )
+    intervals = results.comparisons.query("metric == 'auc'")[["low", "high"]]
+    assert intervals.abs().max(axis=None) == 1
+
+
+def test_a_model_gives_each_note_once():
+    model = longmark.fit(every_outcome(60), task="AD:CN", site="site", jobs=1)
+    assert str(model.notes).count("ComBat") == 1

@@ -22,6 +22,7 @@ from longmark.outcomes import make_task, reading_needs
 from longmark.readers import read_for_model
 from longmark.solvers.compiling import on_compiling
 from longmark.solvers.threads import limited_to
+from longmark.text import counted
 from longmark.validation.workers import Workers
 
 EXPLANATIONS = "explanations.csv"
@@ -139,7 +140,7 @@ def predict(
     cohort = conformed(trained, announced(cohort), same_strand=same_strand)
     predictions, explanations = predict_cohort(trained, cohort, asked, explain=bool(explain))
     if flagged := predictions["subject"][predictions["flags"] != ""].nunique():
-        log.warning(f"{flagged:,} of {len(cohort):,} subjects are flagged; the flags column says why.")
+        log.warning(f"Flagged {flagged:,} of {counted(len(cohort), 'subject')}; the flags column says why.")
     overrides = {name: value for name in PREDICTION_OPTIONS if (value := getattr(asked, name)) is not None}
     validation = validate(trained, cohort, TrainingOptions(**trained.training | overrides))
     if out and validation_file:

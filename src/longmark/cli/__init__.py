@@ -26,11 +26,18 @@ def main(arguments: list[str] | None = None) -> None:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
     except (MemoryError, BrokenExecutor):
         _fail("Out of memory, or a worker was killed. Use fewer --jobs, features or variants; finished folds are kept.")
-    except KeyboardInterrupt:
+    except BaseException as error:
+        if not _is_interrupt(error):
+            raise
         tell("Stopped. Finished work is kept: run the same command to resume.")
         sys.exit(130)
     finally:
         log.removeHandler(handler)
+
+
+def _is_interrupt(error: BaseException | None) -> bool:
+    """Whether Ctrl-C is behind an error. While a library loads, it may come out as one of another kind."""
+    return error is not None and (isinstance(error, KeyboardInterrupt) or _is_interrupt(error.__context__))
 
 
 def _fail(message: str) -> None:

@@ -8,6 +8,7 @@ from cyclopts import App, Parameter
 import longmark
 from longmark.cli.flags import Config, Data, Genotypes, Jobs, Reading, Study, Training, typed
 from longmark.cli.screen import progress_bar, say, show_summary, show_validation
+from longmark.text import counted
 
 app = App(
     name="longmark",
@@ -174,7 +175,7 @@ def predict(
             same_strand=same_strand,
             **typed(reading),
         )
-    say(f"{out}: {predictions['subject'].nunique():,} subjects")
+    say(f"{out}: {counted(predictions['subject'].nunique(), 'subject')}")
     if "validation" in predictions.attrs:
         show_validation(predictions.attrs["validation"])
 

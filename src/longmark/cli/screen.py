@@ -77,9 +77,10 @@ def show_validation(validation: dict[str, dict[str, float]]) -> None:
     first = next(iter(validation.values()))
     title = "Too optimistic to quote: the fit to its own" if first["trained_on"] else "External validation on"
     say(f"\n{title} {first['subjects']:,} {'training ' if first['trained_on'] else ''}subjects (95% interval)")
+    width = max(map(len, validation))
     for metric, row in validation.items():
         interval = f" ({row['low']:.3f}-{row['high']:.3f})" if row["low"] <= row["high"] else ""
-        say(f"{metric:18} {row['value']:.3f}{interval}")
+        say(f"{metric:{width}}  {row['value']:.3f}{interval}")
 
 
 def _printable(text: str, console: Console) -> str:

@@ -146,6 +146,8 @@ def _read_study_file(path: Path) -> tuple[dict[str, Any], dict[Path, str], list[
         raise InputError(
             f"{path} has format version {version}; this longmark reads up to {FORMAT_VERSION}. Upgrade longmark."
         )
+    if version == 1 and stored.get("horizon") == 24:  # it wrote down the default, whether or not a task used it
+        del stored["horizon"]
     checksums, in_memory = _read_record(stored.pop("record", {}), path)
     for name, value in stored.items():
         if name in INPUTS:  # relative to the file, wherever the command runs

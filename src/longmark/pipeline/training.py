@@ -99,7 +99,7 @@ class Training:
             notes.append(f"{method.name} uses no variant: {self._why_no_variant(method)}.")
         rows = IMPORTANCE_ROWS if method.model.storable else PROBED_ROWS
         shares = pd.DataFrame() if method.auxiliary else self._importance(pipeline, design, rows)
-        return Fitted(pipeline, choice.settings | settings, shares, tuple(notes))
+        return Fitted(pipeline, choice.settings | settings, shares, tuple(dict.fromkeys(notes)))
 
     def _first_visit(self, method: Method, pipeline: Pipeline, settings: Settings, lesson: Lesson) -> Pipeline | None:
         """The predictor and link for subjects with one visit, if the training cases cannot teach the main ones that."""

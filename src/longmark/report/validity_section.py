@@ -103,10 +103,11 @@ def _sites(found: TaskResults) -> list[Block]:
     scores = shown[[found.task.headline, "low", "high"]].set_axis(names)
     chart = plots.intervals(scores, capitalized(found.headline.label), overall)
     least, most, deviation = (number(spread[name].iloc[0], form_of(found)) for name in ("min", "max", "sd"))
+    hidden = len(sites) - len(shown)
     caption = paragraph(
         f"`{found.best}` at sites that it was not trained on, with 95% intervals; the upright marks show their mean. "
         f"Over {counted(spread['sites'].iloc[0], 'site')} it ran from {least} to {most} (SD {deviation or 'unknown'}).",
-        f"The {len(sites) - len(shown):,} others are small, or cannot be scored." if len(shown) < len(sites) else None,
+        f"Too small to draw, or with no score: {counted(hidden, 'site')}." if hidden else None,
     )
     return [Picture("sites", "Each site held out", caption, chart)]
 

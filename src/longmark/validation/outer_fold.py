@@ -18,7 +18,7 @@ from longmark.preprocessing.columns import Columns
 from longmark.solvers.threads import limited_to, serial_blas
 from longmark.validation.biomarkers import associations
 from longmark.validation.plan import Fold, Plan
-from longmark.validation.splitters import shuffled_donors
+from longmark.validation.splitters import shuffled_donors, with_relatives
 
 
 @dataclass(frozen=True)
@@ -94,8 +94,7 @@ def _split(plan: Plan, fold: Fold) -> tuple[Task, np.ndarray, np.ndarray]:
         task = task.permuted(shuffled_donors(task, random, None if is_dealt else fold_of))
         fold_of = plan.splitter.assign(task)[0] if is_dealt else fold_of
     known = np.concatenate([task.inside, task.outside])
-    groups = np.arange(len(task.cohort)) if task.cohort.groups is None else task.cohort.groups
-    trained = known[~np.isin(groups[known], groups[fold_of == fold.fold])]  # a family may span two sites
+    trained = known[~with_relatives(task, fold_of == fold.fold)[known]]
     return task, trained, task.inside[fold_of[task.inside] == fold.fold]
 
 

@@ -242,7 +242,9 @@ class Results:
             questions = compare(task, self.plan.methods[t], self._scores[t])
             modalities = added_value.compare_modalities(self.plan, t, partial(self._scored, t))
             permutations = [permutation_test(task, self._permuted_means(t))] if self.plan.permutations else []
-            tables.append(with_one_p_each(_stacked([questions, modalities, *permutations], COLUMNS)))
+            table = with_one_p_each(_stacked([questions, modalities, *permutations], COLUMNS))
+            spans = table["metric"].map({name: np.ptp(metric.bounds) for name, metric in task.metrics.items()})
+            tables.append(table.assign(low=table["low"].clip(-spans, None), high=table["high"].clip(None, spans)))
         return tables
 
     def _permuted_means(self, t: int) -> pd.DataFrame:

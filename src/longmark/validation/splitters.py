@@ -103,16 +103,19 @@ class LeaveOneSiteOut:
         return cls(min(draws_for(len(task.inside), len(sites_of(task))) for task in tasks))
 
     def assign(self, task: Task) -> np.ndarray:
-        sites, counts = sites_of(task), _site_counts(task)
-        if not _can_score(counts).any():
+        if not _can_score(_site_counts(task)).any():
             raise InputError(f"--split site: in {task.name} each site has one kind of outcome, so none can be scored.")
-        for site, rest in zip(sites, task.counts - counts, strict=True):
-            if (rest < np.minimum(task.counts, FEWEST)).any():
+        sites, least = sites_of(task), np.minimum(task.counts, FEWEST)
+        fold_of = sites.get_indexer(pd.Index(task.cohort.subjects["site"]))
+        for fold, site in enumerate(sites):
+            if ((rest := task.without(with_relatives(task, fold_of == fold), "").counts) < least).any():
+                relatives = "" if task.cohort.groups is None else " and those in a --group with its subjects"
                 raise InputError(
-                    f"--split site: without site {site!r}, {task.name} has {stratum_sizes(task.strata_names, rest)} "
-                    f"to train on, and each needs at least {FEWEST}. Leave out --split, or choose another --task."
+                    f"--split site: without site {site!r}{relatives}, {task.name} has "
+                    f"{stratum_sizes(task.strata_names, rest)} to train on, and each needs at least {FEWEST}. "
+                    "Leave out --split, or choose another --task."
                 )
-        return sites.get_indexer(pd.Index(task.cohort.subjects["site"]))[None]
+        return fold_of[None]
 
     def estimate(self, scores: np.ndarray, sizes: np.ndarray, least_error: float = 0.0) -> Estimate:
         return (resampled_mean if self.draws else weighted_mean)(scores, sizes, least_error)
@@ -166,6 +169,12 @@ def sites_of(task: Task) -> pd.Index:
             f"--split site needs two sites or more, and {task.name} has {len(sites)}. Name their column with --site."
         )
     return pd.Index(sorted(sites))
+
+
+def with_relatives(task: Task, held_out: np.ndarray) -> np.ndarray:
+    """A mask of the cohort's subjects, widened to their groups: a family may span two sites."""
+    groups = task.cohort.groups
+    return held_out if groups is None else np.isin(groups, groups[held_out])
 
 
 def shuffled_donors(task: Task, random: np.random.Generator, blocks: np.ndarray | None = None) -> np.ndarray:

@@ -103,7 +103,10 @@ def forecast_task(cohort: Cohort, name: str, options: TrainingOptions) -> Foreca
         raise InputError(_why_nobody(score, observed, options.landmark))
     horizons = options.horizon or _usual_horizons(later, sample.landmarks)
     if options.horizon and horizons[-1] > STRETCH * (span := observed.elapsed.max()):
-        log.warning(f"{score} is followed for at most {span:.3g} months, so no forecast reaches {horizons[-1]:g}.")
+        log.warning(
+            f"{score} is followed for at most {span:.3g} months, so this data can neither teach nor check a forecast "
+            f"of {horizons[-1]:g}."
+        )
     lacks = {
         f"no {score} by the landmark": ~known,
         "never came back": later.counts == 0,
