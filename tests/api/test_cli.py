@@ -1,3 +1,4 @@
+import ctypes
 import os
 import subprocess
 import sys
@@ -103,12 +104,16 @@ def test_the_calls_of_a_model_no_better_than_chance_are_not_printed(capsys):
         assert row.endswith("-") == ("not shown to beat chance" in verdict) == (effect == 0)
 
 
-def test_ctrl_c_that_a_library_turns_into_another_error_still_stops_quietly(run, monkeypatch):
+@pytest.mark.parametrize("in_callback", [False, True])
+def test_ctrl_c_that_a_library_turns_into_another_error_still_stops_quietly(run, monkeypatch, in_callback):
+    def press():
+        raise KeyboardInterrupt
+
     def interrupted(*arguments, **options):
         try:
-            raise KeyboardInterrupt
-        except KeyboardInterrupt as error:
-            raise ImportError("initialization failed") from error
+            (ctypes.CFUNCTYPE(None)(press) if in_callback else press)()
+        finally:
+            raise ImportError("initialization failed")
 
     monkeypatch.setattr("longmark.api.inspect.inspect", interrupted)
     status, text = run("inspect visits.csv")

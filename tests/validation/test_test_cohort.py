@@ -149,3 +149,9 @@ def test_head_size_is_needed_only_if_volumes_are_adjusted_for_it():
     with pytest.raises(InputError, match=r"--test: .*head size"):
         longmark.evaluate(training, test=test, **QUICK)
     assert longmark.evaluate(training, test=test, adjust_head_size=False, **QUICK).summary["auc"][0] > 0.75
+
+
+def test_a_task_that_neither_cohort_allows_is_not_blamed_on_the_test_cohort():
+    ours, theirs = (every_outcome(40, seed) for seed in (0, 1))
+    with pytest.raises(InputError, match=r"^Task time-to:event: only 0"):
+        longmark.evaluate(ours, test=theirs, task="time-to:event", horizon=10_000, jobs=1)

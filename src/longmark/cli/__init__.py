@@ -17,6 +17,8 @@ def main(arguments: list[str] | None = None) -> None:
     log, handler = logging.getLogger("longmark"), MessageHandler()
     log.setLevel(logging.INFO)
     log.addHandler(handler)
+    swallowed, usual_hook = [], sys.unraisablehook  # Ctrl-C in one of the compiler's callbacks, which then fails
+    sys.unraisablehook = lambda lost: swallowed.append(lost) if _is_interrupt(lost.exc_value) else usual_hook(lost)
     try:
         with only_young_collections():
             app(arguments)
@@ -27,12 +29,13 @@ def main(arguments: list[str] | None = None) -> None:
     except (MemoryError, BrokenExecutor):
         _fail("Out of memory, or a worker was killed. Use fewer --jobs, features or variants; finished folds are kept.")
     except BaseException as error:
-        if not _is_interrupt(error):
+        if not (_is_interrupt(error) or (swallowed and isinstance(error, Exception))):
             raise
         tell("Stopped. Finished work is kept: run the same command to resume.")
         sys.exit(130)
     finally:
         log.removeHandler(handler)
+        sys.unraisablehook = usual_hook
 
 
 def _is_interrupt(error: BaseException | None) -> bool:

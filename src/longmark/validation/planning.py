@@ -105,6 +105,7 @@ def _part(cohort: Cohort, kept: np.ndarray) -> Cohort:
 
 def _with_test_cohort(task: Task, both: Cohort, tested: np.ndarray, options: TrainingOptions) -> Task:
     """A training cohort's task on both cohorts. Each cohort alone decides who of its own are in it, and how."""
+    task.check_size(FEWEST, "in the training cohort")
     options = task.pinned(options)
     try:
         test = make_task(_part(both, tested), task.name, options)

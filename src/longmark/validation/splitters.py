@@ -145,9 +145,7 @@ class SecondCohort:
     draws: int
 
     def assign(self, task: Task) -> np.ndarray:
-        tested = np.arange(len(task.cohort)) >= self.start
-        task.without(tested, "").check_size(FEWEST, "in the training cohort")
-        return np.where(tested, 0, -1)[None]
+        return np.where(np.arange(len(task.cohort)) >= self.start, 0, -1)[None]
 
     def estimate(self, scores: np.ndarray, sizes: np.ndarray, least_error: float = 0.0) -> Estimate:
         return resampled_mean(scores, sizes, least_error)
