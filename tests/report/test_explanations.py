@@ -75,6 +75,9 @@ def test_the_course_is_drawn_as_predicted(task, method, prognostic, tmp_path, mo
     assert len(ahead.get_xdata()) > 10
     assert list(past.get_ydata()) == ([] if "risk_24" in predicted else list(NEW["f0"]))
     assert max(visits.get_xdata()) == 24
+    longmark.predict(model, NEW, explain=tmp_path, landmark=12)
+    hollow = [page.axes[1].collections[-1].get_offsets().tolist() for page in pages]
+    assert hollow == [[], [] if "risk_24" in predicted else [[24, -8.2]]]
 
 
 def test_any_id_gets_a_file_of_its_own_inside_the_folder(tmp_path):

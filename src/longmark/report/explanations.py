@@ -121,6 +121,8 @@ def _course(axes: Axes, course: pd.DataFrame, values: pd.DataFrame) -> None:
     axes.fill_between(ahead["month"], ahead["low"], ahead["high"], color=BLUE, alpha=0.15, linewidth=0)
     axes.vlines(*ahead[["month", "low", "high"]].to_numpy()[-1], color=BLUE, linewidth=0.6)
     visits = values["month"][values["used"]].unique()
+    later = past[past["month"] > max(visits, default=np.inf)]
+    axes.scatter(later["month"], later["observed"], color="white", edgecolors=INK, linewidths=0.8, zorder=3)
     axes.plot(visits, 0 * visits, "^", color=INK, clip_on=False, transform=axes.get_xaxis_transform())
     axes.set(xlabel="Month (▲: a visit that was used)", ylabel=shortened(name, 26))
     axes.locator_params(nbins=5)
