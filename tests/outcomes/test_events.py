@@ -12,6 +12,7 @@ from longmark.errors import InputError
 from longmark.options.study import TrainingOptions
 from longmark.outcomes.events.event_link import EventLink
 from longmark.outcomes.events.event_summaries import risk_curves
+from longmark.outcomes.events.event_times import endpoints
 from longmark.outcomes.landmarks import stack_landmarks
 
 QUICK = {"task": "time-to:event", "repeats": 1, "jobs": 1}
@@ -268,3 +269,12 @@ def test_a_test_taken_days_before_a_diagnosis_does_not_make_the_event_seem_immin
         return longmark.predict(model, [scans, tests], landmark=0, horizon=1)["risk_1"].mean()
 
     assert risk_within_a_month(0.3) < 1.3 * risk_within_a_month(0)
+
+
+@pytest.mark.parametrize(
+    ("target", "events"), [("AD", [1, 2, 0]), ("other dementia", [2, 1, 0]), ("dementia", [1, 1, 0])]
+)
+def test_each_kind_of_dementia_competes_with_the_other(target, events):
+    labels = ["MCI", "AD", "MCI", "other dementia", "MCI", "MCI"]
+    table = pd.DataFrame({"subject": list("aabbcc"), "month": [0, 12] * 3, "label": labels, "x": range(6)})
+    assert endpoints(longmark.read_cohort(table), target).event.tolist() == events

@@ -30,7 +30,7 @@ class Method:
     source_settings, model_settings : those that the user fixed.
     modality : as the user wrote it, such as "mri+csf" or "!snp"; empty for the default ones.
     match_visits : False turns off the guard against visit schedules, to show what it prevents.
-    auxiliary : whether it runs only to show what a modality adds.
+    auxiliary : whether it runs only for its scores, as to show what a modality adds.
     estimator : a user's own, in place of a model of the table. `model_name` is then their name for it, in quotes.
     alias : the user's name for it, which holds while its `spelling` is the one beside it.
     """

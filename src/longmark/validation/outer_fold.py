@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -77,7 +77,9 @@ Finished = Iterator[tuple[Fold, FoldResult]]
 def run_fold(plan: Plan, fold: Fold, threads: int | None = 1) -> FoldResult:
     """Train every method without the fold's subjects, and test it on them."""
     task, trained, tested = _split(plan, fold)
-    methods = [method for method in plan.methods[fold.task] if not (method.auxiliary and fold.permutation)]
+    methods = plan.methods[fold.task]
+    if fold.permutation:  # only the scores of the study's own methods count, so none needs its biomarkers
+        methods = [replace(method, auxiliary=True) for method in methods if not method.auxiliary]
     with limited_to(threads), serial_blas():
         cases, seen = task.test_cases(tested), dict[int, Columns]()
         training = Training(task, trained, plan.options, cases.sample)

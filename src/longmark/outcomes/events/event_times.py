@@ -150,7 +150,7 @@ def _from_diagnoses(cohort: Cohort, target: str) -> Endpoints:
 
 def _meaning(label: str, target: str) -> int:
     """EVENT for the target or a later stage, COMPETING for a dementia that is not the target, and else CENSORED."""
-    if ALZHEIMERS.match(target) and NON_ALZHEIMERS.match(label):
+    if any(ALZHEIMERS.match(one) and NON_ALZHEIMERS.match(other) for one, other in ((target, label), (label, target))):
         return COMPETING
     return EVENT if label.casefold() == target.casefold() or stage(label) >= stage(target) else CENSORED
 
