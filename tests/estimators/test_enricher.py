@@ -54,7 +54,9 @@ def test_order_of_regions_and_subjects_does_not_matter(output):
     regions, order = random.permutation(12), random.permutation(len(visits))
     expected = LongitudinalEnricher(output=output).fit_transform(visits)[order]
     shuffled = LongitudinalEnricher(output=output).fit_transform([visits[i][:, regions] for i in order])
-    np.testing.assert_allclose(shuffled, expected[:, regions] if output == "reconstruction" else expected, atol=1e-6)
+    errors = np.abs(shuffled - (expected[:, regions] if output == "reconstruction" else expected)).max(axis=1)
+    assert np.quantile(errors, 0.9) < 1e-6
+    assert errors.max() < 1e-3  # rounding may stop a subject one step sooner, which moves them by the root of `tol`
 
 
 def test_a_subject_alone_gets_the_same_row():

@@ -64,15 +64,8 @@ def _stack(
     if scans.ndim != 2 or not scans.size or not counts.all():
         _refuse_shapes(subjects)
     scans, offsets = scans.astype(np.float64, copy=False), offsets_of(counts)
-    if (refused := np.isinf(scans) if allows_missing else ~np.isfinite(scans)).any():
-        row, feature = np.argwhere(refused)[0]
-        subject = np.searchsorted(offsets, row, side="right") - 1
-        fault = (
-            "infinity in feature {}."
-            if allows_missing
-            else "NaN or infinity in feature {}. Impute missing values first."
-        )
-        raise ValueError(f"Subject {subject} has {fault.format(feature)}")
+    if np.isinf(scans).any() if allows_missing else not np.isfinite(scans).all():
+        _refuse_values(scans, offsets, allows_missing)
     return scans, offsets, names
 
 
@@ -84,3 +77,11 @@ def _refuse_shapes(subjects: list[Any]) -> None:
                 f"features; subject {position} has shape {shape}."
             )
     raise ValueError("X holds no subject.")
+
+
+def _refuse_values(scans: np.ndarray, offsets: np.ndarray, allows_missing: bool) -> None:
+    row, feature = np.argwhere(np.isinf(scans) if allows_missing else ~np.isfinite(scans))[0]
+    subject = np.searchsorted(offsets, row, side="right") - 1
+    if allows_missing:
+        raise ValueError(f"Subject {subject} has infinity in feature {feature}.")
+    raise ValueError(f"Subject {subject} has NaN or infinity in feature {feature}. Impute missing values first.")

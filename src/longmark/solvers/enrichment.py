@@ -56,7 +56,7 @@ def enrich(
         parts = 1 if len(members) <= size else 2 * -(-len(members) // (2 * size))  # an even number shares out evenly
         batches += np.array_split(members, min(parts, len(members)))
 
-    settings = int(n_components), float(p), float(tol), int(max_iter)
+    settings = int(n_components), float(p), float(tol), int(max_iter), details
 
     def solve(batch: np.ndarray) -> None:
         n, first = follow_ups[batch[0]], writable(offsets[batch], np.int64)

@@ -11,31 +11,56 @@ import numpy as np
 from longmark.solvers.compiling import kernel, subroutine
 from longmark.solvers.eigen import lowest_eigenvectors
 from longmark.solvers.simd import LANES, aligned, dot, lane_of, load, pack, packs, sqrt, store, stride
+from longmark.solvers.vectors import writable
 
 LONG_HISTORY = 36  # follow-ups
 SMOOTHING = 1e-8  # the paper's delta, relative to the mean squared norm of the scans
 
 
 def minimize_ratio(
-    X: np.ndarray, r: int, p: float, tol: float, max_iter: int
+    X: np.ndarray, r: int, p: float, tol: float, max_iter: int, traced: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each subject's r directions, as rows, their number of steps, and their ratio at each of those.
+    """Each subject's r directions, as rows, their number of steps, and if `traced` their ratio at each of those.
 
     X is subjects x dimensions x scans, with more than r dimensions; scan i is zero beyond dimension i.
     """
     subjects, dims, n = X.shape
-    centred = X - X[:, :, :1]
-    gram = centred.transpose(0, 2, 1) @ centred
-    norms = np.einsum("sii->si", gram)
-    gaps = norms[:, :, None] + norms[:, None] - 2 * gram
-    affinity = np.exp(gaps * (-n * (n - 1) / gaps.sum(axis=(1, 2), keepdims=True)))
-    problems = np.concatenate([X * np.sqrt(n / np.einsum("ski,ski->s", X, X))[:, None, None], affinity], axis=1)
-    W, steps, ratios = np.zeros((subjects, r, dims)), np.zeros(subjects, np.int64), np.empty((subjects, max_iter))
+    problems = np.empty((subjects, dims + n, n))
+    _pose(writable(X), problems)
+    np.exp(problems[:, dims:], out=problems[:, dims:])
+    W, steps = np.zeros((subjects, r, dims)), np.zeros(subjects, np.int64)
+    ratios = np.empty((subjects, max_iter if traced else 1))
     lanes, rows = LANES if n <= LONG_HISTORY else 1, 3 * dims + 2 * n + 2 * r + 6
     odd_packs = n // LANES + 1 | 1  # an odd stride suits the cache
     work = aligned(rows, n, lanes) if lanes > 1 else aligned(rows, odd_packs * LANES)
-    _minimize(problems, p, tol, W, steps, ratios, work, work.reshape(rows, -1, lanes), np.full((lanes, 2), -1))
+    _minimize(
+        problems, p, tol, max_iter, W, steps, ratios, work, work.reshape(rows, -1, lanes), np.full((lanes, 2), -1)
+    )
     return W, steps, ratios
+
+
+@kernel
+def _pose(X: np.ndarray, problems: np.ndarray) -> None:
+    """Each subject's scans, of unit mean squared norm, above the logarithm of their heat-kernel affinity."""
+    dims, n = X.shape[1], X.shape[2]
+    for subject in range(len(X)):
+        scans, gaps, norms, total = X[subject], problems[subject, dims:], 0.0, 0.0
+        for i in range(n):
+            row = gaps[i]
+            for j in range(0, n, LANES):
+                gap = pack(0.0)
+                for k in range(dims):
+                    apart = scans[k, i] - load(scans[k], j)
+                    gap += apart * apart
+                store(row, j, gap)
+            for j in range(n):
+                total += row[j]
+        for k in range(dims):
+            norms += dot(scans[k], scans[k])
+        for i in range(dims + n):
+            source, scale = (scans[i], np.sqrt(n / norms)) if i < dims else (gaps[i - dims], -n * (n - 1) / total)
+            for j in range(0, n, LANES):
+                store(problems[subject, i], j, scale * load(source, j))
 
 
 @kernel
@@ -43,6 +68,7 @@ def _minimize(
     problems: np.ndarray,
     p: float,
     tol: float,
+    max_iter: int,
     found: np.ndarray,
     steps: np.ndarray,
     ratios: np.ndarray,
@@ -56,7 +82,7 @@ def _minimize(
     subject and step.
     """
     subjects, r, dims = found.shape
-    n, max_iter, waiting, rows = problems.shape[2], ratios.shape[1], 0, packs(work)
+    n, kept, waiting, rows = problems.shape[2], ratios.shape[1], 0, packs(work)
     given = dims + n
     X, affinity, K, M = rows[:dims], rows[dims:], rows[given:], rows[given + n :]
     W, Y, scratch = rows[2 * given : 2 * given + r], rows[2 * given + r :], rows[2 * given + 2 * r :]
@@ -89,8 +115,9 @@ def _minimize(
                 continue
             progress[lane, 1] = step + 1
             if step < max_iter:
-                steps[subject], ratios[subject, step] = step + 1, now
-                if step == 0 or ratios[subject, step - 1] - now > tol * now:
+                before = ratios[subject, (step - 1) % kept]
+                steps[subject], ratios[subject, step % kept] = step + 1, now
+                if step == 0 or before - now > tol * now:
                     continue
             progress[lane, 0] = -1
             for k in range(r):
