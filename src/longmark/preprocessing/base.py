@@ -66,15 +66,15 @@ class Representation:
         """
         in_task, seen = strata >= 0, prepared.visits.counts > 0
         fitted = cls.learn(prepared.in_task(strata), strata[in_task], linear=linear, guarded=guarded, **settings)
-        unscaled = Columns.stack([fitted.columns(block) for block in prepared.blocks()])
+        unscaled = Columns.stack(map(fitted.columns, prepared.blocks()), len(prepared))
         mean, scale = moments(unscaled.values[in_task & seen])
         fitted = replace(fitted, mean=mean, scale=np.maximum(scale, LEAST_SCALE))
 
         sampled = thinned(np.flatnonzero(in_task), SAMPLED_MEMBERS)
-        sample = unscaled.take(sampled)
-        fitted = fitted.weighted(fitted._scaled(sample, seen[sampled]).values, strata[sampled])
+        fitted = fitted.weighted(fitted._scaled(unscaled.take(sampled), seen[sampled]).values, strata[sampled])
         if guarded:
-            fitted = replace(fitted, blur=blur_variances(fitted._scaled(sample, seen[sampled]), strata[sampled]))
+            sample = fitted._scaled(unscaled.take(sampled), seen[sampled])
+            fitted = replace(fitted, blur=blur_variances(sample, strata[sampled]))
         return fitted, fitted._scaled(unscaled, seen)
 
     @classmethod
@@ -95,12 +95,11 @@ class Representation:
 
     def transform(self, prepared: Prepared) -> Columns:
         """Each member's columns, which depend on no other member."""
-        return Columns.stack(
-            [self._scaled(self.columns(block), block.visits.counts > 0) for block in prepared.blocks()]
-        )
+        parts = (self._scaled(self.columns(block), block.visits.counts > 0) for block in prepared.blocks())
+        return Columns.stack(parts, len(prepared))
 
     def columns(self, prepared: Prepared) -> Columns:
-        """The columns before they are centred and scaled."""
+        """The columns before they are centred and scaled, in new arrays."""
         raise NotImplementedError
 
     def describe(self, features: Sequence[str]) -> tuple[list[str], np.ndarray]:
@@ -116,14 +115,22 @@ class Representation:
         return []
 
     def _scaled(self, unscaled: Columns, seen: np.ndarray) -> Columns:
-        values = unscaled.values - self.mean
+        """The final columns. To save a large cohort's memory, they overwrite the unscaled ones."""
+        values = unscaled.values
+        values -= self.mean
         values /= self.scale
         if self.centres_absent:
             values[~seen] = 0
-        deviation = 0.0 if unscaled.uncertainty is None else unscaled.uncertainty / self.scale
+        if unscaled.uncertainty is None and self.blur is None:
+            return Columns(values)
+        deviation = np.zeros(values.shape, np.float32)
+        if unscaled.uncertainty is not None:
+            np.divide(unscaled.uncertainty, self.scale, out=deviation, casting="same_kind")
         if self.blur is not None:
-            deviation = np.sqrt(deviation**2 + self.blur)
-        return Columns(values, np.full(values.shape, deviation, np.float32) if np.any(deviation) else None)
+            np.square(deviation, out=deviation)
+            deviation += self.blur.astype(np.float32)
+            np.sqrt(deviation, out=deviation)
+        return Columns(values, deviation if deviation.any() else None)
 
 
 def levels_and_slopes(features: Sequence[str], sloped: np.ndarray) -> tuple[list[str], np.ndarray]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,21 +42,27 @@ class Columns:
     @classmethod
     def join(cls, parts: Sequence[Columns]) -> Columns:
         """The parts side by side."""
-        return cls._concatenated([part for part in parts if part.values.shape[1]] or parts[:1], np.hstack)
-
-    @classmethod
-    def stack(cls, parts: Sequence[Columns]) -> Columns:
-        """The parts one below the other."""
-        return cls._concatenated(parts, np.vstack)
-
-    @classmethod
-    def _concatenated(cls, parts: Sequence[Columns], concatenate: Callable[..., np.ndarray]) -> Columns:
+        parts = [part for part in parts if part.values.shape[1]] or parts[:1]
         if len(parts) == 1:
             return parts[0]
-        values = concatenate([part.values for part in parts])
+        values = np.hstack([part.values for part in parts])
         if all(part.uncertainty is None for part in parts):
             return cls(values)
-        deviations = [
-            np.zeros(part.values.shape, np.float32) if part.uncertainty is None else part.uncertainty for part in parts
-        ]
-        return cls(values, concatenate(deviations))
+        return cls(values, np.hstack([part._deviations for part in parts]))
+
+    @classmethod
+    def stack(cls, parts: Iterable[Columns], rows: int) -> Columns:
+        """The parts, of this many rows in all, one below the other. Only one is held at a time."""
+        values, uncertainty, start = np.empty((rows, 0)), None, 0
+        for part in parts:
+            values = values if start else np.empty((rows, part.values.shape[1]))
+            values[start : start + len(part)] = part.values
+            if part.uncertainty is not None:
+                uncertainty = np.zeros(values.shape, np.float32) if uncertainty is None else uncertainty
+                uncertainty[start : start + len(part)] = part.uncertainty
+            start += len(part)
+        return cls(values, uncertainty)
+
+    @property
+    def _deviations(self) -> np.ndarray:
+        return np.broadcast_to(np.float32(0), self.values.shape) if self.uncertainty is None else self.uncertainty
