@@ -66,6 +66,12 @@ class Visits:
             first[waiting] = np.where(np.isnan(known), self.values[self.offsets[waiting] + visit], known)
         return first
 
+    def last(self, values: np.ndarray) -> np.ndarray:
+        """Of one value a visit, each subject's last; NaN for those with no visit."""
+        last, seen = np.full(len(self), np.nan), self.counts > 0
+        last[seen] = values[self.offsets[1:][seen] - 1]
+        return last
+
     def sums(self, values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         """Each subject's total of an array that has one row a visit."""
         from scipy.sparse import csr_array

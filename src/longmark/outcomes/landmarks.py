@@ -19,14 +19,7 @@ def first_month(visits: Visits) -> np.ndarray:
 
 def last_month(visits: Visits) -> np.ndarray:
     """The month of each subject's last visit, or NaN."""
-    return at_last_visit(visits, visits.months)
-
-
-def at_last_visit(visits: Visits, values: np.ndarray) -> np.ndarray:
-    """Of one value a visit, each subject's last; NaN for those with no visit."""
-    last, seen = np.full(len(visits), np.nan), visits.counts > 0
-    last[seen] = values[visits.offsets[1:][seen] - 1]
-    return last
+    return visits.last(visits.months)
 
 
 def is_last(visits: Visits) -> np.ndarray:

@@ -161,7 +161,9 @@ class Training:
     def _importance(self, pipeline: Pipeline, design: Design, rows: int) -> pd.DataFrame:
         columns = design.columns(thinned(np.arange(len(design.lesson.cases)), rows))
         loadings = {}
-        for block in (block for block in pipeline.blocks if isinstance(block, Measures)):
+        for block in pipeline.blocks:
+            if not isinstance(block, Measures):
+                continue
             if (own := block.representation.loadings(self.preparing.prepared(block.modality)[1])) is not None:
                 loadings[block.modality] = pd.DataFrame(own, columns=list(block.features))
         return importance(pipeline, columns, self.task.cohort.features.index, loadings)

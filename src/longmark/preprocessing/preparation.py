@@ -51,7 +51,7 @@ class Prepared:
     @property
     def last_years(self) -> np.ndarray:
         """The time of each member's last visit; 0 with none."""
-        return np.where(self.visits.counts > 0, np.append(0, self.years)[self.visits.offsets[1:]], 0)
+        return np.nan_to_num(self.visits.last(self.years))
 
     def take(self, members: np.ndarray) -> Prepared:
         """These members, in the order given."""

@@ -26,8 +26,10 @@ def compare(task: Task, methods: list[Method], scores: dict[str, FoldScores]) ->
     """
     rows, shown = [], [method for method in methods if not method.auxiliary]
     for name, metric in task.metrics.items():
+        if not metric.compared:
+            continue
         means = {method: own.mean(name) for method, own in scores.items()}
-        if not metric.compared or np.isnan(list(means.values())).all():
+        if np.isnan(list(means.values())).all():
             continue
         ranked = sorted(shown, key=lambda method: -metric.direction * means[method.name])
         chance = [(method.name, CHANCE) for method in ranked if metric.chance is not None]

@@ -18,9 +18,8 @@ DEEPEST = 30  # levels of an estimator's parameters, which may refer to themselv
 
 def fingerprint(cohort: Cohort, facts: list[Any], estimators: list[Any]) -> str:
     """Of a cohort, of facts that JSON can hold, and of the user's estimators."""
-    facts = json.loads(
-        json.dumps([*facts, _described(estimators)]), parse_int=float
-    )  # 24 and 24.0 are the same horizon
+    # 24 and 24.0 are the same horizon.
+    facts = json.loads(json.dumps([*facts, _described(estimators)]), parse_int=float)
     digest = hashlib.sha256(json.dumps(facts, sort_keys=True).encode())
     modalities = cohort.modalities.values()
     arrays = _arrays_in([modality.visits for modality in modalities])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from longmark.outcomes.cases import Cases
-from longmark.outcomes.landmarks import at_last_visit, first_month
+from longmark.outcomes.landmarks import first_month
 from longmark.outcomes.scores.score_task import values_of
 from longmark.solvers.trajectories import MixedModel
 
@@ -29,7 +29,7 @@ def own_past(cases: Cases, score: str, centre: float, unit: float, model: MixedM
 
     # One value a member. Years count from their first score.
     first = np.nan_to_num(first_month(scores))
-    seen = np.nan_to_num(at_last_visit(scores, years))
+    seen = np.nan_to_num(scores.last(years))
     unseen = ((cases.sample.landmarks - first) / 12 - seen).clip(0)
     steps = np.abs(np.diff(values, prepend=0)) * (years > 0)
     roughness = (scores.sums(steps) + np.sqrt(noise)) / count
@@ -37,7 +37,7 @@ def own_past(cases: Cases, score: str, centre: float, unit: float, model: MixedM
 
     # One value a case. `offset` and `slope` are the member's departure from the cohort's curve.
     offset, slope, offset_variance, slope_variance, covariance = (part[members, 0] for part in posterior)
-    last = np.nan_to_num(at_last_visit(scores, values))[members]
+    last = np.nan_to_num(scores.last(values))[members]
     mean = (scores.sums(values) / count)[members]
     then = (cases.table["month"].to_numpy() - first[members]) / 12
     ahead = (then - seen[members]).clip(0)
